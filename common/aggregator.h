@@ -1,0 +1,91 @@
+/* The base class of an element with any number of inputs, sink_%u, and one output. It matches their
+ * frames by running time, and goes on when a live input stalls. All of its methods are called with
+ * the properties of the element and of its pads applied. */
+#pragma once
+
+#include "job.h"
+
+#include <gst/base/gstaggregator.h>
+
+G_BEGIN_DECLS
+
+typedef enum {
+  GST_DEPTH_INPUT_RUNNING,
+  GST_DEPTH_INPUT_STALLED,
+  GST_DEPTH_INPUT_ENDED,
+} GstDepthInputState;
+
+typedef struct {
+  GstAggregatorPad parent;
+  guint number; /* as in its name */
+  GstDepthInlet inlet;
+  GstBuffer *buffer; /* its frame in the set, or NULL */
+
+  /*< private >*/
+  gboolean has_next;
+  GstClockTime next_time, last_time;
+  GstClockTimeDiff skew;
+  GstDepthInputState state;
+  guint64 n_used, n_late;
+} GstDepthAggregatorPad;
+
+typedef struct {
+  GstAggregatorPadClass parent;
+
+  /* Frees what the subclass keeps for this input. */
+  void (*stop) (GstDepthAggregatorPad *pad);
+} GstDepthAggregatorPadClass;
+
+typedef struct {
+  gint fps_n, fps_d; /* of the sets; 0/1 if no input states a rate */
+  GstClockTime period;
+  gdouble exact_period;
+  GstClockTime time; /* of the next set; none until the first frame */
+  GstClockTime last_time, anchor;
+  guint64 n_since_anchor;
+  GstClockTime pipeline_latency; /* under the object lock */
+} GstDepthSchedule;
+
+typedef struct {
+  GstAggregator parent;
+  GstDepthEngine engine;
+
+  /*< private >*/
+  GstDepthSchedule schedule;
+  gint flushed;
+} GstDepthAggregator;
+
+typedef struct {
+  GstAggregatorClass parent;
+
+  /* Checks the properties: at the start, and after any of the element's or a pad's has changed. */
+  gboolean (*configure) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads,
+                         GError **error);
+  /* Optional. Before each set, whose frames the pads hold; may ask for new output caps by marking
+   * the source pad for reconfiguration. */
+  gboolean (*prepare) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads,
+                       GError **error);
+  /* Optional. Narrows one structure of the source pad's template. */
+  void (*output_caps) (GstDepthAggregator *self, GstStructure *output);
+  gboolean (*process) (GstDepthAggregator *self, GstDepthJob *job, GstDepthAggregatorPad **pads,
+                       guint n_pads, GError **error);
+  /* Optional. Adds to the statistics from a finished frame's counters. On any thread. */
+  void (*report) (guint n_pads, const guint32 *counts, GstStructure *stats);
+  /* Optional. Forgets the past, after a seek. */
+  void (*flush) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads);
+  /* Frees what the subclass keeps between frames. */
+  void (*stop) (GstDepthAggregator *self);
+} GstDepthAggregatorClass;
+
+#define GST_TYPE_DEPTH_AGGREGATOR (gst_depth_aggregator_get_type ())
+#define GST_TYPE_DEPTH_AGGREGATOR_PAD (gst_depth_aggregator_pad_get_type ())
+GType gst_depth_aggregator_get_type (void);
+GType gst_depth_aggregator_pad_get_type (void);
+
+/* Appends to the array in a field of @structure, which it starts if need be. */
+void gst_depth_structure_append (GstStructure *structure, const gchar *field, GType type, ...);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthAggregator, gst_object_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthAggregatorPad, gst_object_unref)
+
+G_END_DECLS

@@ -1,0 +1,107 @@
+#include "document.h"
+#include "error.h"
+
+GstDepthDocument *
+gst_depth_document_parse (const gchar *text, gsize length, gboolean strict_json, GError **error)
+{
+  struct fy_diag_cfg silent;
+
+  fy_diag_cfg_default (&silent);
+  silent.fp = NULL;
+  struct fy_parse_cfg config = { .flags = FYPCF_QUIET |
+                                          (strict_json ? FYPCF_JSON_FORCE : FYPCF_JSON_NONE),
+                                 .diag = fy_diag_create (&silent) };
+  fy_diag_set_collect_errors (config.diag, true);
+
+  GstDepthDocument *document = fy_document_build_from_string (&config, text, length);
+  if (!document) {
+    gpointer iterator = NULL;
+    const struct fy_diag_error *first = fy_diag_errors_iterate (config.diag, &iterator);
+
+    if (first)
+      (void) gst_depth_fail_input (error, "line %d, column %d: %s", first->line, first->column,
+                                   first->msg);
+    else
+      (void) gst_depth_fail_input (error, "it is empty, or not text in UTF-8");
+  }
+  fy_diag_unref (config.diag);
+  return document;
+}
+
+const gchar *
+gst_depth_node_text (GstDepthNode *scalar)
+{
+  return scalar && fy_node_is_scalar (scalar) ? fy_node_get_scalar0 (scalar) : NULL;
+}
+
+static gboolean
+is_null (GstDepthNode *node)
+{
+  const gchar *text = gst_depth_node_text (node);
+
+  return text && fy_node_get_style (node) == FYNS_PLAIN && g_ascii_strcasecmp (text, "null") == 0;
+}
+
+GstDepthNode *
+gst_depth_node_member (GstDepthNode *mapping, const gchar *key)
+{
+  gpointer iterator = NULL;
+  struct fy_node_pair *pair;
+
+  while (mapping && (pair = fy_node_mapping_iterate (mapping, &iterator))) {
+    const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
+
+    if (name && g_ascii_strcasecmp (name, key) == 0)
+      return is_null (fy_node_pair_value (pair)) ? NULL : fy_node_pair_value (pair);
+  }
+  return NULL;
+}
+
+gboolean
+gst_depth_node_check_keys (GstDepthNode *mapping, GError **error)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  gpointer iterator = NULL;
+  struct fy_node_pair *pair;
+
+  while (mapping && (pair = fy_node_mapping_iterate (mapping, &iterator))) {
+    const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
+
+    if (name && !g_hash_table_add (seen, g_ascii_strdown (name, -1)))
+      return gst_depth_fail_input (error, "it has \"%.60s\" twice, in different letter case", name);
+  }
+  return TRUE;
+}
+
+static gboolean
+append_number (GstDepthNode *node, GstDepthVector *numbers)
+{
+  return numbers->n < G_N_ELEMENTS (numbers->v) &&
+         gst_depth_parse_number (gst_depth_node_text (node), &numbers->v[numbers->n++]);
+}
+
+gboolean
+gst_depth_node_numbers (GstDepthNode *node, GstDepthVector *numbers)
+{
+  gpointer rows = NULL;
+  GstDepthNode *row, *item;
+  guint n_rows = 0;
+
+  numbers->n = 0;
+  if (!node || !fy_node_is_sequence (node))
+    return append_number (node, numbers);
+
+  while ((row = fy_node_sequence_iterate (node, &rows))) {
+    gpointer items = NULL;
+    guint before = numbers->n;
+
+    if (!fy_node_is_sequence (row) && !append_number (row, numbers))
+      return FALSE;
+    while ((item = fy_node_sequence_iterate (row, &items)))
+      if (!append_number (item, numbers))
+        return FALSE;
+    if ((numbers->n - before) * ++n_rows != numbers->n)
+      return FALSE;
+  }
+  return TRUE;
+}

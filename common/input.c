@@ -1,0 +1,317 @@
+/* Brings a job's inputs to its device, from wherever they are. */
+#include "cudainterop.h"
+#include "job.h"
+#include "safetensors.h"
+
+#define ARRAY_ALIGNMENT 256
+#define ROW_ALIGNMENT 16
+
+/* Rows of bytes in a buffer, and where they go in an upload. */
+typedef struct {
+  gsize from, from_stride, to, to_stride, row_bytes, rows;
+} Piece;
+
+static GstMemory *
+only_memory (GstBuffer *buffer)
+{
+  return gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : NULL;
+}
+
+static guint8 *
+read_resident (GstDepthJob *job, GstMemory *memory)
+{
+  gst_depth_memory_begin_read (memory, job->stream);
+  g_ptr_array_add (job->read, gst_memory_ref (memory));
+  return gst_depth_memory_data (memory);
+}
+
+static void
+copy_pieces (DkStream *stream, guint8 *to, const guint8 *from, const Piece *pieces, guint n)
+{
+  for (const Piece *p = pieces; p < pieces + n; p++)
+    dk_copy_rows (stream, to + p->to, p->to_stride, from + p->from, p->from_stride, p->row_bytes,
+                  p->rows);
+}
+
+static void
+copy_pieces_on_host (guint8 *to, const guint8 *from, const Piece *pieces, guint n)
+{
+  DkDevice *cpu = dk_device_cpu ();
+  DkStream stream;
+
+  dk_stream_init (&stream, cpu);
+  copy_pieces (&stream, to, from, pieces, n);
+  dk_stream_clear (&stream);
+  dk_device_unref (cpu);
+}
+
+static gboolean
+map_for_host (GstBuffer *buffer, GstMapInfo *map, GError **error)
+{
+  return gst_buffer_map (buffer, map, GST_MAP_READ) ||
+         gst_depth_fail (error, RESOURCE, READ, "the input buffer can't be read");
+}
+
+/* Copies the pieces into pinned memory, laid out as on the device. All threads together do that
+ * faster than the driver would, and the buffer is free at once. */
+static GstMemory *
+bounce (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *pieces, guint n,
+        gsize size, GError **error)
+{
+  g_autoptr (GstMemory) pinned =
+      gst_depth_job_acquire (job, &inlet->bounce, DK_MEMORY_PINNED, size, error);
+  GstMapInfo map;
+
+  if (!pinned || !map_for_host (buffer, &map, error))
+    return NULL;
+  gst_depth_memory_make_idle (pinned);
+  copy_pieces_on_host (gst_depth_memory_data (pinned), map.data, pieces, n);
+  gst_buffer_unmap (buffer, &map);
+  return g_steal_pointer (&pinned);
+}
+
+/* Returns @size bytes on the device that hold the pieces. */
+static guint8 *
+upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *pieces, guint n,
+        gsize size, GError **error)
+{
+  g_autoptr (GstMemory) target =
+      gst_depth_job_acquire (job, &inlet->uploaded, DK_MEMORY_DEVICE, size, error);
+  g_autoptr (GstMemory) bounced = NULL;
+  GstMemory *source = only_memory (buffer);
+  const Piece whole = { 0, size, 0, size, size, 1 };
+  GstMapInfo map;
+
+  if (!target)
+    return NULL;
+  if (!job->stream->is_cuda) {
+    if (!map_for_host (buffer, &map, error))
+      return NULL;
+    copy_pieces (job->stream, gst_depth_memory_data (target), map.data, pieces, n);
+    gst_buffer_unmap (buffer, &map);
+    return read_resident (job, target);
+  }
+
+  if (!gst_depth_memory_is (source, job->engine->device, DK_MEMORY_PINNED)) {
+    if (!(source = bounced = bounce (job, inlet, buffer, pieces, n, size, error)))
+      return NULL;
+    pieces = &whole;
+    n = 1;
+  }
+  DkStream *stream = gst_depth_job_stream (job, &job->engine->upload);
+  gst_depth_memory_begin_read (source, stream);
+  gst_depth_memory_begin_write (target, stream);
+  copy_pieces (stream, gst_depth_memory_data (target), gst_depth_memory_data (source), pieces, n);
+  DkFence *uploaded = dk_stream_fence (stream, FALSE);
+  gst_depth_memory_end_read (source, uploaded);
+  gst_depth_memory_end_write (target, uploaded);
+  dk_fence_clear (&uploaded);
+  return read_resident (job, target);
+}
+
+/* Leaves @buffer mapped until the job is over. */
+static void
+keep_mapped (GstDepthJob *job, GstBuffer *buffer, const GstMapInfo *map, gboolean on_device)
+{
+  GstDepthMapping mapping = { gst_buffer_ref (buffer), *map, on_device };
+
+  g_array_append_val (job->mapped, mapping);
+}
+
+void
+gst_depth_image_init (DkImage *image, const GstVideoInfo *video, guint8 *plane, gsize stride)
+{
+  const GstVideoFormatInfo *format = video->finfo;
+  gboolean rgb = GST_VIDEO_FORMAT_INFO_IS_RGB (format);
+
+  *image = (DkImage){
+    .data = plane + format->poffset[0],
+    .stride = stride,
+    .width = video->width,
+    .height = video->height,
+    .pixel_stride = format->pixel_stride[0],
+    .bits = format->depth[0],
+    .shift = format->shift[0],
+    .big_endian = format->depth[0] > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE (format),
+    .to_green = (gint8) (rgb ? (gint) format->poffset[1] - (gint) format->poffset[0] : 0),
+    .to_blue = (gint8) (rgb ? (gint) format->poffset[2] - (gint) format->poffset[0] : 0),
+  };
+}
+
+gboolean
+gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, DkImage *image,
+                          GError **error)
+{
+  const GstVideoInfo *video = &inlet->video;
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  gsize offset = meta ? meta->offset[0] : video->offset[0], size = gst_buffer_get_size (buffer);
+  gsize row_bytes = (gsize) video->width * video->finfo->pixel_stride[0], rows = video->height;
+  gssize stride = meta ? meta->stride[0] : video->stride[0];
+  GstMemory *memory = only_memory (buffer);
+  DkDevice *device = job->engine->device;
+  guint8 *plane;
+  GstMapInfo map;
+
+  if (video->width * rows > DK_MAX_ROWS)
+    return gst_depth_fail_input (error, "frames of %dx%d are too large: the most is %u pixels",
+                                 video->width, video->height, DK_MAX_ROWS);
+  if (stride < (gssize) row_bytes || offset > size ||
+      size - offset < (rows - 1) * stride + row_bytes)
+    return gst_depth_fail_input (
+        error, "a buffer of %zu bytes with a stride of %zd can't hold a %dx%d %s frame", size,
+        stride, video->width, video->height, GST_VIDEO_INFO_NAME (video));
+
+  if (gst_depth_memory_is (memory, device, DK_MEMORY_DEVICE)) {
+    plane = read_resident (job, memory) + offset;
+  } else if (gst_depth_cuda_memory_is_on (memory, device)) {
+    const GstVideoInfo *layout =
+        gst_depth_cuda_memory_map (memory, GST_MAP_READ, job->stream, &map);
+
+    if (!layout)
+      return gst_depth_fail (error, RESOURCE, READ, "the input's CUDA memory can't be read");
+    keep_mapped (job, buffer, &map, TRUE);
+    plane = map.data + layout->offset[0];
+    stride = layout->stride[0];
+  } else if (!job->stream->is_cuda) {
+    if (!map_for_host (buffer, &map, error))
+      return FALSE;
+    keep_mapped (job, buffer, &map, FALSE);
+    plane = map.data + offset;
+  } else {
+    Piece piece = { offset, stride, 0, DK_ROUND_UP (row_bytes, ROW_ALIGNMENT), row_bytes, rows };
+
+    if (!(plane = upload (job, inlet, buffer, &piece, 1, piece.to_stride * rows, error)))
+      return FALSE;
+    stride = (gssize) piece.to_stride;
+  }
+  gst_depth_image_init (image, video, plane, stride);
+  return TRUE;
+}
+
+static void
+move_arrays (GstDepthFrame *frame, gconstpointer old_base, guint8 *new_base)
+{
+  for (guint i = 0; i < frame->n_arrays; i++)
+    frame->arrays[i].data = new_base + ((guintptr) frame->arrays[i].data - (guintptr) old_base);
+}
+
+/* Lays the arrays, which lie at their offsets from @base, out anew. Returns the size of that. */
+static gsize
+plan_pieces (const GstDepthFrame *frame, gconstpointer base, Piece *pieces)
+{
+  gsize size = 0;
+
+  for (guint i = 0; i < frame->n_arrays; i++) {
+    gsize bytes = gst_depth_array_bytes (&frame->arrays[i]);
+
+    pieces[i] =
+        (Piece){ (guintptr) frame->arrays[i].data - (guintptr) base, bytes, size, bytes, bytes, 1 };
+    size += DK_ROUND_UP (bytes, ARRAY_ALIGNMENT);
+  }
+  return size;
+}
+
+static gboolean
+upload_arrays (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, GstDepthFrame *frame,
+               gconstpointer base, GError **error)
+{
+  Piece pieces[GST_DEPTH_MAX_ARRAYS];
+  guint8 *data = upload (job, inlet, buffer, pieces, frame->n_arrays,
+                         plan_pieces (frame, base, pieces), error);
+
+  for (guint i = 0; data && i < frame->n_arrays; i++)
+    frame->arrays[i].data = data + pieces[i].to;
+  return data != NULL;
+}
+
+static gboolean
+is_aligned (const GstDepthFrame *frame)
+{
+  for (guint i = 0; i < frame->n_arrays; i++)
+    if ((guintptr) frame->arrays[i].data % dk_type_size (frame->arrays[i].type))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+read_plain (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, GstDepthFrame *frame,
+            GError **error)
+{
+  GstDepthFrameKind kind = frame->kind;
+  GstDepthTimes times;
+  GstMapInfo map;
+
+  if (!map_for_host (buffer, &map, error))
+    return FALSE;
+
+  gboolean ok = gst_depth_safetensors_parse (map.data, map.size, kind, frame, &times, error) ||
+                gst_depth_fail_in (error, "the input is not a valid frame: ");
+  if (ok && frame->kind != kind)
+    ok = gst_depth_fail_input (error, "the caps say %s, but the frame is %s",
+                               gst_depth_frame_kind_media_type (kind),
+                               gst_depth_frame_kind_media_type (frame->kind));
+  if (ok && !job->stream->is_cuda && is_aligned (frame)) {
+    keep_mapped (job, buffer, &map, FALSE);
+    return TRUE;
+  }
+  ok = ok && upload_arrays (job, inlet, buffer, frame, map.data, error);
+  gst_buffer_unmap (buffer, &map);
+  return ok;
+}
+
+/* From another device, or from a copy in system memory. Only the rows that count are fetched. */
+static gboolean
+read_from_elsewhere (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                     GstDepthFrame *frame, GError **error)
+{
+  guint32 counts[GST_DEPTH_MAX_NAMED_COUNTERS];
+  Piece pieces[GST_DEPTH_MAX_ARRAYS];
+
+  if (!gst_depth_buffer_extract (buffer, 0, counts, frame->n_counters * sizeof (guint32), error))
+    return FALSE;
+  gst_depth_frame_trim (frame, counts);
+  gsize size = plan_pieces (frame, g_steal_pointer (&frame->counters), pieces);
+  DkMemoryKind kind = job->stream->is_cuda ? DK_MEMORY_PINNED : DK_MEMORY_DEVICE;
+  GstMemory *memory = gst_depth_job_acquire (job, &inlet->bounce, kind, size, error);
+  if (!memory)
+    return FALSE;
+
+  g_autoptr (GstBuffer) fetched = gst_buffer_new ();
+  guint8 *data = gst_depth_memory_data (memory);
+  gst_buffer_append_memory (fetched, memory);
+  gst_depth_memory_make_idle (memory);
+  for (guint i = 0; i < frame->n_arrays; i++) {
+    frame->arrays[i].data = data + pieces[i].to;
+    if (!gst_depth_buffer_extract (buffer, pieces[i].from, frame->arrays[i].data,
+                                   pieces[i].row_bytes, error))
+      return FALSE;
+  }
+  return job->stream->is_cuda ? upload_arrays (job, inlet, fetched, frame, data, error)
+                              : read_resident (job, memory) != NULL;
+}
+
+gboolean
+gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                          GstDepthFrame *frame, GError **error)
+{
+  const GstDepthFrame *resident = gst_depth_buffer_get_frame (buffer);
+  GstMemory *memory = only_memory (buffer);
+
+  if (!resident) {
+    gst_depth_frame_init (frame, GST_DEPTH_POINTS, NULL);
+    gst_depth_frame_kind_parse (gst_structure_get_name (gst_caps_get_structure (inlet->caps, 0)),
+                                &frame->kind);
+    return read_plain (job, inlet, buffer, frame, error);
+  }
+
+  gst_depth_frame_copy (frame, resident);
+  if (!gst_depth_memory_is (memory, job->engine->device, DK_MEMORY_DEVICE))
+    return read_from_elsewhere (job, inlet, buffer, frame, error);
+
+  guint8 *base = read_resident (job, memory);
+  move_arrays (frame, resident->counters, base);
+  frame->counters = (guint32 *) base;
+  if (!job->stream->is_cuda)
+    gst_depth_frame_trim (frame, frame->counters);
+  return TRUE;
+}

@@ -1,0 +1,86 @@
+/* The work on one frame. An element reads its inputs and declares its output through the job, which
+ * gives it pointers that are good on the device, and then queues an operator on the job's stream.
+ * Uploads, downloads and the order between streams are the job's business. */
+#pragma once
+
+#include "engine.h"
+
+G_BEGIN_DECLS
+
+struct GstDepthJob {
+  DkStream *stream;
+  /* Set by gst_depth_job_write_frame(), and zeroed by nobody. */
+  DkCounters counters;
+
+  /*< private >*/
+  GstDepthEngine *engine;
+  GstDepthFlight *flight;
+  GPtrArray *read;    /* GstMemory of ours that the operator reads */
+  GArray *mapped;     /* GstDepthMapping of others' */
+  GstMemory *written; /* by the operator */
+  GstBuffer *output;  /* if it isn't made from that */
+  gboolean writes_frame;
+  const gdouble *pose;
+  gsize header_room;
+  GstDepthFrame frame;
+};
+
+/* The first component: luma, depth, or packed RGB. */
+gboolean gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                                   DkImage *image, GError **error);
+/* Clear @frame afterwards, whatever the outcome. */
+gboolean gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                                   GstDepthFrame *frame, GError **error);
+
+/* An element calls one of these three, once, after it has read. */
+
+/* Gives each array of @frame its memory. */
+gboolean gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **error);
+/* A picture as the output caps describe it. */
+gboolean gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **error);
+/* Takes a @buffer that the element has filled itself. */
+void gst_depth_job_write_buffer (GstDepthJob *job, GstBuffer *buffer);
+
+/* Sends a pose along with a picture whose caps have another. It must outlast the job. */
+void gst_depth_job_set_pose (GstDepthJob *job, const gdouble world_from_camera[16]);
+/* Takes @notes, which reach the engine's report function once the frame is finished. */
+void gst_depth_job_set_notes (GstDepthJob *job, GstStructure *notes);
+
+/* For base classes. A frame is: begin, the element's part, finish, push, settle. */
+
+/* Waits only while too many frames are in flight. */
+GstDepthJob *gst_depth_job_begin (GstDepthEngine *engine, GError **error);
+/* Returns the output with these times; or NULL if *@error was set already or is set now. */
+GstBuffer *gst_depth_job_finish (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
+                                 GError **error);
+/* Gives borrowed CUDA memory back and posts the frame's message. If there is either, that waits. */
+gboolean gst_depth_job_settle (GstDepthJob *job, GError **error);
+
+/* Waits for all frames in flight, so that the statistics are complete and no failure goes unseen.
+ */
+gboolean gst_depth_engine_drain (GstDepthEngine *engine, GError **error);
+
+/*< private >*/
+
+typedef struct {
+  GstBuffer *buffer;
+  GstMapInfo map;
+  gboolean on_device; /* then the map is of the buffer's first memory */
+} GstDepthMapping;
+
+GstDepthJob *gst_depth_job_new (GstDepthEngine *engine);
+void gst_depth_job_free (GstDepthJob *job);
+/* One of the engine's, which are made when first used. */
+DkStream *gst_depth_job_stream (GstDepthJob *job, DkStream *stream);
+GstMemory *gst_depth_job_acquire (GstDepthJob *job, GstDepthAllocator **pool, DkMemoryKind kind,
+                                  gsize size, GError **error);
+void gst_depth_job_start_clock (GstDepthJob *job);
+GstBuffer *gst_depth_job_make_output (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
+                                      GError **error);
+void gst_depth_image_init (DkImage *image, const GstVideoInfo *video, guint8 *plane, gsize stride);
+
+GstStructure *gst_depth_engine_get_stats (GstDepthEngine *engine);
+void gst_depth_engine_reset_stats (GstDepthEngine *engine);
+void gst_depth_engine_land_all (GstDepthEngine *engine);
+
+G_END_DECLS

@@ -1,0 +1,348 @@
+#include "memory.h"
+#include "error.h"
+
+#define ALIGNMENT 256
+
+typedef struct {
+  guint8 *data;
+  gsize size;
+  GMutex lock;
+  DkFence *ready;
+  GPtrArray *done; /* of DkFence: the last read on each stream */
+  GList link;
+} Block;
+
+typedef struct {
+  GstMemory parent;
+  Block *block;
+} Memory;
+
+struct _GstDepthAllocator {
+  GstAllocator parent;
+  DkDevice *device;
+  DkMemoryKind kind;
+  guint rotation;
+  gsize block_size;
+  GQueue spare; /* of Block, oldest first; under the object lock */
+};
+
+G_DEFINE_TYPE (GstDepthAllocator, gst_depth_allocator, GST_TYPE_ALLOCATOR)
+
+#define ALLOCATOR_OF(memory) ((GstDepthAllocator *) (memory)->allocator)
+#define BLOCK_OF(memory) (((Memory *) (memory))->block)
+
+static void
+drop_fence (gpointer fence)
+{
+  dk_fence_clear ((DkFence *[]){ fence });
+}
+
+static void
+free_block (GstDepthAllocator *self, Block *block)
+{
+  dk_free (self->device, self->kind, block->data, block->size);
+  dk_fence_clear (&block->ready);
+  g_ptr_array_unref (block->done);
+  g_mutex_clear (&block->lock);
+  g_free (block);
+}
+
+static Block *
+new_block (GstDepthAllocator *self, gsize size, GError **error)
+{
+  DkError failure = { 0 };
+  guint8 *data = dk_alloc (self->device, self->kind, size, &failure);
+
+  if (!gst_depth_check_device (&failure, error))
+    return NULL;
+
+  Block *block = g_new (Block, 1);
+  *block = (Block){ .data = data,
+                    .size = size,
+                    .done = g_ptr_array_new_with_free_func (drop_fence),
+                    .link.data = block };
+  g_mutex_init (&block->lock);
+  return block;
+}
+
+static Block *
+take_block (GstDepthAllocator *self, gsize size, GError **error)
+{
+  GList *oldest = NULL;
+
+  GST_OBJECT_LOCK (self);
+  if (self->spare.length >= self->rotation)
+    oldest = g_queue_pop_head_link (&self->spare);
+  /* All blocks grow to the largest size so far, so that varying sizes soon stop allocating. */
+  if (size > self->block_size)
+    self->block_size = dk_grown_size (size, self->block_size);
+  gsize block_size = self->block_size;
+  GST_OBJECT_UNLOCK (self);
+
+  if (oldest && ((Block *) oldest->data)->size == block_size)
+    return oldest->data;
+  if (oldest)
+    free_block (self, oldest->data);
+  return new_block (self, block_size, error);
+}
+
+GstMemory *
+gst_depth_allocator_acquire (GstDepthAllocator *self, gsize size, GError **error)
+{
+  Block *block = take_block (self, size, error);
+
+  if (!block)
+    return NULL;
+
+  Memory *memory = g_new (Memory, 1);
+  gst_memory_init (&memory->parent, 0, GST_ALLOCATOR (self), NULL, size, ALIGNMENT - 1, 0, size);
+  memory->block = block;
+  return &memory->parent;
+}
+
+static GstMemory *
+allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *params)
+{
+  gsize total = params->prefix + size + params->padding;
+  GstMemory *memory = NULL;
+  GstMapInfo map;
+
+  if (params->align < ALIGNMENT)
+    memory = gst_depth_allocator_acquire (GST_DEPTH_ALLOCATOR (allocator), total, NULL);
+  /* Pinned memory is only an offer of speed. */
+  if (!memory)
+    return gst_allocator_alloc (NULL, size, params);
+
+  if (total > size && gst_memory_map (memory, &map, GST_MAP_WRITE)) {
+    memset (map.data, 0, params->prefix);
+    memset (map.data + params->prefix + size, 0, params->padding);
+    gst_memory_unmap (memory, &map);
+  }
+  gst_memory_resize (memory, (gssize) params->prefix, size);
+  GST_MINI_OBJECT_FLAG_SET (memory, params->flags);
+  return memory;
+}
+
+static void
+allocator_free (GstAllocator *allocator, GstMemory *memory)
+{
+  GstDepthAllocator *self = GST_DEPTH_ALLOCATOR (allocator);
+
+  if (!memory->parent) {
+    GST_OBJECT_LOCK (self);
+    g_queue_push_tail_link (&self->spare, &BLOCK_OF (memory)->link);
+    GST_OBJECT_UNLOCK (self);
+  }
+  g_free (memory);
+}
+
+static GstMemory *
+memory_share (GstMemory *memory, gssize offset, gssize size)
+{
+  GstMemory *parent = memory->parent ? memory->parent : memory;
+  Memory *part = g_new (Memory, 1);
+
+  gst_memory_init (&part->parent,
+                   GST_MINI_OBJECT_FLAGS (parent) | GST_MINI_OBJECT_FLAG_LOCK_READONLY,
+                   memory->allocator, parent, memory->maxsize, memory->align,
+                   memory->offset + offset, size < 0 ? memory->size - offset : (gsize) size);
+  part->block = BLOCK_OF (memory);
+  return &part->parent;
+}
+
+static gboolean
+is_on_gpu (GstMemory *memory)
+{
+  GstDepthAllocator *allocator = ALLOCATOR_OF (memory);
+
+  return allocator->kind == DK_MEMORY_DEVICE && dk_device_info (allocator->device)->is_cuda;
+}
+
+static gboolean
+wait_for_block (Block *block, gboolean to_write, DkError *failure)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
+  gboolean ok = (to_write ? dk_fence_throttle : dk_fence_wait) (block->ready, failure);
+
+  for (guint i = 0; to_write && i < block->done->len; i++)
+    ok = dk_fence_throttle (block->done->pdata[i], failure) && ok;
+  return ok;
+}
+
+void
+gst_depth_memory_make_idle (GstMemory *memory)
+{
+  wait_for_block (BLOCK_OF (memory), TRUE, NULL);
+}
+
+/* Between the host and a block that is idle. */
+static gboolean
+copy_now (GstMemory *memory, gpointer to, gconstpointer from, gsize size, DkError *failure)
+{
+  DkStream stream;
+
+  dk_stream_init (&stream, ALLOCATOR_OF (memory)->device);
+  dk_copy (&stream, to, from, size);
+  gboolean ok = dk_stream_sync (&stream);
+  *failure = stream.error;
+  dk_stream_clear (&stream);
+  return ok;
+}
+
+static gpointer
+memory_map (GstMemory *memory, GstMapInfo *map, gsize size)
+{
+  Block *block = BLOCK_OF (memory);
+  DkError failure = { 0 };
+
+  if (wait_for_block (block, (map->flags & GST_MAP_WRITE) != 0, &failure)) {
+    if (!is_on_gpu (memory))
+      return block->data;
+
+    g_autofree gpointer copy = g_try_malloc (MAX (size, 1));
+    if (copy && copy_now (memory, copy, block->data, size, &failure))
+      return map->user_data[0] = g_steal_pointer (&copy);
+  }
+  GST_ERROR_OBJECT (memory->allocator, "can't map: %s", failure.message);
+  return NULL;
+}
+
+static void
+memory_unmap (GstMemory *memory, GstMapInfo *map)
+{
+  DkError failure = { 0 };
+
+  if (!is_on_gpu (memory))
+    return;
+  if ((map->flags & GST_MAP_WRITE) &&
+      !copy_now (memory, BLOCK_OF (memory)->data, map->user_data[0], memory->maxsize, &failure))
+    GST_ERROR_OBJECT (memory->allocator, "can't write back: %s", failure.message);
+  g_free (map->user_data[0]);
+}
+
+gboolean
+gst_depth_buffer_extract (GstBuffer *buffer, gsize offset, gpointer to, gsize size, GError **error)
+{
+  GstMemory *memory = gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : NULL;
+  DkError failure = { 0 };
+
+  if (size == 0)
+    return TRUE;
+  if (memory && GST_DEPTH_IS_ALLOCATOR (memory->allocator) && is_on_gpu (memory) &&
+      offset + size <= memory->size) {
+    if (wait_for_block (BLOCK_OF (memory), FALSE, &failure))
+      copy_now (memory, to, gst_depth_memory_data (memory) + offset, size, &failure);
+    return gst_depth_check_device (&failure, error);
+  }
+  if (gst_buffer_extract (buffer, offset, to, size) != size)
+    return gst_depth_fail_input (error, "the buffer is too short for its frame");
+  return TRUE;
+}
+
+gboolean
+gst_depth_memory_is (GstMemory *memory, DkDevice *device, DkMemoryKind kind)
+{
+  return memory && GST_DEPTH_IS_ALLOCATOR (memory->allocator) &&
+         ALLOCATOR_OF (memory)->kind == kind &&
+         dk_device_shares_memory (ALLOCATOR_OF (memory)->device, device);
+}
+
+guint8 *
+gst_depth_memory_data (GstMemory *memory)
+{
+  return BLOCK_OF (memory)->data + memory->offset;
+}
+
+void
+gst_depth_memory_begin_read (GstMemory *memory, DkStream *stream)
+{
+  Block *block = BLOCK_OF (memory);
+
+  g_mutex_lock (&block->lock);
+  dk_stream_await (stream, block->ready);
+  g_mutex_unlock (&block->lock);
+}
+
+void
+gst_depth_memory_end_read (GstMemory *memory, DkFence *done)
+{
+  Block *block = BLOCK_OF (memory);
+
+  if (!done)
+    return;
+  g_mutex_lock (&block->lock);
+  for (guint i = block->done->len; i-- > 0;)
+    if (dk_fence_implies (done, block->done->pdata[i]))
+      g_ptr_array_remove_index_fast (block->done, i);
+  g_ptr_array_add (block->done, dk_fence_ref (done));
+  g_mutex_unlock (&block->lock);
+}
+
+void
+gst_depth_memory_begin_write (GstMemory *memory, DkStream *stream)
+{
+  Block *block = BLOCK_OF (memory);
+
+  g_mutex_lock (&block->lock);
+  dk_stream_await (stream, block->ready);
+  for (guint i = 0; i < block->done->len; i++)
+    dk_stream_await (stream, block->done->pdata[i]);
+  g_mutex_unlock (&block->lock);
+}
+
+void
+gst_depth_memory_end_write (GstMemory *memory, DkFence *ready)
+{
+  Block *block = BLOCK_OF (memory);
+
+  g_mutex_lock (&block->lock);
+  g_ptr_array_set_size (block->done, 0);
+  dk_fence_clear (&block->ready);
+  block->ready = dk_fence_ref (ready);
+  g_mutex_unlock (&block->lock);
+}
+
+GstDepthAllocator *
+gst_depth_allocator_new (DkDevice *device, DkMemoryKind kind, guint rotation)
+{
+  GstDepthAllocator *self = g_object_new (gst_depth_allocator_get_type (), NULL);
+
+  self->device = dk_device_ref (device);
+  self->kind = kind;
+  self->rotation = dk_device_info (device)->is_cuda ? rotation : 1;
+  /* Others may allocate pinned memory; their copies of device memory go to system memory. */
+  if (kind == DK_MEMORY_DEVICE)
+    GST_OBJECT_FLAG_SET (self, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC);
+  return gst_object_ref_sink (self);
+}
+
+static void
+gst_depth_allocator_finalize (GObject *object)
+{
+  GstDepthAllocator *self = GST_DEPTH_ALLOCATOR (object);
+  GList *link;
+
+  while ((link = g_queue_pop_head_link (&self->spare)))
+    free_block (self, link->data);
+  dk_device_unref (self->device);
+  G_OBJECT_CLASS (gst_depth_allocator_parent_class)->finalize (object);
+}
+
+static void
+gst_depth_allocator_class_init (GstDepthAllocatorClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gst_depth_allocator_finalize;
+  GST_ALLOCATOR_CLASS (klass)->alloc = allocator_alloc;
+  GST_ALLOCATOR_CLASS (klass)->free = allocator_free;
+}
+
+static void
+gst_depth_allocator_init (GstDepthAllocator *self)
+{
+  GstAllocator *allocator = GST_ALLOCATOR (self);
+
+  allocator->mem_type = "DepthMemory";
+  allocator->mem_map_full = memory_map;
+  allocator->mem_unmap_full = memory_unmap;
+  allocator->mem_share = memory_share;
+}

@@ -1,0 +1,212 @@
+/* Gives a job's operator memory to write to, and makes a buffer of it in the negotiated form. */
+#include "cudainterop.h"
+#include "job.h"
+#include "safetensors.h"
+
+#define ARRAY_ALIGNMENT 256
+
+static guint8 *
+write_resident (GstDepthJob *job, gsize size, GError **error)
+{
+  job->written = gst_depth_job_acquire (job, &job->engine->resident, DK_MEMORY_DEVICE, size, error);
+  if (!job->written)
+    return NULL;
+
+  gst_depth_memory_begin_write (job->written, job->stream);
+  dk_poison (job->stream, gst_depth_memory_data (job->written), size);
+  gst_depth_job_start_clock (job);
+  return gst_depth_memory_data (job->written);
+}
+
+gboolean
+gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **error)
+{
+  /* On the CPU the operator writes straight into the plain file, behind room for its header. */
+  gboolean in_place = job->engine->output_form == GST_DEPTH_FORM_PLAIN && !job->stream->is_cuda;
+  guint order[GST_DEPTH_MAX_ARRAYS];
+  gsize offsets[GST_DEPTH_MAX_ARRAYS];
+
+  if (!gst_depth_frame_validate (frame, error))
+    return FALSE;
+  job->header_room = in_place ? gst_depth_safetensors_header_bound (frame) : 0;
+  gsize size = GST_DEPTH_MAX_COUNTERS * sizeof (guint32) + job->header_room;
+  gst_depth_safetensors_order (frame, order);
+  for (guint i = 0; i < frame->n_arrays; i++) {
+    offsets[order[i]] = size;
+    size += DK_ROUND_UP (gst_depth_array_bytes (&frame->arrays[order[i]]), ARRAY_ALIGNMENT);
+  }
+
+  guint8 *base = write_resident (job, size, error);
+  if (!base)
+    return FALSE;
+  frame->counters = (guint32 *) base;
+  for (guint i = 0; i < frame->n_arrays; i++)
+    frame->arrays[i].data = base + offsets[i];
+
+  job->counters = (DkCounters){ frame->counters, job->flight->counts };
+  job->flight->n_named = frame->n_counters;
+  memcpy (job->flight->counter_names, frame->counter_names, sizeof frame->counter_names);
+  gst_depth_frame_copy (&job->frame, frame);
+  job->writes_frame = TRUE;
+  return TRUE;
+}
+
+static gboolean
+write_cuda_memory (GstDepthJob *job, DkImage *image, GError **error)
+{
+  GstDepthEngine *engine = job->engine;
+  GstDepthMapping mapping = { .on_device = TRUE };
+  const GstVideoInfo *layout = NULL;
+
+  if (!engine->cuda_pool)
+    engine->cuda_pool = gst_depth_cuda_pool_new (engine->cuda_context, engine->output_caps,
+                                                 engine->output_video.size);
+  if (engine->cuda_pool &&
+      gst_buffer_pool_acquire_buffer (engine->cuda_pool, &job->output, NULL) == GST_FLOW_OK)
+    layout = gst_depth_cuda_memory_map (gst_buffer_peek_memory (job->output, 0), GST_MAP_WRITE,
+                                        job->stream, &mapping.map);
+  if (!layout)
+    return gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT,
+                           "can't allocate CUDA memory for a picture");
+
+  mapping.buffer = gst_buffer_ref (job->output);
+  g_array_append_val (job->mapped, mapping);
+  gst_depth_job_start_clock (job);
+  gst_depth_image_init (image, layout, mapping.map.data + layout->offset[0], layout->stride[0]);
+  return TRUE;
+}
+
+gboolean
+gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **error)
+{
+  const GstVideoInfo *video = &job->engine->output_video;
+
+  if ((guint64) video->width * video->height > DK_MAX_ROWS)
+    return gst_depth_fail_setting (error, "a picture of %dx%d is too large: the most is %u pixels",
+                                   video->width, video->height, DK_MAX_ROWS);
+  if (job->engine->output_form == GST_DEPTH_FORM_CUDA_MEMORY)
+    return write_cuda_memory (job, image, error);
+
+  guint8 *plane = write_resident (job, video->size, error);
+  if (!plane)
+    return FALSE;
+  gst_depth_image_init (image, video, plane, video->stride[0]);
+  if (image->stride != (gsize) image->width * image->pixel_stride)
+    dk_fill (job->stream, plane, 0, video->size);
+  return TRUE;
+}
+
+void
+gst_depth_job_write_buffer (GstDepthJob *job, GstBuffer *buffer)
+{
+  job->output = buffer;
+}
+
+/* Copies from the written memory into pinned memory, after a @header. Whoever maps the result waits
+ * for it; until then the copy overlaps with the next frame. */
+static GstMemory *
+download (GstDepthJob *job, const GString *header, const GstDepthArray *const *arrays, guint n,
+          GError **error)
+{
+  DkStream *stream = gst_depth_job_stream (job, &job->engine->download);
+  gsize size = header ? header->len : 0, at = size;
+
+  for (guint i = 0; i < n; i++)
+    size += gst_depth_array_bytes (arrays[i]);
+  GstMemory *memory =
+      gst_depth_job_acquire (job, &job->engine->plain, DK_MEMORY_PINNED, size, error);
+  if (!memory)
+    return NULL;
+
+  guint8 *to = gst_depth_memory_data (memory);
+  if (header) {
+    /* Waits only if nobody mapped this block's last frame, and that is still on its way. */
+    gst_depth_memory_make_idle (memory);
+    memcpy (to, header->str, header->len);
+  }
+  gst_depth_memory_begin_read (job->written, stream);
+  gst_depth_memory_begin_write (memory, stream);
+  for (guint i = 0; i < n; at += gst_depth_array_bytes (arrays[i++]))
+    dk_copy (stream, to + at, arrays[i]->data, gst_depth_array_bytes (arrays[i]));
+
+  dk_fence_clear (&job->flight->finished);
+  job->flight->finished = dk_stream_fence (stream, FALSE);
+  gst_depth_memory_end_read (job->written, job->flight->finished);
+  gst_depth_memory_end_write (memory, job->flight->finished);
+  return memory;
+}
+
+/* Closes the gaps between the arrays, and puts the header before them. */
+static GstMemory *
+compact_in_place (GstDepthJob *job, const GString *header, const GstDepthArray *const *arrays,
+                  guint n)
+{
+  guint8 *base = gst_depth_memory_data (job->written);
+  guint8 *end = base + GST_DEPTH_MAX_COUNTERS * sizeof (guint32) + job->header_room,
+         *start = end - header->len;
+
+  g_assert (header->len <= job->header_room);
+  memcpy (start, header->str, header->len);
+  for (guint i = 0; i < n; end += gst_depth_array_bytes (arrays[i++]))
+    if (arrays[i]->data != end)
+      memmove (end, arrays[i]->data, gst_depth_array_bytes (arrays[i]));
+  gst_memory_resize (job->written, start - base, end - start);
+  return g_steal_pointer (&job->written);
+}
+
+static GstMemory *
+make_plain_frame (GstDepthJob *job, GstClockTime pts, GstClockTime duration, GError **error)
+{
+  GstDepthFrame *frame = &job->frame;
+  const GstDepthArray *arrays[GST_DEPTH_MAX_ARRAYS];
+  guint order[GST_DEPTH_MAX_ARRAYS];
+  DkError failure = { 0 };
+
+  /* The header holds the counts. */
+  if (frame->n_counters > 0 && !dk_fence_wait (job->flight->computed, &failure)) {
+    gst_depth_check_device (&failure, error);
+    return NULL;
+  }
+  gst_depth_frame_trim (frame, job->flight->counts);
+  gst_depth_safetensors_order (frame, order);
+  for (guint i = 0; i < frame->n_arrays; i++)
+    arrays[i] = &frame->arrays[order[i]];
+
+  g_autoptr (GString) header =
+      gst_depth_safetensors_header (frame, job->flight->counts, pts, duration);
+  return job->stream->is_cuda ? download (job, header, arrays, frame->n_arrays, error)
+                              : compact_in_place (job, header, arrays, frame->n_arrays);
+}
+
+static GstMemory *
+download_picture (GstDepthJob *job, GError **error)
+{
+  const GstDepthArray bytes = { .type = DK_U8,
+                                .n_dims = 1,
+                                .shape = { job->written->size },
+                                .data = gst_depth_memory_data (job->written) };
+
+  return download (job, NULL, (const GstDepthArray *[]){ &bytes }, 1, error);
+}
+
+GstBuffer *
+gst_depth_job_make_output (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
+                           GError **error)
+{
+  gboolean plain = job->engine->output_form == GST_DEPTH_FORM_PLAIN;
+
+  if (job->output)
+    return gst_buffer_ref (job->output);
+
+  GstMemory *memory = plain && job->writes_frame      ? make_plain_frame (job, pts, duration, error)
+                      : plain && job->stream->is_cuda ? download_picture (job, error)
+                                                      : g_steal_pointer (&job->written);
+  if (!memory)
+    return NULL;
+
+  GstBuffer *buffer = gst_buffer_new ();
+  gst_buffer_append_memory (buffer, memory);
+  if (job->writes_frame && !plain)
+    gst_depth_buffer_set_frame (buffer, &job->frame);
+  return buffer;
+}

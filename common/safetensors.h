@@ -1,0 +1,26 @@
+/* A frame's plain form: one safetensors file. */
+#pragma once
+
+#include "frame.h"
+
+G_BEGIN_DECLS
+
+/* The arrays' indices in the order of the file, which keeps each aligned with no gaps. */
+void gst_depth_safetensors_order (const GstDepthFrame *frame, guint order[GST_DEPTH_MAX_ARRAYS]);
+
+/* What comes before the arrays of a trimmed @frame: a multiple of 256 bytes. */
+GString *gst_depth_safetensors_header (const GstDepthFrame *frame, const guint32 *counts,
+                                       GstClockTime pts, GstClockTime duration);
+/* No header of @frame is longer, whatever its counts and times. Also a multiple of 256. */
+gsize gst_depth_safetensors_header_bound (const GstDepthFrame *frame);
+
+typedef struct {
+  GstClockTime pts, duration;
+} GstDepthTimes;
+
+/* Checks a whole file, and fills @frame with pointers into it, aligned or not. The frame is of
+ * @kind unless the file names another. Clear it afterwards, whatever the outcome. */
+gboolean gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind kind,
+                                      GstDepthFrame *frame, GstDepthTimes *times, GError **error);
+
+G_END_DECLS

@@ -1,0 +1,23 @@
+/* Numbers and strings as text, the same in every locale. */
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+typedef struct {
+  guint n;
+  gdouble v[16];
+} GstDepthVector;
+
+/* The whole of @text, but for white space, must be one finite number. */
+gboolean gst_depth_parse_number (const gchar *text, gdouble *number);
+/* Comma-separated numbers. */
+gboolean gst_depth_parse_vector (const gchar *text, GstDepthVector *vector);
+
+/* Comma-separated, with as few digits as read back exactly. */
+void gst_depth_append_numbers (GString *text, const gdouble *numbers, guint n);
+/* In quotes, with JSON's escapes. */
+void gst_depth_append_json_string (GString *text, const gchar *utf8);
+
+G_END_DECLS

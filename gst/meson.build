@@ -1,0 +1,17 @@
+plugin = library('gstdepth',
+  files(
+    'gstcudadeproject.c',
+    'gstcudamotionvoxel.c',
+    'gstcudarender3d.c',
+    'gstcudavoxelize.c',
+    'gstdepthtestsrc.c',
+    'gstpointcloudenc.c',
+    'plugin.c',
+    'testscene.c',
+  ),
+  dependencies: gstdepth_dep,
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0')
+
+meson.add_devenv({'GST_PLUGIN_PATH': meson.current_build_dir()}, method: 'prepend')

@@ -1,0 +1,120 @@
+/* What an operator is written against. A *_tmpl.c file includes this, and is compiled once as C11
+ * for the CPU and once as C++17 by nvcc, so it keeps to what the two languages share.
+ *
+ * A kernel is a function of its arguments and an item's index:
+ *
+ *   DK_DEVICE void halve (const Args *a, uint32_t i) { a->out[i] = a->in[i] / 2; }
+ *   DK_KERNEL (halve, Args)
+ *   ...
+ *   DK_FOR (stream, halve, rows, &args);
+ *
+ * With DK_TEAM_KERNEL, each item gets a team of lanes: a warp on the GPU, one thread on the CPU.
+ *
+ *   DK_EACH_LANE (i, n)        spreads 0 <= i < n over the lanes
+ *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of 32, where own indexes a lane's
+ *                              private array of DK_LANE_SHARE (n)
+ *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
+ *   dk_team_*()                combine a value of each lane; every lane must call
+ *
+ * In a plain kernel, dk_peers() finds the items that run together and have the same key, so that
+ * one of them can act for all. On the CPU every item is alone.
+ *
+ * dk_load() reads a whole struct at once, from any address that dk_can_load() allows.
+ *
+ * Atomics are relaxed, and return the old value. */
+#pragma once
+
+#include "device.h"
+
+#include <string.h>
+
+#ifdef __CUDACC__
+#include "backend_cuda.h"
+#else
+#include "backend_cpu.h"
+#endif
+
+DK_INLINE uint32_t
+dk_popcount (uint32_t bits)
+{
+#ifdef __CUDA_ARCH__
+  return __popc (bits);
+#else
+  return __builtin_popcount (bits);
+#endif
+}
+
+DK_INLINE uint32_t
+dk_count_nonzero_bytes (uint32_t word)
+{
+  return dk_popcount ((((word & 0x7f7f7f7fu) + 0x7f7f7f7fu) | word) & 0x80808080u);
+}
+
+DK_INLINE uint32_t
+dk_float_bits (float value)
+{
+  uint32_t bits;
+
+  memcpy (&bits, &value, sizeof bits);
+  return bits;
+}
+
+DK_INLINE float
+dk_bits_float (uint32_t bits)
+{
+  float value;
+
+  memcpy (&value, &bits, sizeof value);
+  return value;
+}
+
+/* Bits that compare as the numbers do, and back. */
+DK_INLINE uint32_t
+dk_float_order (float value)
+{
+  uint32_t bits = dk_float_bits (value);
+
+  return bits >> 31 ? ~bits : bits | 1u << 31;
+}
+
+DK_INLINE float
+dk_ordered_float (uint32_t order)
+{
+  return dk_bits_float (order >> 31 ? order & ~(1u << 31) : ~order);
+}
+
+/* Rounds 0 <= @value < 2^22 up. */
+DK_DEVICE uint32_t
+dk_ceil_small (float value)
+{
+#ifdef __CUDACC__
+  /* An addition runs eight times as fast as a conversion. */
+  return dk_float_bits (__fadd_ru (value, 0x1p23f)) - dk_float_bits (0x1p23f);
+#else
+  return (uint32_t) (int32_t) ceilf (value);
+#endif
+}
+
+/* One bit for each of some items. Once ranked, the marked ones are numbered in order. */
+typedef struct {
+  uint32_t *bits;
+  uint32_t *before; /* n_words + 1 running totals */
+  uint32_t n_words;
+} DkMarks;
+
+DK_BEGIN_DECLS
+DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);
+DK_END_DECLS
+
+/* How many marked items come before @item. */
+DK_INLINE uint32_t
+dk_marks_rank (DkMarks marks, uint32_t item)
+{
+  return marks.before[item / 32] + dk_popcount (marks.bits[item / 32] & ((1u << item % 32) - 1));
+}
+
+DK_INLINE const uint32_t *
+dk_marks_total (DkMarks marks)
+{
+  return marks.before + marks.n_words;
+}

@@ -1,0 +1,143 @@
+/* backend.h for nvcc. */
+#pragma once
+
+#include "cuda_driver.h"
+
+#define DK_FN(name) dk_cuda_##name
+#define DK_DEVICE static __device__ __forceinline__
+#define DK_UNROLL _Pragma ("unroll")
+
+#define DK_ALL_LANES 0xffffffffu
+#define DK_TEAMS_PER_BLOCK 4
+
+/* A kernel is launched while the one before it still runs, and waits here for its results. */
+DK_DEVICE void
+dk_await_previous_kernel (void)
+{
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+#define DK_CUDA_KERNEL(name, Args, lanes, threads)                           \
+  enum {                                                                     \
+    name##_lanes = (lanes),                                                  \
+    name##_threads = (threads)                                               \
+  };                                                                         \
+  static __global__ void __launch_bounds__ (threads)                         \
+      name##_kernel (const __grid_constant__ Args args, DkRows items)        \
+  {                                                                          \
+    const uint32_t per_block = (threads) / (lanes);                          \
+    dk_await_previous_kernel ();                                             \
+    uint32_t n = dk_rows_count (items);                                      \
+    for (uint32_t i = blockIdx.x * per_block + threadIdx.x / (lanes); i < n; \
+         i += gridDim.x * per_block)                                         \
+      name (&args, i);                                                       \
+  }
+
+#define DK_KERNEL(name, Args) DK_CUDA_KERNEL (name, Args, 1, 256)
+#define DK_TEAM_KERNEL(name, Args) DK_CUDA_KERNEL (name, Args, 32, 32 * DK_TEAMS_PER_BLOCK)
+#define DK_FOR(stream, name, items, args) \
+  dk_cuda_launch (stream, (const void *) name##_kernel, args, items, name##_lanes, name##_threads)
+
+#define dk_minf fminf
+#define dk_maxf fmaxf
+
+#define dk_can_load(from, alignment) ((uintptr_t) (from) % (alignment) == 0)
+
+template <typename T>
+DK_DEVICE void
+dk_load (T *to, const void *from)
+{
+  *to = *(const T *) from;
+}
+
+#define DK_TEAM_LANES 32
+#define DK_LANE (threadIdx.x % 32)
+#define DK_LANE_SHARE(n) ((n) / 32)
+#define DK_EACH_LANE(i, n) for (uint32_t i = DK_LANE; i < (uint32_t) (n); i += 32)
+#define DK_EACH_SHARE(i, own, n) \
+  DK_UNROLL                      \
+  for (uint32_t own = 0, i = DK_LANE; own < (n) / 32; own++, i += 32, (void) i)
+#define DK_TEAM_SHARED(Type, name)                    \
+  __shared__ Type name##_of_team[DK_TEAMS_PER_BLOCK]; \
+  Type *name = &name##_of_team[threadIdx.x / 32]
+
+#define dk_team_sync() __syncwarp ()
+#define dk_team_any(condition) __any_sync (DK_ALL_LANES, condition)
+#define dk_team_leads() (DK_LANE == 0)
+
+#define DK_DEFINE_TEAM_REDUCTION(name, combined)           \
+  template <typename T> DK_DEVICE T name (T a)             \
+  {                                                        \
+    for (int distance = 16; distance > 0; distance /= 2) { \
+      T b = __shfl_xor_sync (DK_ALL_LANES, a, distance);   \
+      a = (combined);                                      \
+    }                                                      \
+    return a;                                              \
+  }
+
+DK_DEFINE_TEAM_REDUCTION (dk_team_sum, a + b)
+DK_DEFINE_TEAM_REDUCTION (dk_team_or, a | b)
+DK_DEFINE_TEAM_REDUCTION (dk_team_min, DK_MIN (a, b))
+DK_DEFINE_TEAM_REDUCTION (dk_team_max, DK_MAX (a, b))
+
+DK_DEVICE uint32_t
+dk_team_sum_before (uint32_t value)
+{
+  uint32_t sum = value;
+
+  for (uint32_t distance = 1; distance < 32; distance *= 2) {
+    uint32_t other = __shfl_up_sync (DK_ALL_LANES, sum, distance);
+    sum += DK_LANE >= distance ? other : 0;
+  }
+  return sum - value;
+}
+
+typedef struct {
+  uint32_t running; /* lanes that have an item */
+  uint32_t same;    /* those of them with this lane's key */
+} DkPeers;
+
+DK_DEVICE DkPeers
+dk_peers (uint32_t item, uint32_t n_items, uint32_t key)
+{
+  uint32_t left = n_items - (item & ~31u);
+  uint32_t running = left >= 32 ? DK_ALL_LANES : (1u << left) - 1;
+
+  return { running, __match_any_sync (running, key) };
+}
+
+#define dk_peers_leads(peers) (((peers).same & ((1u << DK_LANE) - 1)) == 0)
+#define dk_peers_count(peers) ((uint32_t) __popc ((peers).same))
+#define dk_peers_first(peers, value) __shfl_sync ((peers).running, value, __ffs ((peers).same) - 1)
+
+/* Each lane adds its successor among the peers and takes over that one's successor, so all groups
+ * of a warp finish together in log2 of the largest. */
+DK_DEVICE void
+dk_peers_sum (DkPeers peers, int64_t *values, int n)
+{
+  int next = __ffs (peers.same & (~1u << DK_LANE)) - 1;
+
+  while (__any_sync (peers.running, next >= 0)) {
+    int from = next >= 0 ? next : DK_LANE;
+
+    DK_UNROLL
+    for (int k = 0; k < n; k++) {
+      int64_t other = __shfl_sync (peers.running, values[k], from);
+      values[k] += next >= 0 ? other : 0;
+    }
+    next = __shfl_sync (peers.running, next, from);
+  }
+}
+
+#define dk_atomic_load(p) __ldcg (p)
+#define dk_atomic_add(p, value) atomicAdd (p, value)
+#define dk_atomic_add64(p, value) \
+  atomicAdd ((unsigned long long *) (p), (unsigned long long) (value))
+#define dk_atomic_add_float(p, value) ((void) atomicAdd (p, value))
+#define dk_atomic_xor(p, value) atomicXor (p, value)
+#define dk_atomic_cas(p, expected, value) atomicCAS (p, expected, value)
+#define dk_atomic_max(p, value) atomicMax (p, value)
+#define dk_atomic_max64(p, value) \
+  atomicMax ((unsigned long long *) (p), (unsigned long long) (value))

@@ -1,0 +1,139 @@
+/* Types that every operator shares. Valid as C11 and as C++17. */
+#pragma once
+
+#include "config.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define DK_BEGIN_DECLS extern "C" {
+#define DK_END_DECLS }
+#else
+#define DK_BEGIN_DECLS
+#define DK_END_DECLS
+#endif
+
+/* For maths that runs on the host and in kernels. */
+#ifdef __CUDACC__
+#define DK_INLINE static __host__ __device__ __forceinline__
+#else
+#define DK_INLINE static inline
+#endif
+
+#define DK_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define DK_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define DK_CLAMP(x, low, high) DK_MIN (DK_MAX (x, low), high)
+#define DK_DIV_UP(n, d) (((n) + (d) -1) / (d))
+#define DK_ROUND_UP(n, d) (DK_DIV_UP (n, d) * (d))
+
+/* The most points in a frame or pixels in a picture. Integer sums have headroom for this many. */
+#define DK_MAX_ROWS (1u << 28)
+
+typedef enum {
+  DK_BOOL,
+  DK_U8,
+  DK_I8,
+  DK_U16,
+  DK_I16,
+  DK_F16,
+  DK_U32,
+  DK_I32,
+  DK_F32,
+  DK_U64,
+  DK_I64,
+  DK_F64,
+  DK_N_TYPES
+} DkType;
+
+DK_INLINE uint32_t
+dk_type_size (DkType type)
+{
+  return type <= DK_I8 ? 1 : type <= DK_F16 ? 2 : type <= DK_F32 ? 4 : 8;
+}
+
+/* A number of rows. The host knows the bound; the count, if there is one, is on the device. */
+typedef struct {
+  uint32_t bound;
+  const uint32_t *count;
+} DkRows;
+
+DK_INLINE DkRows
+dk_rows (uint32_t n)
+{
+  DkRows rows = { n, NULL };
+  return rows;
+}
+
+/* Only in kernels. */
+DK_INLINE uint32_t
+dk_rows_count (DkRows rows)
+{
+  return rows.count ? *rows.count : rows.bound;
+}
+
+/* Where an operator leaves its counts: with the frame for the next operator, and in host memory,
+ * where they can be read with no copy once the frame is finished. */
+typedef struct {
+  uint32_t *device;
+  uint32_t *host;
+} DkCounters;
+
+DK_INLINE void
+dk_counters_publish (DkCounters counters, uint32_t index, uint32_t value)
+{
+  counters.device[index] = value;
+  counters.host[index] = value;
+}
+
+/* One component of a picture, in device memory. */
+typedef struct {
+  uint8_t *data;
+  size_t stride;
+  uint32_t width, height;
+  uint32_t pixel_stride; /* bytes from a sample to the next */
+  uint32_t bits;         /* significant bits; more than 8 take two bytes */
+  uint32_t shift;        /* unused bits below them */
+  bool big_endian;
+  int8_t to_green, to_blue; /* in packed RGB the samples are red, and these lead to the others */
+} DkImage;
+
+DK_INLINE uint8_t *
+dk_image_at (const DkImage *image, uint32_t u, uint32_t v)
+{
+  return image->data + v * image->stride + (size_t) u * image->pixel_stride;
+}
+
+DK_INLINE uint32_t
+dk_image_sample (const DkImage *image, uint32_t u, uint32_t v)
+{
+  const uint8_t *p = dk_image_at (image, u, v);
+
+  if (image->bits <= 8)
+    return p[0];
+  return (image->big_endian ? p[0] << 8 | p[1] : p[1] << 8 | p[0]) >> image->shift;
+}
+
+/* A box of voxels. A dense grid stores them with z fastest. */
+typedef struct {
+  double min[3];
+  double voxel_size[3];
+  int32_t size[3];
+} DkGrid;
+
+DK_INLINE double
+dk_grid_cells (const DkGrid *grid)
+{
+  return (double) grid->size[0] * grid->size[1] * grid->size[2];
+}
+
+/* Mixes every bit into every other. */
+DK_INLINE uint32_t
+dk_hash (uint32_t x)
+{
+  x = (x ^ x >> 16) * 0x7feb352du;
+  x = (x ^ x >> 15) * 0x846ca68bu;
+  return x ^ x >> 16;
+}

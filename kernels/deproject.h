@@ -1,0 +1,36 @@
+/* Depth to points. */
+#pragma once
+
+#include "rays.h"
+
+DK_BEGIN_DECLS
+
+typedef struct {
+  DkRayTable rays;
+  DkScratch marks, scan;
+} DkDeproject;
+
+typedef struct {
+  DkImage depth; /* 16 bits of z; 0 and 65535 are holes */
+  const DkCamera *camera;
+  double depth_scale_m;
+  double min_depth_m, max_depth_m; /* inclusive */
+
+  /* Organized: a row for each pixel, NaN for holes. Otherwise the valid pixels in raster order,
+   * and their number as counter 0. */
+  bool organized;
+  DkVec3 *positions;
+  DkCounters counters;
+} DkDeprojectParams;
+
+DK_OPERATOR (deproject, DkDeproject *state, const DkDeprojectParams *params);
+
+static inline void
+dk_deproject_clear (DkDeproject *state)
+{
+  dk_ray_table_clear (&state->rays);
+  dk_scratch_clear (&state->marks);
+  dk_scratch_clear (&state->scan);
+}
+
+DK_END_DECLS

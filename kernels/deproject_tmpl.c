@@ -1,0 +1,211 @@
+#include "backend.h"
+#include "deproject.h"
+
+/* The unit of work is a quad: four pixels of a row, which share a cell of the ray table. */
+#define QUAD 4
+#define QUADS_PER_WORD (32 / QUAD)
+
+typedef struct {
+  DkImage depth;
+  DkRays rays;
+  DkPose world_from_camera;
+  bool has_pose;
+  bool aligned; /* every quad is whole, and can be loaded at once */
+  float depth_scale_m;
+  uint32_t min_raw, max_raw;
+  uint32_t quads_per_row, n_quads;
+  DkVec3 *positions;
+  DkMarks valid;
+  DkCounters counters;
+} Args;
+
+typedef struct {
+  uint32_t u, v;
+  uint32_t raw[QUAD]; /* 0 beyond the row's end */
+} Quad;
+
+DK_DEVICE Quad
+load_quad (const Args *a, uint32_t index)
+{
+  Quad quad = { index % a->quads_per_row * QUAD, index / a->quads_per_row, { 0 } };
+
+  if (a->aligned) {
+    const uint64_t low_bytes = 0x00ff00ff00ff00ffu;
+    uint64_t bits = *(const uint64_t *) dk_image_at (&a->depth, quad.u, quad.v);
+
+    if (a->depth.big_endian)
+      bits = (bits & low_bytes) << 8 | (bits >> 8 & low_bytes);
+    for (int i = 0; i < QUAD; i++)
+      quad.raw[i] = (uint32_t) (bits >> 16 * i) & 0xffff;
+  } else {
+    for (int i = 0; i < QUAD; i++)
+      if (quad.u + i < a->depth.width)
+        quad.raw[i] = dk_image_sample (&a->depth, quad.u + i, quad.v);
+  }
+  return quad;
+}
+
+/* Returns a bit for each point that isn't a hole. */
+DK_DEVICE uint32_t
+quad_points (const Args *a, const Quad *quad, DkVec3 points[QUAD])
+{
+  DkRay rays[QUAD];
+  uint32_t valid_bits = 0;
+
+  dk_rays_along_row (&a->rays, quad->u, quad->v, QUAD, rays);
+  for (int i = 0; i < QUAD; i++) {
+    bool valid = quad->raw[i] >= a->min_raw && quad->raw[i] <= a->max_raw && !isnan (rays[i].x);
+    float z = (float) quad->raw[i] * a->depth_scale_m;
+    DkVec3 point = dk_vec3 (rays[i].x * z, rays[i].y * z, z);
+
+    if (a->has_pose)
+      point = dk_transform (&a->world_from_camera, point);
+    points[i] = valid ? point : dk_vec3 (NAN, NAN, NAN);
+    valid_bits |= (uint32_t) valid << i;
+  }
+  return valid_bits;
+}
+
+DK_DEVICE void
+write_organized (const Args *a, uint32_t index)
+{
+  Quad quad = load_quad (a, index);
+  DkVec3 points[QUAD], *out = a->positions + (quad.v * a->depth.width + quad.u);
+
+  quad_points (a, &quad, points);
+  for (int i = 0; i < QUAD; i++)
+    if (quad.u + i < a->depth.width)
+      out[i] = points[i];
+}
+DK_KERNEL (write_organized, Args)
+
+DK_DEVICE void
+mark_valid (const Args *a, uint32_t word)
+{
+  uint32_t bits = 0;
+
+  for (uint32_t i = 0; i < QUADS_PER_WORD && word * QUADS_PER_WORD + i < a->n_quads; i++) {
+    Quad quad = load_quad (a, word * QUADS_PER_WORD + i);
+    DkVec3 points[QUAD];
+
+    bits |= quad_points (a, &quad, points) << i * QUAD;
+  }
+  a->valid.bits[word] = bits;
+}
+DK_KERNEL (mark_valid, Args)
+
+DK_DEVICE void
+write_compact (const Args *a, uint32_t index)
+{
+  Quad quad = load_quad (a, index);
+  DkVec3 points[QUAD], *out = a->positions + dk_marks_rank (a->valid, index * QUAD);
+  uint32_t valid_bits = quad_points (a, &quad, points);
+
+  for (int i = 0; i < QUAD; i++)
+    if (valid_bits >> i & 1)
+      *out++ = points[i];
+  if (index == 0)
+    dk_counters_publish (a->counters, 0, *dk_marks_total (a->valid));
+}
+DK_KERNEL (write_compact, Args)
+
+#ifdef __CUDACC__
+#define QUADS_PER_LANE 2
+#define QUADS_PER_TEAM (32 * QUADS_PER_LANE)
+
+typedef struct {
+  float4 vectors[QUADS_PER_TEAM * 3];
+} Staging;
+
+/* write_organized for whole quads. A lane's points are 48 bytes, so they pass through shared memory
+ * to leave as whole cache lines. */
+DK_DEVICE void
+write_organized_lines (const Args *a, uint32_t team)
+{
+  DK_TEAM_SHARED (Staging, staging);
+  uint32_t first = team * QUADS_PER_TEAM, n = DK_MIN (QUADS_PER_TEAM, a->n_quads - first);
+  Quad quads[QUADS_PER_LANE];
+
+  for (int k = 0; k < QUADS_PER_LANE; k++)
+    quads[k] = load_quad (a, first + DK_MIN (k * 32 + DK_LANE, n - 1));
+  for (int k = 0; k < QUADS_PER_LANE; k++) {
+    float4 *to = staging->vectors + (k * 32 + DK_LANE) * 3;
+    DkVec3 p[QUAD];
+
+    quad_points (a, &quads[k], p);
+    to[0] = make_float4 (p[0].x, p[0].y, p[0].z, p[1].x);
+    to[1] = make_float4 (p[1].y, p[1].z, p[2].x, p[2].y);
+    to[2] = make_float4 (p[2].z, p[3].x, p[3].y, p[3].z);
+  }
+  dk_team_sync ();
+  float4 *out = (float4 *) a->positions + (size_t) first * 3;
+  DK_EACH_SHARE (i, own, QUADS_PER_TEAM * 3)
+    if (i < n * 3)
+      out[i] = staging->vectors[i];
+  dk_team_sync ();
+}
+DK_TEAM_KERNEL (write_organized_lines, Args)
+#endif
+
+static bool
+is_identity (const double matrix[16])
+{
+  for (int i = 0; i < 16; i++)
+    if (matrix[i] != (i % 5 == 0))
+      return false;
+  return true;
+}
+
+/* A depth limit in the picture's units. One that falls on a step includes it, however it rounds. */
+static double
+raw_limit (double depth_m, double depth_scale_m, double slack)
+{
+  return DK_CLAMP (depth_m / depth_scale_m * (1 + slack), 0.0, 65535.0);
+}
+
+void
+DK_FN (deproject) (DkStream *stream, DkDeproject *state, const DkDeprojectParams *params)
+{
+  const DkImage *depth = &params->depth;
+  uint32_t quads_per_row = DK_DIV_UP (depth->width, QUAD);
+  double min_raw = ceil (raw_limit (params->min_depth_m, params->depth_scale_m, -1e-9));
+  double max_raw = floor (raw_limit (params->max_depth_m, params->depth_scale_m, 1e-9));
+
+  DK_FN (ray_table_update) (stream, &state->rays, &params->camera->lens);
+  Args a = {
+    .depth = *depth,
+    .rays = state->rays.rays,
+    .world_from_camera = dk_camera_pose (params->camera),
+    .has_pose = !is_identity (params->camera->world_from_camera),
+    .aligned = depth->width % QUAD == 0 && ((uintptr_t) depth->data | depth->stride) % 8 == 0,
+    .depth_scale_m = (float) params->depth_scale_m,
+    .min_raw = (uint32_t) DK_MAX (min_raw, 1.0),
+    .max_raw = (uint32_t) DK_MIN (max_raw, 65534.0),
+    .quads_per_row = quads_per_row,
+    .n_quads = quads_per_row * depth->height,
+    .positions = params->positions,
+    .counters = params->counters,
+  };
+
+  if (params->organized) {
+#ifdef __CUDACC__
+    if (depth->width % QUAD == 0 && (uintptr_t) a.positions % sizeof (float4) == 0) {
+      DK_FOR (stream, write_organized_lines, dk_rows (DK_DIV_UP (a.n_quads, QUADS_PER_TEAM)), &a);
+      return;
+    }
+#endif
+    DK_FOR (stream, write_organized, dk_rows (a.n_quads), &a);
+    return;
+  }
+
+  uint32_t n_words = DK_DIV_UP (a.n_quads, QUADS_PER_WORD);
+  a.valid.bits =
+      (uint32_t *) dk_scratch (stream, &state->marks, (2 * n_words + 1) * sizeof (uint32_t));
+  if (!a.valid.bits)
+    return;
+  a.valid.before = a.valid.bits + n_words;
+  a.valid.n_words = n_words;
+  DK_FOR (stream, mark_valid, dk_rows (n_words), &a);
+  DK_FN (rank_marks) (stream, a.valid, &state->scan);
+  DK_FOR (stream, write_compact, dk_rows (a.n_quads), &a);
+}

@@ -1,0 +1,61 @@
+/* Pictures of several cameras to a grid of motion. */
+#pragma once
+
+#include "cast.h"
+
+DK_BEGIN_DECLS
+
+/* What is kept for each camera. */
+typedef struct {
+  DkDetector detector;
+  DkRayTable rays;
+} DkMotionCamera;
+
+typedef struct {
+  DkMotionCamera *state;
+  const DkCamera *camera;
+  DkImage picture;
+  uint32_t counter; /* gets the number of changed pixels */
+} DkMotionInput;
+
+typedef struct {
+  DkCast cast;
+  DkScratch last_grid;
+  bool has_last_grid; /* clear it to forget that grid */
+} DkMotionVoxel;
+
+typedef enum {
+  DK_FUSE_SUM,
+} DkFuseMode;
+
+typedef struct {
+  const DkMotionInput *inputs;
+  uint32_t n_inputs;
+  DkDetectParams detect;
+  DkFuseMode mode;
+  double attenuation;
+  double decay; /* the share of the last grid that is kept */
+  DkGrid grid;
+  float *values;
+  DkCounters counters;
+  uint32_t n_counters;
+} DkMotionVoxelParams;
+
+DK_OPERATOR (motion_voxel, DkMotionVoxel *state, const DkMotionVoxelParams *params);
+
+static inline void
+dk_motion_camera_clear (DkMotionCamera *camera)
+{
+  dk_detector_clear (&camera->detector);
+  dk_ray_table_clear (&camera->rays);
+}
+
+static inline void
+dk_motion_voxel_clear (DkMotionVoxel *state)
+{
+  dk_cast_clear (&state->cast);
+  dk_scratch_clear (&state->last_grid);
+  state->has_last_grid = false;
+}
+
+DK_END_DECLS

@@ -1,0 +1,71 @@
+#include "backend.h"
+#include "motion.h"
+
+#include <stdlib.h>
+
+/* A fading trail ends here, well before it turns into slow subnormal numbers. */
+#define FADED 1e-20f
+
+typedef struct {
+  float *values, *last;
+  float decay;
+  DkCounters counters;
+} Args;
+
+DK_DEVICE void
+add_last_grid (const Args *a, uint32_t i)
+{
+  float kept = a->last[i] * a->decay;
+
+  a->last[i] = a->values[i] += kept > FADED ? kept : 0;
+}
+DK_KERNEL (add_last_grid, Args)
+
+DK_DEVICE void
+publish_counter (const Args *a, uint32_t i)
+{
+  dk_counters_publish (a->counters, i, a->counters.device[i]);
+}
+DK_KERNEL (publish_counter, Args)
+
+static void
+apply_decay (DkStream *stream, DkMotionVoxel *state, Args *a, uint32_t n_voxels)
+{
+  a->last = (float *) dk_scratch (stream, &state->last_grid, n_voxels * sizeof (float));
+  if (state->has_last_grid)
+    DK_FOR (stream, add_last_grid, dk_rows (n_voxels), a);
+  else
+    dk_copy (stream, a->last, a->values, n_voxels * sizeof (float));
+}
+
+void
+DK_FN (motion_voxel) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxelParams *params)
+{
+  Args a = { .values = params->values,
+             .decay = (float) params->decay,
+             .counters = params->counters };
+  DkView *views = (DkView *) dk_host_new (params->n_inputs * sizeof (DkView));
+
+  dk_fill (stream, a.counters.device, 0, params->n_counters * sizeof (uint32_t));
+  for (uint32_t i = 0; i < params->n_inputs; i++) {
+    const DkMotionInput *input = &params->inputs[i];
+    DkMotionCamera *kept = input->state;
+
+    DK_FN (ray_table_update) (stream, &kept->rays, &input->camera->lens);
+    DK_FN (detect)
+    (stream, &kept->detector, &params->detect, &input->picture, a.counters.device + input->counter);
+    views[i].camera = input->camera;
+    views[i].rays = kept->rays.rays;
+    views[i].motion = kept->detector.motion;
+  }
+
+  DkCastParams cast = { views, params->n_inputs, params->grid, params->attenuation,
+                        params->values };
+  DK_FN (cast) (stream, &state->cast, &cast);
+  free (views);
+
+  if (params->decay > 0)
+    apply_decay (stream, state, &a, (uint32_t) dk_grid_cells (&params->grid));
+  state->has_last_grid = params->decay > 0;
+  DK_FOR (stream, publish_counter, dk_rows (params->n_counters), &a);
+}

@@ -1,0 +1,43 @@
+project('gst-depth', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'optimization=3', 'debug=true'])
+
+cc = meson.get_compiler('c')
+
+# Both back ends must round alike, so the compilers may not fuse or reorder arithmetic.
+add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno',
+  '-fno-trapping-math', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
+  '-Wshadow', '-Wmissing-prototypes', '-Wvla',
+  language: 'c')
+
+gst_version = '>= 1.22'
+gst_deps = [
+  dependency('gstreamer-1.0', version: gst_version),
+  dependency('gstreamer-base-1.0', version: gst_version),
+  dependency('gstreamer-video-1.0', version: gst_version),
+]
+fyaml_dep = dependency('libfyaml', version: '>= 0.7', include_type: 'system')
+math_dep = cc.find_library('m')
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+gst_cuda_dep = dependency('gstreamer-cuda-1.0', version: gst_version, include_type: 'system',
+  required: get_option('gst_cuda').require(nvcc.found()))
+
+config = configuration_data()
+config.set_quoted('PACKAGE', meson.project_name())
+config.set_quoted('VERSION', meson.project_version())
+config.set10('HAVE_CUDA', nvcc.found())
+config.set10('HAVE_GST_CUDA', gst_cuda_dep.found())
+configure_file(output: 'config.h', configuration: config)
+root_inc = include_directories('.')
+
+subdir('kernels')
+subdir('common')
+subdir('gst')
+if get_option('tests')
+  subdir('tests')
+endif
+
+summary({'CUDA back end': nvcc.found(), 'memory:CUDAMemory': gst_cuda_dep.found()}, bool_yn: true)

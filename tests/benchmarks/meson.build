@@ -1,0 +1,1 @@
+executable('depth-bench', files('bench.c', 'finish.c', 'replay.c'), dependencies: [gstdepth_dep, gst_app_dep])

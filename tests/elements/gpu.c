@@ -1,0 +1,126 @@
+/* Working with GStreamer's own CUDA elements. */
+#include "tests/support/test.h"
+
+#define FUSE                                                                           \
+  "cudamotionvoxel name=m mode=sum detect=difference threshold=8 range=-2,-2,1,2,2,3 " \
+  "voxel-size=0.1 "                                                                    \
+  "sink_0::fx=200 sink_0::fy=200 sink_0::cx=160 sink_0::cy=120"
+#define CLIP_FRAMES 12
+
+static const gchar *
+decoded_clip (void)
+{
+  return text ("filesrc location=%s ! h265parse ! nvh265dec name=decoder",
+               g_test_get_filename (G_TEST_DIST, "data", "ball.h265", NULL));
+}
+
+static void
+assert_same_grids (Run *a, Run *b, guint n_frames)
+{
+  gdouble total = 0;
+
+  for (guint frame = 0; frame < n_frames; frame++) {
+    const gfloat *x = array_of (run_pull_frame (a, "out"), "value", DK_F32, 40 * 20);
+    const gfloat *y = array_of (run_pull_frame (b, "out"), "value", DK_F32, 40 * 20);
+
+    for (guint i = 0; i < 40 * 40 * 20; i++) {
+      assert_near (x[i], y[i], 1e-4 * y[i]);
+      total += y[i];
+    }
+  }
+  g_assert_cmpfloat (total, >, 0);
+}
+
+TEST (gpu, decoded_frames_are_read_where_they_lie)
+{
+  if (!test_needs_gpu () || !test_needs_elements ("h265parse nvh265dec"))
+    return;
+
+  DkTally before = dk_tally ();
+  Run *counted = run_alone (text (
+      "%s ! " FUSE " ! application/x-voxel-grid(memory:DepthDevice) ! fakesink", decoded_clip ()));
+  run_to_end (counted);
+  assert_contains (run_caps (counted, "decoder"), "memory:CUDAMemory");
+  g_assert_cmpuint (stat_of (run_stats (counted, "m"), "frames"), ==, CLIP_FRAMES);
+  /* The one copy is of the camera's parameters. */
+  g_assert_cmpuint (dk_tally ().copies - before.copies, ==, 1);
+
+  assert_same_grids (
+      run_alone (text ("%s ! " FUSE " !" OUT, decoded_clip ())),
+      run_alone (text ("%s ! video/x-raw ! " FUSE " backend=cpu !" OUT, decoded_clip ())),
+      CLIP_FRAMES);
+}
+
+TEST (gpu, the_shared_context_is_the_primary_one)
+{
+  if (!test_needs_gpu () || !test_needs_elements ("cudaupload"))
+    return;
+
+  DkDevice *primary = dk_device_cuda (0, NULL);
+  Run *run = run_alone ("videotestsrc num-buffers=1 ! cudaupload ! " FUSE
+                        " ! application/x-voxel-grid(memory:DepthDevice) !" OUT);
+  g_assert_true (gst_depth_memory_is (gst_buffer_peek_memory (run_pull (run, "out"), 0), primary,
+                                      DK_MEMORY_DEVICE));
+  dk_device_unref (primary);
+}
+
+TEST (gpu, the_context_of_incoming_memory_is_adopted)
+{
+  if (!test_needs_gpu () || !test_needs_elements ("cudaupload"))
+    return;
+
+  const gchar *balls =
+      "videotestsrc num-buffers=4 pattern=ball ! video/x-raw,format=NV12,width=320,height=240";
+  Run *elsewhere =
+      run_alone (text ("%s ! cudaupload name=u ! video/x-raw(memory:CUDAMemory) !" OUT, balls));
+  Run *run = run_alone (IN "! " FUSE " !" OUT),
+      *reference = run_alone (text ("%s ! " FUSE " backend=cpu !" OUT, balls));
+  GstBuffer *frames[4];
+
+  for (guint i = 0; i < 4; i++)
+    frames[i] = run_pull (elsewhere, "out");
+  run_to_end (reference);
+  guint64 copies = dk_tally ().copies;
+  for (guint i = 0; i < 4; i++)
+    run_push (run, "in", run_caps (elsewhere, "u"), gst_buffer_ref (frames[i]), i);
+  assert_same_grids (run, reference, 4);
+  /* The camera's parameters, and four grids. */
+  g_assert_cmpuint (dk_tally ().copies - copies, ==, 5);
+}
+
+TEST (gpu, pictures_are_offered_as_cuda_memory)
+{
+  if (!test_needs_gpu () || !test_needs_elements ("cudadownload"))
+    return;
+
+  const gchar *head = "depthtestsrc num-buffers=3 ! cudadeproject ! cudarender3d name=r";
+  Run *run = run_alone (text (
+      "%s ! video/x-raw(memory:CUDAMemory) ! cudadownload ! video/x-raw,width=300 !" OUT, head));
+  Run *plain = run_alone (text ("%s ! video/x-raw,width=300 !" OUT, head));
+
+  for (guint i = 0; i < 3; i++) {
+    GstBuffer *expected = run_pull (plain, "out");
+    g_assert_cmpint (gst_buffer_memcmp (run_pull (run, "out"), 0, buffer_bytes (expected),
+                                        gst_buffer_get_size (expected)),
+                     ==, 0);
+  }
+}
+
+TEST (gpu, upstream_writes_into_pinned_memory)
+{
+  if (!test_needs_gpu ())
+    return;
+
+  DkDevice *gpu = dk_device_cuda (0, NULL);
+  Run *run =
+      run_alone ("videotestsrc name=source num-buffers=9 pattern=ball ! "
+                 "video/x-raw,format=GRAY16_LE ! cudadeproject fx=9 fy=9 cx=0 cy=0 ! fakesink");
+  g_autoptr (GstBufferPool) pool = NULL;
+  g_autoptr (GstBuffer) buffer = NULL;
+
+  run_to_end (run);
+  pool = gst_base_src_get_buffer_pool (GST_BASE_SRC (run_element (run, "source")));
+  g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &buffer, NULL), ==, GST_FLOW_OK);
+  g_assert_true (gst_depth_memory_is (gst_buffer_peek_memory (buffer, 0), gpu, DK_MEMORY_PINNED));
+  dk_device_unref (gpu);
+}

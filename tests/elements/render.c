@@ -1,0 +1,151 @@
+/* cudarender3d. */
+#include "tests/support/test.h"
+
+#define WIDTH 161
+#define HEIGHT 121
+#define SIZE "width=161,height=121"
+#define STILL "cudarender3d azimuth=0 elevation=0 orbit-speed=0"
+
+typedef struct {
+  guint n;
+  gdouble u, v;
+  guint left, right, top, bottom;
+} Blob;
+
+/* The pixels in which @channel is bright, and brighter than the other two; -1 is any channel. */
+static Blob
+find_blob (GstBuffer *picture, gint channel)
+{
+  const guint8 *p = buffer_bytes (picture);
+  Blob blob = { .left = WIDTH, .top = HEIGHT };
+
+  for (guint i = 0; i < WIDTH * HEIGHT; i++, p += 4) {
+    guint u = i % WIDTH, v = i / WIDTH;
+
+    g_assert_cmpuint (p[3], ==, 255);
+    if (channel < 0 ? MAX (p[0], MAX (p[1], p[2])) < 50
+                    : p[channel] < 30 + MAX (p[(channel + 1) % 3], p[(channel + 2) % 3]))
+      continue;
+    blob = (Blob){ blob.n + 1,          blob.u + u,        blob.v + v,          MIN (blob.left, u),
+                   MAX (blob.right, u), MIN (blob.top, v), MAX (blob.bottom, v) };
+  }
+  blob.u /= blob.n;
+  blob.v /= blob.n;
+  return blob;
+}
+
+static GstBuffer *
+draw_coloured (const gchar *element, const gchar *format, const gfloat (*points)[3])
+{
+  const guint8 colors[][4] = { { 255, 0, 0, 255 }, { 0, 255, 0, 255 }, { 0, 0, 255, 255 } };
+  Run *run = run_start (
+      text (IN "! %s point-size=0.3 ! video/x-raw,format=%s," SIZE " !" OUT, element, format));
+
+  run_push (
+      run, "in", POINTS,
+      make_cloud (3, (TestArray[]){ POSITIONS (points), { "color", "U8", 1, 4, colors }, { 0 } }),
+      60);
+  return run_pull (run, "out");
+}
+
+/* With no camera the view is along x, with z up, and so y to the left. */
+TEST (render, is_not_mirrored_and_keeps_colours_in_each_format)
+{
+  const gfloat points[][3] = { { 0, 1, -1 }, { 0, 0, 1 }, { 0, -1, -1 } };
+
+  for (gint bgr = 0; bgr < 2; bgr++) {
+    GstBuffer *picture = draw_coloured (STILL " zoom=0.8", bgr ? "BGRx" : "RGBA", points);
+    Blob red = find_blob (picture, bgr ? 2 : 0), green = find_blob (picture, 1),
+         blue = find_blob (picture, bgr ? 0 : 2);
+
+    assert_near (green.u, 80, 0.5);
+    g_assert_cmpfloat (green.v, <, 30);
+    g_assert_cmpfloat (red.u, <, 50);
+    g_assert_cmpfloat (blue.u, >, 110);
+  }
+}
+
+TEST (render, the_nearest_point_hides_the_others_until_the_view_orbits)
+{
+  const gfloat points[][3] = { { 1, 0, 0 }, { -1, 0, 0 }, { 0, 0, 0 } };
+  GstBuffer *front = draw_coloured (STILL, "RGBA", points);
+  GstBuffer *back =
+      draw_coloured ("cudarender3d azimuth=0 elevation=0 orbit-speed=90", "RGBA", points);
+
+  g_assert_cmpuint (find_blob (front, 1).n, >, 100);
+  g_assert_cmpuint (find_blob (front, 0).n + find_blob (front, 2).n, ==, 0);
+  g_assert_cmpuint (find_blob (back, 0).n, >, 100);
+  g_assert_cmpuint (find_blob (back, 1).n, ==, 0);
+}
+
+TEST (render, frames_any_cloud_by_itself_whatever_its_outliers)
+{
+  const gdouble scales[] = { 0.01, 500 };
+  GRand *random = test_random (1);
+
+  for (guint s = 0; s < G_N_ELEMENTS (scales); s++) {
+    gfloat *points = scratch_array (gfloat, 3 * 5000);
+    Run *run = run_start (IN "! cudarender3d ! video/x-raw," SIZE " !" OUT);
+
+    for (guint i = 0; i < 3 * 5000; i++)
+      points[i] = i % 1501 == 0   ? 1e30f
+                  : i % 1502 == 0 ? NAN
+                                  : (gfloat) (scales[s] * g_rand_double_range (random, 40, 41));
+    run_push (run, "in", POINTS, make_cloud (0, (TestArray[]){ POSITIONS (points), { 0 } }), 0);
+    g_assert_cmpuint (find_blob (run_pull (run, "out"), -1).n, ==, 0);
+
+    run_push (run, "in", POINTS, make_cloud (5000, (TestArray[]){ POSITIONS (points), { 0 } }), 1);
+    Blob blob = find_blob (run_pull (run, "out"), -1);
+    assert_near (blob.u, 80, 6);
+    assert_near (blob.v, 60, 8);
+    g_assert_cmpuint (blob.n, >, WIDTH * HEIGHT / 4);
+    g_assert_cmpuint (blob.left, >, 5);
+    g_assert_cmpuint (blob.right, <, WIDTH - 5);
+  }
+}
+
+static GstBuffer *
+draw_grid (const gchar *metadata, gint lit)
+{
+  gfloat values[9 * 9 * 9] = { 0 };
+  Run *run = run_start (IN "! " STILL " up=z colormap=turbo ! video/x-raw," SIZE " !" OUT);
+
+  values[lit] = 1e-3f;
+  run_push (run, "in", "application/x-voxel-grid",
+            make_safetensors (
+                text ("{\"__metadata__\":{\"range\":\"0,0,0,9,9,9\",\"voxel-size\":\"1\"%s},"
+                      "\"value\":{\"dtype\":\"F32\",\"shape\":[9,9,9],\"data_offsets\":[0,2916]}}",
+                      metadata),
+                values, sizeof values),
+            0);
+  return run_pull (run, "out");
+}
+
+TEST (render, a_grid_shows_its_voxels_and_its_cameras)
+{
+  GstBuffer *bare = draw_grid ("", (4 * 9 + 4) * 9 + 8);
+  GstBuffer *seen =
+      draw_grid (",\"calibration\":\"{cameras: [{width: 9, height: 9, fx: 9, fy: 9, cx: 4, cy: 4, "
+                 "pose: [[0,0,1,-2], [-1,0,0,8], [0,-1,0,4.5]]}]}\"",
+                 (4 * 9 + 4) * 9 + 8);
+  const guint8 *without = buffer_bytes (bare), *with = buffer_bytes (seen);
+  guint cyan_without = 0, cyan_with = 0;
+
+  assert_near (find_blob (bare, 0).u, 80, 1);
+  g_assert_cmpfloat (find_blob (bare, 0).v, <, 40);
+  for (gsize i = 0; i < (gsize) WIDTH * HEIGHT; i++) {
+    cyan_without += i % WIDTH < 65 && without[4 * i + 2] > 170;
+    cyan_with += i % WIDTH < 65 && with[4 * i + 2] > 170;
+  }
+  g_assert_cmpuint (cyan_without, ==, 0);
+  g_assert_cmpuint (cyan_with, >, 10);
+}
+
+TEST (render, a_whole_scene_is_the_same_on_both_back_ends)
+{
+  Run *run = run_start ("depthtestsrc num-buffers=3 noise=3 ! video/x-raw(ANY),width=200 ! "
+                        "cudadeproject ! cudarender3d ! video/x-raw," SIZE " !" OUT);
+
+  for (guint frame = 0; frame < 3; frame++)
+    g_assert_cmpuint (find_blob (run_pull (run, "out"), -1).n, >, WIDTH * HEIGHT / 5);
+}

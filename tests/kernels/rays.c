@@ -1,0 +1,78 @@
+/* The table of rays. */
+#include "kernels/rays.h"
+#include "tests/support/test.h"
+
+/* Returns the table's step, and counts the sampled pixels that have no ray. */
+static guint
+check_round_trip (TestCamera camera, guint *n_holes)
+{
+  DkError error = { 0 };
+  DkDevice *device = test_on_gpu () ? dk_device_cuda (0, &error) : dk_device_cpu ();
+  DkLens lens = { camera.width, camera.height,        camera.fx, camera.fy, camera.cx,
+                  camera.cy,    DK_LENS_BROWN_CONRADY };
+  DkRayTable table = { 0 };
+  DkStream stream;
+
+  memcpy (lens.k, camera.k, sizeof lens.k);
+  dk_stream_init (&stream, device);
+  DK_RUN (ray_table_update, &stream, &table, &lens);
+  guint64 launches = dk_tally ().launches;
+  DK_RUN (ray_table_update, &stream, &table, &lens);
+  g_assert_cmpuint (dk_tally ().launches, ==, launches);
+
+  DkRays rays = table.rays;
+  rays.corrections = keep (g_malloc (table.memory.size), g_free);
+  dk_copy (&stream, (gpointer) rays.corrections, table.memory.data, table.memory.size);
+  g_assert_true (dk_stream_sync (&stream));
+
+  *n_holes = 0;
+  for (guint i = 0; i < camera.width * camera.height; i += 1 + camera.width / 800 * 6) {
+    guint u = i % camera.width, v = i / camera.width;
+    DkVec3 ray = dk_ray_direction (&rays, u, v);
+    gdouble pixel[2];
+
+    *n_holes += isnan (ray.x) != 0;
+    if (!isnan (ray.x) && camera_project (&camera, (gdouble[]){ ray.x, ray.y, 1 }, pixel))
+      g_assert_cmpfloat (hypot (pixel[0] - u, pixel[1] - v), <=, 0.005);
+  }
+  dk_ray_table_clear (&table);
+  dk_stream_clear (&stream);
+  dk_device_unref (device);
+  return 1 << rays.step_log2;
+}
+
+TEST (rays, an_8k_table_is_coarse_and_accurate)
+{
+  TestCamera camera = camera_new (7680, 4320, 5376);
+  guint n_holes;
+
+  memcpy (camera.k, (gdouble[]){ -0.05, 0.06, 0.001, -0.001, -0.02 }, 5 * sizeof (gdouble));
+  g_assert_cmpuint (check_round_trip (camera, &n_holes), >=, 8);
+  g_assert_cmpuint (n_holes, ==, 0);
+}
+
+TEST (rays, a_strong_rational_lens_is_accurate_to_its_corners)
+{
+  TestCamera camera = camera_new (641, 577, 504);
+  guint n_holes;
+
+  memcpy (camera.k, (gdouble[]){ 0.548, -0.021, 2e-5, -7e-5, -0.0027, 0.89, 0.086, -0.014 },
+          sizeof camera.k);
+  check_round_trip (camera, &n_holes);
+  g_assert_cmpuint (n_holes, ==, 0);
+}
+
+/* r (1 - 0.4 r^2) has its maximum, 0.6086, at r = 0.9129. */
+TEST (rays, pixels_beyond_the_fold_have_none)
+{
+  TestCamera camera = camera_new (320, 240, 250);
+  guint n_holes, beyond = 0;
+
+  camera.k[0] = -0.4;
+  check_round_trip (camera, &n_holes);
+  for (guint v = 0; v < 240; v++)
+    for (guint u = 0; u < 320; u++)
+      beyond += hypot ((u - camera.cx) / camera.fx, (v - camera.cy) / camera.fy) > 0.608581;
+  g_assert_cmpuint (beyond, >, 10000);
+  assert_near (n_holes, beyond, 10);
+}

@@ -1,0 +1,34 @@
+gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
+
+suites = {
+  'kernels': ['primitives', 'rays'],
+  'elements': ['buffers', 'calibration', 'deproject', 'encode', 'errors', 'gpu', 'motionsum', 'render',
+    'testsrc', 'voxelize'],
+}
+
+test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c')
+foreach folder, names : suites
+  foreach name : names
+    test_sources += files(folder / name + '.c')
+  endforeach
+endforeach
+
+# One program, so that it is one file to take to a machine with a GPU.
+test_program = executable('depth-tests', test_sources, dependencies: [gstdepth_dep, gst_app_dep])
+
+test_env = {
+  'G_TEST_SRCDIR': meson.current_source_dir(),
+  'GST_PLUGIN_PATH': meson.project_build_root() / 'gst',
+  'GST_REGISTRY_FORK': 'no',
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+  'G_SLICE': 'always-malloc',
+  'GST_REGISTRY': meson.project_build_root() / 'registry.bin',
+}
+foreach folder, names : suites
+  foreach name : names
+    test(name, test_program, args: ['--tap', '-p', '/' + name], suite: folder, protocol: 'tap',
+      env: test_env, depends: plugin, timeout: 900)
+  endforeach
+endforeach
+
+subdir('benchmarks')

@@ -1,0 +1,135 @@
+/* The test program: registration, skips, and what lives as long as a test. */
+#include "test.h"
+
+#include <glib/gstdio.h>
+
+typedef struct {
+  const gchar *path;
+  GTestFunc func;
+} Test;
+
+static Test tests[512];
+static guint n_tests;
+static gchar *temp_folder;
+
+void
+test_register (const gchar *path, GTestFunc func)
+{
+  g_assert (n_tests < G_N_ELEMENTS (tests));
+  tests[n_tests++] = (Test){ path, func };
+}
+
+gpointer
+keep (gpointer data, GDestroyNotify destroy)
+{
+  if (data)
+    g_test_queue_destroy (destroy, data);
+  return data;
+}
+
+const gchar *
+text (const gchar *format, ...)
+{
+  va_list args;
+
+  va_start (args, format);
+  gchar *result = g_strdup_vprintf (format, args);
+  va_end (args);
+  return keep (result, g_free);
+}
+
+GRand *
+test_random (guint seed)
+{
+  return keep (g_rand_new_with_seed (seed), (GDestroyNotify) g_rand_free);
+}
+
+static void
+remove_temp_folder (gpointer unused)
+{
+  g_autoptr (GDir) folder = g_dir_open (temp_folder, 0, NULL);
+
+  for (const gchar *name; (name = g_dir_read_name (folder));) {
+    g_autofree gchar *path = g_build_filename (temp_folder, name, NULL);
+    g_remove (path);
+  }
+  g_rmdir (temp_folder);
+  g_clear_pointer (&temp_folder, g_free);
+}
+
+const gchar *
+temp_path (const gchar *name)
+{
+  if (!temp_folder)
+    temp_folder = keep (g_dir_make_tmp ("gst-depth-XXXXXX", NULL), remove_temp_folder);
+  return text ("%s/%s", temp_folder, name);
+}
+
+const gchar *
+temp_file (const gchar *name, const gchar *contents)
+{
+  const gchar *path = temp_path (name);
+
+  g_remove (path);
+  g_assert_true (g_file_set_contents (path, contents, -1, NULL));
+  return path;
+}
+
+gboolean
+test_on_gpu (void)
+{
+  static gint answer = -1;
+
+  if (answer < 0)
+    answer = g_str_equal (
+        gst_structure_get_string (
+            run_stats (run_alone ("depthtestsrc name=s num-buffers=1 ! fakesink"), "s"), "backend"),
+        "cuda");
+  return answer;
+}
+
+gboolean
+test_needs_gpu (void)
+{
+  if (!test_on_gpu ())
+    g_test_skip ("needs a GPU");
+  return test_on_gpu ();
+}
+
+gboolean
+test_needs_elements (const gchar *names)
+{
+  g_auto (GStrv) list = g_strsplit (names, " ", -1);
+
+  for (gchar **name = list; *name; name++) {
+    g_autoptr (GstElementFactory) factory = gst_element_factory_find (*name);
+
+    if (!factory) {
+      g_test_skip (text ("needs the element %s", *name));
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+const gchar *
+test_needs_data (void)
+{
+  const gchar *folder = g_getenv ("GST_DEPTH_TEST_DATA");
+
+  if (folder && *folder)
+    return folder;
+  g_test_skip ("needs GST_DEPTH_TEST_DATA");
+  return NULL;
+}
+
+int
+main (int argc, char **argv)
+{
+  g_setenv ("GST_DEPTH_POISON", "1", TRUE);
+  gst_init (NULL, NULL);
+  g_test_init (&argc, &argv, NULL);
+  for (guint i = 0; i < n_tests; i++)
+    g_test_add_func (tests[i].path, tests[i].func);
+  return g_test_run ();
+}
