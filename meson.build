@@ -12,6 +12,11 @@ add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno',
   '-Wshadow', '-Wmissing-prototypes', '-Wvla',
   language: 'c')
 
+# GCC 12.2 splits a loop that stores twice to one element, and then runs the halves in the wrong order.
+add_project_arguments(
+  cc.get_supported_arguments('-fno-tree-loop-distribution', '-fno-tree-loop-distribute-patterns'),
+  language: 'c')
+
 gst_version = '>= 1.22'
 gst_deps = [
   dependency('gstreamer-1.0', version: gst_version),

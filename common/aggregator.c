@@ -1,7 +1,8 @@
 #include "aggregator.h"
 #include "schedule.h"
 
-#include <gobject/gvaluecollector.h>
+#define AUTOPLUGGER_POLL (2 * GST_MSECOND)
+#define AUTOPLUGGER_PATIENCE (10 * GST_SECOND)
 
 static void child_proxy_init (GstChildProxyInterface *interface);
 
@@ -107,6 +108,7 @@ stop (gpointer self)
   for (guint i = 0; i < pads->len; i++)
     stop_pad (pads->pdata[i], &SELF (self)->engine);
   CLASS_OF (self)->stop (self);
+  SELF (self)->autoplugger_waits = 0;
   SELF (self)->schedule = (GstDepthSchedule){ 0 };
   gst_depth_schedule_reset (&SELF (self)->schedule);
 }
@@ -149,22 +151,6 @@ negotiate (GstDepthAggregator *self)
   return GST_FLOW_OK;
 }
 
-void
-gst_depth_structure_append (GstStructure *structure, const gchar *field, GType type, ...)
-{
-  GValue item = G_VALUE_INIT, array = G_VALUE_INIT;
-  g_autofree gchar *problem = NULL;
-  va_list args;
-
-  va_start (args, type);
-  G_VALUE_COLLECT_INIT (&item, type, args, 0, &problem);
-  va_end (args);
-  if (!gst_structure_has_field (structure, field))
-    gst_structure_take_value (structure, field, g_value_init (&array, GST_TYPE_ARRAY));
-  gst_value_array_append_and_take_value ((GValue *) gst_structure_get_value (structure, field),
-                                         &item);
-}
-
 static GstStructure *
 describe_set (GPtrArray *pads)
 {
@@ -189,13 +175,9 @@ report (GstElement *element, const GstStructure *notes, const guint32 *counts, G
 {
   const GValue *pads = gst_structure_get_value (notes, "pads");
 
-  for (gint i = 0; i < gst_structure_n_fields (notes); i++) {
-    const gchar *name = gst_structure_nth_field_name (notes, i);
-
-    gst_structure_set_value (stats, name, gst_structure_get_value (notes, name));
-  }
+  gst_depth_structure_merge (stats, notes);
   if (pads && CLASS_OF (element)->report)
-    CLASS_OF (element)->report (gst_value_array_get_size (pads), counts, stats);
+    CLASS_OF (element)->report (SELF (element), gst_value_array_get_size (pads), counts, stats);
 }
 
 /* Moves the source pad's position past the set, and gives the set's time on that pad. */
@@ -227,7 +209,7 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
 
   if (!apply_properties (self, pads, FALSE, error) ||
       (klass->prepare && !klass->prepare (self, PADS (pads), error)))
-    return GST_FLOW_ERROR;
+    return *error ? GST_FLOW_ERROR : GST_FLOW_OK;
   for (guint i = 0; i < pads->len; i++)
     if (PAD (pads->pdata[i])->buffer &&
         !gst_depth_engine_adopt_context (&self->engine, PAD (pads->pdata[i])->buffer, error))
@@ -246,13 +228,50 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
   return *output ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
+/* An autoplugger asks for its pad only once it knows its stream, so the first file to be ready
+ * would run ahead of the others. Until they are ready, such bins are still changing state. Returns
+ * whether there was one to wait for. */
+static gboolean
+wait_for_autopluggers (GstDepthAggregator *self)
+{
+  g_autoptr (GstObject) parent = gst_object_get_parent (GST_OBJECT (self));
+  g_autolist (GstObject) siblings = NULL;
+
+  if (!GST_IS_BIN (parent) || self->autoplugger_waits >= AUTOPLUGGER_PATIENCE / AUTOPLUGGER_POLL)
+    return FALSE;
+  GST_OBJECT_LOCK (parent);
+  siblings =
+      g_list_copy_deep (GST_BIN_CHILDREN (parent), (GCopyFunc) (GCallback) gst_object_ref, NULL);
+  GST_OBJECT_UNLOCK (parent);
+
+  for (GList *link = siblings; link; link = link->next) {
+    GstState state;
+
+    if (!GST_IS_BIN (link->data) || GST_OBJECT_FLAG_IS_SET (link->data, GST_ELEMENT_FLAG_SINK) ||
+        gst_element_is_locked_state (link->data))
+      continue;
+    if (gst_element_get_state (link->data, &state, NULL, 0) == GST_STATE_CHANGE_ASYNC ||
+        state < GST_STATE_PAUSED) {
+      g_usleep (GST_TIME_AS_USECONDS (AUTOPLUGGER_POLL));
+      self->autoplugger_waits++;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
 static GstFlowReturn
 aggregate (GstAggregator *base, gboolean timed_out)
 {
   GstDepthAggregator *self = SELF (base);
-  g_autoptr (GPtrArray) pads = list_pads (self);
   g_autoptr (GError) error = NULL;
   GstBuffer *output = NULL;
+
+  if (self->engine.n_begun == 0 && !GST_CLOCK_TIME_IS_VALID (gst_aggregator_get_latency (base)) &&
+      wait_for_autopluggers (self))
+    return GST_AGGREGATOR_FLOW_NEED_DATA;
+
+  g_autoptr (GPtrArray) pads = list_pads (self);
 
   if (g_atomic_int_compare_and_exchange (&self->flushed, TRUE, FALSE)) {
     gst_depth_schedule_reset (&self->schedule);

@@ -53,6 +53,7 @@ typedef struct {
   /*< private >*/
   GstDepthSchedule schedule;
   gint flushed;
+  guint autoplugger_waits;
 } GstDepthAggregator;
 
 typedef struct {
@@ -62,7 +63,7 @@ typedef struct {
   gboolean (*configure) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads,
                          GError **error);
   /* Optional. Before each set, whose frames the pads hold; may ask for new output caps by marking
-   * the source pad for reconfiguration. */
+   * the source pad for reconfiguration. FALSE with no error skips the set. */
   gboolean (*prepare) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads,
                        GError **error);
   /* Optional. Narrows one structure of the source pad's template. */
@@ -70,7 +71,8 @@ typedef struct {
   gboolean (*process) (GstDepthAggregator *self, GstDepthJob *job, GstDepthAggregatorPad **pads,
                        guint n_pads, GError **error);
   /* Optional. Adds to the statistics from a finished frame's counters. On any thread. */
-  void (*report) (guint n_pads, const guint32 *counts, GstStructure *stats);
+  void (*report) (GstDepthAggregator *self, guint n_pads, const guint32 *counts,
+                  GstStructure *stats);
   /* Optional. Forgets the past, after a seek. */
   void (*flush) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads);
   /* Frees what the subclass keeps between frames. */
@@ -81,9 +83,6 @@ typedef struct {
 #define GST_TYPE_DEPTH_AGGREGATOR_PAD (gst_depth_aggregator_pad_get_type ())
 GType gst_depth_aggregator_get_type (void);
 GType gst_depth_aggregator_pad_get_type (void);
-
-/* Appends to the array in a field of @structure, which it starts if need be. */
-void gst_depth_structure_append (GstStructure *structure, const gchar *field, GType type, ...);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthAggregator, gst_object_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthAggregatorPad, gst_object_unref)

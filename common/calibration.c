@@ -122,8 +122,7 @@ fit_to_size (DkLens *lens, guint width, guint height, gboolean may_rescale, GErr
         "the stream's calibration is for %ux%u but its frames are %ux%u: after "
         "cropping or scaling, set calibration, or fx, fy, cx and cy",
         lens->width, lens->height, width, height);
-  /* A scaled side may have been rounded. */
-  if (fabs (lens->width * y_scale - width) >= 1 && fabs (lens->height * x_scale - height) >= 1)
+  if (!gst_depth_same_aspect (lens->width, lens->height, width, height))
     return gst_depth_fail_input (
         error, "the calibration is for %ux%u but the frames are %ux%u, another aspect ratio",
         lens->width, lens->height, width, height);

@@ -43,6 +43,13 @@ gst_depth_camera_equal (const GstDepthCamera *a, const GstDepthCamera *b)
          g_str_equal (a->name, b->name);
 }
 
+gboolean
+gst_depth_same_aspect (guint width, guint height, guint other_width, guint other_height)
+{
+  return fabs ((gdouble) width * other_height - (gdouble) other_width * height) <
+         MAX (MAX (width, height), MAX (other_width, other_height));
+}
+
 static gboolean
 validate_pose (const DkCamera *camera, GError **error)
 {

@@ -25,6 +25,9 @@ gboolean gst_depth_camera_equal (const GstDepthCamera *a, const GstDepthCamera *
 /* From 16 numbers, or the first 12. */
 void gst_depth_camera_set_pose (GstDepthCamera *camera, const gdouble *row_major, guint n);
 
+/* Whether one size is the other scaled. A scaled side may have been rounded. */
+gboolean gst_depth_same_aspect (guint width, guint height, guint other_width, guint other_height);
+
 /* Immutable, and counted. */
 typedef struct {
   gchar *json; /* as a rig file */

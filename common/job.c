@@ -1,6 +1,8 @@
 /* A frame's life: from its beginning, through flight, into the statistics. */
 #include "job.h"
 
+#include <gobject/gvaluecollector.h>
+
 /* Timing a frame costs a little, so unless every frame is reported only one in so many is timed. */
 #define TIMED_EVERY 16
 
@@ -64,6 +66,32 @@ void
 gst_depth_job_set_pose (GstDepthJob *job, const gdouble world_from_camera[16])
 {
   job->pose = world_from_camera;
+}
+
+void
+gst_depth_structure_append (GstStructure *structure, const gchar *field, GType type, ...)
+{
+  GValue item = G_VALUE_INIT, array = G_VALUE_INIT;
+  g_autofree gchar *problem = NULL;
+  va_list args;
+
+  va_start (args, type);
+  G_VALUE_COLLECT_INIT (&item, type, args, 0, &problem);
+  va_end (args);
+  if (!gst_structure_has_field (structure, field))
+    gst_structure_take_value (structure, field, g_value_init (&array, GST_TYPE_ARRAY));
+  gst_value_array_append_and_take_value ((GValue *) gst_structure_get_value (structure, field),
+                                         &item);
+}
+
+void
+gst_depth_structure_merge (GstStructure *into, const GstStructure *from)
+{
+  for (gint i = 0; i < gst_structure_n_fields (from); i++) {
+    const gchar *name = gst_structure_nth_field_name (from, i);
+
+    gst_structure_set_value (into, name, gst_structure_get_value (from, name));
+  }
 }
 
 static void
@@ -230,6 +258,7 @@ gst_depth_job_begin (GstDepthEngine *engine, GError **error)
   g_mutex_unlock (&engine->lock);
   job->flight = flight;
   job->pose = NULL;
+  job->counters = (DkCounters){ NULL, flight->counts };
   job->stream = gst_depth_job_stream (job, &engine->compute);
   flight->host_time = gst_util_get_timestamp ();
   return job;
@@ -272,7 +301,8 @@ gst_depth_job_finish (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
   if (!*error && check_streams (engine, error))
     output = gst_depth_job_make_output (job, pts, duration, error);
   /* Nothing may be left mapped in what is handed on. */
-  if (output && (job->output || !job->stream->is_cuda) && !give_back_borrowed (job, error))
+  if (output && (engine->output_form == GST_DEPTH_FORM_CUDA_MEMORY || !job->stream->is_cuda) &&
+      !give_back_borrowed (job, error))
     gst_clear_buffer (&output);
   if (output && !check_streams (engine, error))
     gst_clear_buffer (&output);

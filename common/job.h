@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 
 struct GstDepthJob {
   DkStream *stream;
-  /* Set by gst_depth_job_write_frame(), and zeroed by nobody. */
+  /* Their device side comes with gst_depth_job_write_frame(). Nobody zeroes them. */
   DkCounters counters;
 
   /*< private >*/
@@ -32,12 +32,16 @@ gboolean gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBu
 gboolean gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    GstDepthFrame *frame, GError **error);
 
-/* An element calls one of these three, once, after it has read. */
+/* An element calls one of these, once, after it has read. */
 
 /* Gives each array of @frame its memory. */
 gboolean gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **error);
 /* A picture as the output caps describe it. */
 gboolean gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **error);
+/* Hands on the @frame, with no counters, that was read from @input: as it is, unless it has to
+ * change its form. */
+gboolean gst_depth_job_pass_frame (GstDepthJob *job, GstBuffer *input, const GstDepthFrame *frame,
+                                   GError **error);
 /* Takes a @buffer that the element has filled itself. */
 void gst_depth_job_write_buffer (GstDepthJob *job, GstBuffer *buffer);
 
@@ -45,6 +49,11 @@ void gst_depth_job_write_buffer (GstDepthJob *job, GstBuffer *buffer);
 void gst_depth_job_set_pose (GstDepthJob *job, const gdouble world_from_camera[16]);
 /* Takes @notes, which reach the engine's report function once the frame is finished. */
 void gst_depth_job_set_notes (GstDepthJob *job, GstStructure *notes);
+
+/* For reports: appends to the array in a field of @structure, which it starts if need be. */
+void gst_depth_structure_append (GstStructure *structure, const gchar *field, GType type, ...);
+
+void gst_depth_structure_merge (GstStructure *into, const GstStructure *from);
 
 /* For base classes. A frame is: begin, the element's part, finish, push, settle. */
 

@@ -43,7 +43,7 @@ gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **erro
   for (guint i = 0; i < frame->n_arrays; i++)
     frame->arrays[i].data = base + offsets[i];
 
-  job->counters = (DkCounters){ frame->counters, job->flight->counts };
+  job->counters.device = frame->counters;
   job->flight->n_named = frame->n_counters;
   memcpy (job->flight->counter_names, frame->counter_names, sizeof frame->counter_names);
   gst_depth_frame_copy (&job->frame, frame);
@@ -93,6 +93,27 @@ gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **error)
   gst_depth_image_init (image, video, plane, video->stride[0]);
   if (image->stride != (gsize) image->width * image->pixel_stride)
     dk_fill (job->stream, plane, 0, video->size);
+  return TRUE;
+}
+
+gboolean
+gst_depth_job_pass_frame (GstDepthJob *job, GstBuffer *input, const GstDepthFrame *frame,
+                          GError **error)
+{
+  if ((gst_depth_buffer_get_frame (input) != NULL) ==
+      (job->engine->output_form == GST_DEPTH_FORM_RESIDENT)) {
+    gst_depth_job_start_clock (job);
+    job->output = gst_buffer_copy (input);
+    return TRUE;
+  }
+
+  g_auto (GstDepthFrame) copy;
+  gst_depth_frame_copy (&copy, frame);
+  if (!gst_depth_job_write_frame (job, &copy, error))
+    return FALSE;
+  for (guint i = 0; i < frame->n_arrays; i++)
+    dk_copy (job->stream, copy.arrays[i].data, frame->arrays[i].data,
+             gst_depth_array_bytes (&frame->arrays[i]));
   return TRUE;
 }
 
@@ -196,7 +217,7 @@ gst_depth_job_make_output (GstDepthJob *job, GstClockTime pts, GstClockTime dura
   gboolean plain = job->engine->output_form == GST_DEPTH_FORM_PLAIN;
 
   if (job->output)
-    return gst_buffer_ref (job->output);
+    return g_steal_pointer (&job->output);
 
   GstMemory *memory = plain && job->writes_frame      ? make_plain_frame (job, pts, duration, error)
                       : plain && job->stream->is_cuda ? download_picture (job, error)

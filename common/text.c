@@ -34,6 +34,16 @@ gst_depth_parse_vector (const gchar *text, GstDepthVector *vector)
   return FALSE;
 }
 
+gboolean
+gst_depth_vector_equal (const GstDepthVector *a, const GstDepthVector *b)
+{
+  gboolean equal = a->n == b->n;
+
+  for (guint i = 0; i < a->n && equal; i++)
+    equal = a->v[i] == b->v[i];
+  return equal;
+}
+
 void
 gst_depth_append_numbers (GString *text, const gdouble *numbers, guint n)
 {

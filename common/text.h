@@ -15,6 +15,8 @@ gboolean gst_depth_parse_number (const gchar *text, gdouble *number);
 /* Comma-separated numbers. */
 gboolean gst_depth_parse_vector (const gchar *text, GstDepthVector *vector);
 
+gboolean gst_depth_vector_equal (const GstDepthVector *a, const GstDepthVector *b);
+
 /* Comma-separated, with as few digits as read back exactly. */
 void gst_depth_append_numbers (GString *text, const gdouble *numbers, guint n);
 /* In quotes, with JSON's escapes. */

@@ -49,6 +49,14 @@ transform_caps (GstBaseTransform *base, GstPadDirection direction, GstCaps *caps
                 : g_steal_pointer (&result);
 }
 
+gboolean
+gst_depth_transform_keep_fields (GstDepthTransform *self, const GstStructure *input,
+                                 GstStructure *output)
+{
+  gst_depth_structure_merge (output, input);
+  return TRUE;
+}
+
 static GstCaps *
 possible_output (GstDepthTransform *self, GstCaps *input, GstCaps *allowed)
 {
@@ -109,6 +117,8 @@ sink_event (GstBaseTransform *base, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS &&
       !gst_depth_engine_drain (&SELF (base)->engine, &error))
     gst_depth_post_error (base, error);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP && CLASS_OF (base)->flush)
+    CLASS_OF (base)->flush (SELF (base));
   return PARENT_CLASS->sink_event (base, event);
 }
 
@@ -144,11 +154,21 @@ generate_output (GstBaseTransform *base, GstBuffer **output)
     CLASS_OF (self)->process (self, job, input, &error);
     *output =
         gst_depth_job_finish (job, GST_BUFFER_PTS (input), GST_BUFFER_DURATION (input), &error);
-    if (*output)
+    if (*output) {
+      GstBufferFlags own = GST_BUFFER_FLAGS (*output) & GST_BUFFER_FLAG_SYNC_AFTER;
+
       PARENT_CLASS->copy_metadata (base, input, *output);
+      GST_BUFFER_FLAG_SET (*output, own);
+    }
   }
   self->unsettled = *output != NULL;
   return error ? gst_depth_post_error (self, error) : GST_FLOW_OK;
+}
+
+static void
+report (GstElement *element, const GstStructure *notes, const guint32 *counts, GstStructure *stats)
+{
+  CLASS_OF (element)->report (notes, counts, stats);
 }
 
 static void
@@ -180,4 +200,5 @@ static void
 gst_depth_transform_init (GstDepthTransform *self)
 {
   gst_depth_engine_init (&self->engine, self);
+  self->engine.report = report;
 }

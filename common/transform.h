@@ -27,12 +27,20 @@ typedef struct {
   /* Optional. Picks values where downstream left a choice. */
   void (*fixate) (GstDepthTransform *self, GstStructure *output);
   gboolean (*process) (GstDepthTransform *self, GstDepthJob *job, GstBuffer *input, GError **error);
+  /* Optional. Adds to the statistics from a finished frame that has notes. On any thread. */
+  void (*report) (const GstStructure *notes, const guint32 *counts, GstStructure *stats);
+  /* Optional. Forgets the past, after a seek. */
+  void (*flush) (GstDepthTransform *self);
   /* Frees what the subclass keeps between frames. */
   void (*stop) (GstDepthTransform *self);
 } GstDepthTransformClass;
 
 #define GST_TYPE_DEPTH_TRANSFORM (gst_depth_transform_get_type ())
 GType gst_depth_transform_get_type (void);
+
+/* An output_caps method that gives the output all of the input's fields. */
+gboolean gst_depth_transform_keep_fields (GstDepthTransform *self, const GstStructure *input,
+                                          GstStructure *output);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthTransform, gst_object_unref)
 

@@ -2,9 +2,16 @@
 
 #include <gst/gst.h>
 
-GST_ELEMENT_REGISTER_DECLARE (cudadeproject);
-GST_ELEMENT_REGISTER_DECLARE (cudamotionvoxel);
-GST_ELEMENT_REGISTER_DECLARE (cudarender3d);
-GST_ELEMENT_REGISTER_DECLARE (cudavoxelize);
-GST_ELEMENT_REGISTER_DECLARE (depthtestsrc);
-GST_ELEMENT_REGISTER_DECLARE (pointcloudenc);
+#define GST_DEPTH_FOR_EACH_ELEMENT(X) \
+  X (cudadeproject)                   \
+  X (cudagridblur)                    \
+  X (cudagridpeaks)                   \
+  X (cudagridstats)                   \
+  X (cudamotionvoxel)                 \
+  X (cudarender3d)                    \
+  X (cudavoxelize)                    \
+  X (depthtestsrc)                    \
+  X (pointcloudenc)
+
+#define GST_DEPTH_DECLARE(name) GST_ELEMENT_REGISTER_DECLARE (name);
+GST_DEPTH_FOR_EACH_ELEMENT (GST_DEPTH_DECLARE)

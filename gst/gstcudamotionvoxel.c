@@ -4,15 +4,23 @@
  * Fuses the video of calibrated cameras into a 3-D map of motion.
  *
  * |[
- * gst-launch-1.0 cudamotionvoxel name=m mode=sum detect=difference range=-2,-2,0,2,2,3
- * voxel-size=0.04 ! cudarender3d ! videoconvert ! autovideosink \ depthtestsrc output=picture
- * camera=0 ! m.sink_0  depthtestsrc output=picture camera=1 ! m.sink_1
+ * gst-launch-1.0 cudamotionvoxel name=m ! cudagridpeaks ! pointcloudenc format=csv ! filesink
+ * location=found.csv \
+ *     depthtestsrc output=picture num-buffers=30 camera=0 ! m.sink_0 \
+ *     depthtestsrc output=picture num-buffers=30 camera=1 ! m.sink_1 \
+ *     depthtestsrc output=picture num-buffers=30 camera=2 ! m.sink_2
  * ]|
  */
+#include "agreement.h"
 #include "common/aggregator.h"
+#include "common/commonview.h"
 #include "common/grid.h"
+#include "common/mask.h"
 #include "elements.h"
 #include "kernels/motion.h"
+
+G_STATIC_ASSERT (GST_DEPTH_MAX_CAMERAS <= DK_MAX_VIEWS);
+G_STATIC_ASSERT (GST_DEPTH_MAX_CAMERAS *DK_CAMERA_COUNTERS <= GST_DEPTH_MAX_COUNTERS);
 
 #define FORMATS                                                                                   \
   "{ GRAY8, NV12, I420, YV12, NV21, NV16, NV24, Y42B, Y444, Y41B, A420, YUY2, UYVY, YVYU, AYUV, " \
@@ -25,9 +33,16 @@ G_DECLARE_FINAL_TYPE (GstCudaMotionVoxelPad, gst_cuda_motion_voxel_pad, GST, CUD
 G_DECLARE_FINAL_TYPE (GstCudaMotionVoxel, gst_cuda_motion_voxel, GST, CUDA_MOTION_VOXEL,
                       GstDepthAggregator)
 
+typedef enum {
+  MATCH_AUTO,
+  MATCH_ON,
+  MATCH_OFF,
+} Match;
+
 struct _GstCudaMotionVoxelPad {
   GstDepthAggregatorPad parent;
   GstDepthCalibration calibration;
+  GstDepthMask mask;
   DkMotionCamera state;
 };
 
@@ -36,7 +51,13 @@ struct _GstCudaMotionVoxel {
   GstDepthRigFile calibration;
   GstDepthVector range, voxel_size;
   DkMotionVoxelParams params;
-  GstDepthRig *cameras; /* of the pads that have had a frame */
+  Match match;
+
+  GstDepthRig *cameras; /* of the pads, as far as they are known */
+  GstDepthVector configured[2], derived_range;
+  guint derived_from; /* cameras */
+  gboolean grid_is_current, too_few;
+  GstDepthAgreement agreement;
   DkMotionVoxel state;
 };
 
@@ -46,13 +67,23 @@ GST_ELEMENT_REGISTER_DEFINE (cudamotionvoxel, "cudamotionvoxel", GST_RANK_NONE,
                              gst_cuda_motion_voxel_get_type ())
 
 static const GEnumValue modes[] = {
+  { DK_FUSE_CONSENSUS, "A voxel scores where enough cameras see motion", "consensus" },
   { DK_FUSE_SUM, "Each changed pixel adds to every voxel on its ray", "sum" },
+  { DK_FUSE_COVERAGE, "How many cameras watch each voxel, to check a calibration", "coverage" },
   { 0 },
 };
 
 static const GEnumValue detectors[] = {
+  { DK_DETECT_BACKGROUND, "The distance from a learnt background", "background" },
   { DK_DETECT_DIFFERENCE, "The difference from the frame before", "difference" },
   { DK_DETECT_NONE, "The pixel's own value", "none" },
+  { 0 },
+};
+
+static const GEnumValue matches[] = {
+  { MATCH_AUTO, "On unless min-cameras is set", "auto" },
+  { MATCH_ON, "Each patch of motion counts for one thing", "on" },
+  { MATCH_OFF, "A plain vote", "off" },
   { 0 },
 };
 
@@ -62,45 +93,113 @@ static const GstDepthProperty properties[] = {
             "Rig file. Pad N takes camera N, unless its own properties say otherwise",
             .initial_text = NULL),
   PROPERTY (ENUM, params.mode, "mode", "How the cameras are combined", .values = modes),
-  PROPERTY (VECTOR, range, "range", "The grid's xmin,ymin,zmin,xmax,ymax,zmax, in metres",
+  PROPERTY (VECTOR, range, "range",
+            "The grid's xmin,ymin,zmin,xmax,ymax,zmax, in metres (default: what the cameras see "
+            "together)",
             .lengths = { 6 }),
-  PROPERTY (VECTOR, voxel_size, "voxel-size", "A voxel's side, or its sides x,y,z, in metres",
-            .lengths = { 1, 3 }),
+  PROPERTY (
+      VECTOR, voxel_size, "voxel-size",
+      "A voxel's side, or its sides x,y,z, in metres (default: from the range and the cameras)",
+      .lengths = { 1, 3 }),
   PROPERTY (ENUM, params.detect.method, "detect", "What gives a pixel its weight",
             .values = detectors),
-  PROPERTY (DOUBLE, params.detect.threshold, "threshold",
-            "A change must exceed this, in 8-bit steps", 0, 255, 10),
+  PROPERTY (OPTIONAL, params.detect.threshold, "threshold",
+            "A change must exceed this, in 8-bit steps. Unless set, it follows the noise; or for "
+            "differences is 10",
+            0, 255),
+  PROPERTY (INT, params.min_cameras, "min-cameras",
+            "How many cameras must agree (0: two thirds of those that see the voxel, and at least "
+            "3 if 3 are working)",
+            0, GST_DEPTH_MAX_CAMERAS, 0),
+  PROPERTY (ENUM, match, "match",
+            "Match patches of motion across cameras, to remove ghosts and centre the score",
+            .values = matches),
   PROPERTY (DOUBLE, params.attenuation, "attenuation",
             "A ray adds weight / (1 + attenuation * metres), with mode=sum", 0, 1e12, 0),
   PROPERTY (DOUBLE, params.decay, "decay", "The share of the last grid that is kept", 0, 1, 0),
   { 0 },
 };
 
+static const GstDepthProperty pad_properties[] = {
+  GST_DEPTH_PROPERTY (STRING, GstCudaMotionVoxelPad, mask.path, "mask",
+                      "Image file that is black where motion is to be ignored",
+                      .initial_text = NULL),
+  { 0 },
+};
+
+static gboolean
+use_grid (GstCudaMotionVoxel *self, const GstDepthVector *range, const GstDepthVector *voxel_size,
+          GError **error)
+{
+  DkGrid grid;
+
+  if (!gst_depth_grid_init (&grid, range, voxel_size, error) ||
+      !gst_depth_grid_check_dense (&grid, error))
+    return FALSE;
+  self->grid_is_current = TRUE;
+  if (gst_depth_grid_equal (&grid, &self->params.grid))
+    return TRUE;
+
+  self->params.grid = grid;
+  self->state.has_last_grid = FALSE;
+  gst_pad_mark_reconfigure (self->parent.parent.srcpad);
+  if (range != &self->range || voxel_size != &self->voxel_size) {
+    g_autofree gchar *range_text = gst_depth_grid_range_text (&grid),
+                     *size_text = gst_depth_grid_voxel_size_text (&grid);
+
+    GST_ELEMENT_INFO_WITH_DETAILS (
+        self, LIBRARY, SETTINGS, ("The grid was derived from the cameras"),
+        ("range=%s voxel-size=%s", range_text, size_text),
+        ("range", G_TYPE_STRING, range_text, "voxel-size", G_TYPE_STRING, size_text, NULL));
+  }
+  return TRUE;
+}
+
+/* What is derived stays put when cameras move or leave, and is derived again when more come. */
+static gboolean
+derive_grid (GstCudaMotionVoxel *self, guint n_pads, GError **error)
+{
+  guint n_cameras = self->cameras ? self->cameras->n_cameras : 0;
+
+  if (self->grid_is_current && n_cameras <= self->derived_from)
+    return TRUE;
+  if (n_cameras < (self->range.n ? 1 : MIN (n_pads, 2)))
+    return FALSE;
+  if (self->range.n == 0 && (self->derived_range.n == 0 || n_cameras > self->derived_from) &&
+      !gst_depth_common_range (self->cameras, &self->derived_range, error))
+    return FALSE;
+  self->derived_from = MAX (self->derived_from, n_cameras);
+
+  const GstDepthVector *range = self->range.n ? &self->range : &self->derived_range;
+  GstDepthVector voxel_size = { 1, { gst_depth_suitable_voxel_size (self->cameras, range) } };
+  return use_grid (self, range, self->voxel_size.n ? &self->voxel_size : &voxel_size, error);
+}
+
 static gboolean
 configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, GError **error)
 {
   GstCudaMotionVoxel *self = GST_CUDA_MOTION_VOXEL (base);
-  DkGrid grid;
 
-  if (self->range.n == 0)
-    return gst_depth_fail_setting (error, "range is not set");
-  if (!gst_depth_grid_init (&grid, &self->range, &self->voxel_size, error) ||
-      !gst_depth_grid_check_dense (&grid, error) ||
-      !gst_depth_rig_file_update (&self->calibration, error))
+  self->params.match =
+      self->match == MATCH_AUTO ? self->params.min_cameras == 0 : self->match == MATCH_ON;
+  self->grid_is_current &= gst_depth_vector_equal (&self->range, &self->configured[0]) &&
+                           gst_depth_vector_equal (&self->voxel_size, &self->configured[1]);
+  self->configured[0] = self->range;
+  self->configured[1] = self->voxel_size;
+  if (!gst_depth_range_validate (&self->range, error) ||
+      !gst_depth_rig_file_update (&self->calibration, error) ||
+      (self->range.n && self->voxel_size.n &&
+       !use_grid (self, &self->range, &self->voxel_size, error)))
     return FALSE;
-  if (!gst_depth_grid_equal (&grid, &self->params.grid)) {
-    self->params.grid = grid;
-    self->state.has_last_grid = FALSE;
-    gst_pad_mark_reconfigure (base->parent.srcpad);
-  }
 
   for (guint i = 0; i < n_pads; i++) {
-    GstDepthCalibration *calibration = &GST_CUDA_MOTION_VOXEL_PAD (pads[i])->calibration;
+    GstCudaMotionVoxelPad *pad = GST_CUDA_MOTION_VOXEL_PAD (pads[i]);
 
-    calibration->default_rig = self->calibration.rig;
-    calibration->default_index = pads[i]->number;
-    if (!gst_depth_calibration_configure (calibration, error))
-      return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[i]));
+    pad->calibration.default_rig = self->calibration.rig;
+    pad->calibration.default_index = pads[i]->number;
+    if (!gst_depth_calibration_configure (&pad->calibration, error) ||
+        !gst_depth_mask_update (&pad->mask, error))
+      return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
   }
   return TRUE;
 }
@@ -116,6 +215,7 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
 {
   GstCudaMotionVoxel *self = GST_CUDA_MOTION_VOXEL (base);
   g_autoptr (GArray) cameras = g_array_sized_new (FALSE, FALSE, sizeof (GstDepthCamera), n_pads);
+  guint needed = self->params.min_cameras ? self->params.min_cameras : 2;
 
   for (guint i = 0; i < n_pads; i++) {
     GstDepthCalibration *calibration = &GST_CUDA_MOTION_VOXEL_PAD (pads[i])->calibration;
@@ -123,11 +223,20 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
     if (pads[i]->buffer &&
         !gst_depth_calibration_get (calibration, pads[i]->inlet.caps, pads[i]->buffer, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[i]));
-    if (calibration->current)
-      g_array_append_val (cameras, calibration->current->cameras[0]);
+    const GstDepthCamera *camera = calibration->current
+                                       ? calibration->current->cameras
+                                       : gst_depth_calibration_entry (calibration, NULL);
+    if (camera)
+      g_array_append_vals (cameras, camera, 1);
   }
   gst_depth_rig_update (&self->cameras, (const GstDepthCamera *) cameras->data, cameras->len);
-  return TRUE;
+
+  if (self->params.mode == DK_FUSE_CONSENSUS && n_pads < needed && !self->too_few)
+    GST_ELEMENT_WARNING (
+        self, LIBRARY, SETTINGS,
+        ("Nothing can score: %u cameras must agree, and there are %u", needed, n_pads), (NULL));
+  self->too_few = n_pads < needed;
+  return (self->range.n && self->voxel_size.n) || derive_grid (self, n_pads, error);
 }
 
 static gboolean
@@ -146,8 +255,10 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
     DkMotionInput *input = &inputs[params.n_inputs++];
     *input = (DkMotionInput){ .state = &pad->state,
                               .camera = &pad->calibration.current->cameras[0].geometry,
-                              .counter = i };
-    if (!gst_depth_job_read_image (job, &pads[i]->inlet, pads[i]->buffer, &input->picture, error))
+                              .counter = i * DK_CAMERA_COUNTERS };
+    if (!gst_depth_job_read_image (job, &pads[i]->inlet, pads[i]->buffer, &input->picture, error) ||
+        !gst_depth_mask_apply (&pad->mask, job->stream, &pad->state.detector, &input->picture,
+                               error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
   }
 
@@ -160,17 +271,15 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   params.inputs = inputs;
   params.values = value->data;
   params.counters = job->counters;
-  params.n_counters = n_pads;
+  params.n_counters = n_pads * DK_CAMERA_COUNTERS;
   DK_RUN (motion_voxel, job->stream, &self->state, &params);
   return TRUE;
 }
 
 static void
-report (guint n_pads, const guint32 *counts, GstStructure *stats)
+report (GstDepthAggregator *base, guint n_pads, const guint32 *counts, GstStructure *stats)
 {
-  gst_structure_remove_field (stats, "changed-pixels");
-  for (guint i = 0; i < n_pads; i++)
-    gst_depth_structure_append (stats, "changed-pixels", G_TYPE_UINT, counts[i]);
+  gst_depth_agreement_report (&GST_CUDA_MOTION_VOXEL (base)->agreement, n_pads, counts, stats);
 }
 
 static void
@@ -189,12 +298,16 @@ stop (GstDepthAggregator *base)
   dk_motion_voxel_clear (&self->state);
   gst_depth_rig_file_clear (&self->calibration);
   g_clear_pointer (&self->cameras, gst_depth_rig_unref);
+  self->params.grid = (DkGrid){ 0 };
+  self->agreement.n_cameras = self->derived_from = self->derived_range.n = 0;
+  self->grid_is_current = self->too_few = FALSE;
 }
 
 static void
 stop_pad (GstDepthAggregatorPad *base)
 {
   dk_motion_camera_clear (&GST_CUDA_MOTION_VOXEL_PAD (base)->state);
+  gst_depth_mask_clear (&GST_CUDA_MOTION_VOXEL_PAD (base)->mask);
   gst_depth_calibration_clear (&GST_CUDA_MOTION_VOXEL_PAD (base)->calibration);
 }
 
@@ -203,6 +316,7 @@ gst_cuda_motion_voxel_pad_class_init (GstCudaMotionVoxelPadClass *klass)
 {
   gst_depth_properties_install (klass, gst_depth_calibration_properties,
                                 G_STRUCT_OFFSET (GstCudaMotionVoxelPad, calibration));
+  gst_depth_properties_install (klass, pad_properties, 0);
   klass->parent_class.stop = stop_pad;
 }
 

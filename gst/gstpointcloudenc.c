@@ -1,7 +1,7 @@
 /**
  * SECTION:element-pointcloudenc
  *
- * Writes each point cloud as a file, one to a buffer.
+ * Writes point clouds in a file format: each as a file of its own, or all as the rows of one table.
  *
  * |[
  * gst-launch-1.0 depthtestsrc num-buffers=10 ! cudadeproject ! pointcloudenc format=ply !
@@ -9,6 +9,7 @@
  * ]|
  */
 #include "common/ply.h"
+#include "common/table.h"
 #include "common/transform.h"
 #include "elements.h"
 
@@ -17,12 +18,15 @@ G_DECLARE_FINAL_TYPE (GstPointCloudEnc, gst_point_cloud_enc, GST, POINT_CLOUD_EN
 
 typedef enum {
   FORMAT_PLY,
+  FORMAT_CSV,
+  FORMAT_JSONL,
 } Format;
 
 struct _GstPointCloudEnc {
   GstDepthTransform parent;
   Format format;
   guint64 n_written;
+  gchar *csv_header;
 };
 
 G_DEFINE_TYPE (GstPointCloudEnc, gst_point_cloud_enc, GST_TYPE_DEPTH_TRANSFORM)
@@ -31,6 +35,8 @@ GST_ELEMENT_REGISTER_DEFINE (pointcloudenc, "pointcloudenc", GST_RANK_NONE,
 
 static const GEnumValue formats[] = {
   { FORMAT_PLY, "Binary PLY", "ply" },
+  { FORMAT_CSV, "A row for each point, with its time, under one header", "csv" },
+  { FORMAT_JSONL, "A line of JSON for each point, with its time", "jsonl" },
   { 0 },
 };
 
@@ -39,6 +45,15 @@ static const GstDepthProperty properties[] = {
                       .values = formats, .before_start = TRUE),
   { 0 },
 };
+
+static gboolean
+output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *output)
+{
+  static const gchar *const media_types[] = { "application/x-ply", "text/csv",
+                                              "application/jsonl" };
+
+  return gst_structure_has_name (output, media_types[GST_POINT_CLOUD_ENC (base)->format]);
+}
 
 /* Of the sinks that write files, only those that write a single one can seek in it. */
 static gboolean
@@ -52,31 +67,47 @@ goes_into_one_file (GstDepthTransform *base)
   return seekable;
 }
 
+static GstBuffer *
+encode (GstPointCloudEnc *self, const GstDepthFrame *cloud, GstClockTime pts, GError **error)
+{
+  const GstSegment *segment = &self->parent.parent.segment;
+  GstClockTime time = segment->format == GST_FORMAT_TIME
+                          ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts)
+                          : pts;
+
+  if (self->format != FORMAT_PLY)
+    return gst_depth_table_encode (cloud, time,
+                                   self->format == FORMAT_CSV ? &self->csv_header : NULL, error);
+  if (self->n_written != 1 || !goes_into_one_file (&self->parent))
+    return gst_depth_ply_encode (cloud, error);
+  (void) gst_depth_fail (error, STREAM, ENCODE,
+                         "a PLY file holds one cloud, and a second has come: use multifilesink to "
+                         "get a file for each");
+  return NULL;
+}
+
 static gboolean
 process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **error)
 {
   GstPointCloudEnc *self = GST_POINT_CLOUD_ENC (base);
-
-  if (self->n_written == 1 && goes_into_one_file (base))
-    return gst_depth_fail (error, STREAM, ENCODE,
-                           "a PLY file holds one cloud, and a second has come: use multifilesink "
-                           "to get a file for each");
-
   g_auto (GstDepthFrame) cloud;
-  GstBuffer *file = gst_depth_job_read_frame (job, &base->inlet, input, &cloud, error)
-                        ? gst_depth_ply_encode (&cloud, error)
-                        : NULL;
-  if (!file)
+  GstBuffer *output = gst_depth_job_read_frame (job, &base->inlet, input, &cloud, error)
+                          ? encode (self, &cloud, GST_BUFFER_PTS (input), error)
+                          : NULL;
+
+  if (!output)
     return FALSE;
-  gst_depth_job_write_buffer (job, file);
+  gst_depth_job_write_buffer (job, output);
   self->n_written++;
   return TRUE;
 }
 
+/* Also after a flush, at which filesink empties its file. */
 static void
 stop (GstDepthTransform *base)
 {
   GST_POINT_CLOUD_ENC (base)->n_written = 0;
+  g_clear_pointer (&GST_POINT_CLOUD_ENC (base)->csv_header, g_free);
 }
 
 static void
@@ -84,8 +115,10 @@ gst_point_cloud_enc_class_init (GstPointCloudEncClass *klass)
 {
   gst_depth_element_class_describe (klass, "Point cloud encoder", "Codec/Encoder",
                                     "Writes point clouds in a file format", GST_DEPTH_POINTS_CAPS,
-                                    "application/x-ply");
+                                    "application/x-ply; text/csv; application/jsonl");
   gst_depth_properties_install (klass, properties, 0);
+  klass->parent_class.output_caps = output_caps;
+  klass->parent_class.flush = stop;
   klass->parent_class.process = process;
   klass->parent_class.stop = stop;
 }

@@ -1,6 +1,10 @@
 plugin = library('gstdepth',
   files(
+    'agreement.c',
     'gstcudadeproject.c',
+    'gstcudagridblur.c',
+    'gstcudagridpeaks.c',
+    'gstcudagridstats.c',
     'gstcudamotionvoxel.c',
     'gstcudarender3d.c',
     'gstcudavoxelize.c',

@@ -5,12 +5,8 @@
 static gboolean
 plugin_init (GstPlugin *plugin)
 {
-  return GST_ELEMENT_REGISTER (cudadeproject, plugin) &&
-         GST_ELEMENT_REGISTER (cudamotionvoxel, plugin) &&
-         GST_ELEMENT_REGISTER (cudarender3d, plugin) &&
-         GST_ELEMENT_REGISTER (cudavoxelize, plugin) &&
-         GST_ELEMENT_REGISTER (depthtestsrc, plugin) &&
-         GST_ELEMENT_REGISTER (pointcloudenc, plugin);
+#define REGISTER(name) GST_ELEMENT_REGISTER (name, plugin) &&
+  return GST_DEPTH_FOR_EACH_ELEMENT (REGISTER) TRUE;
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, depth,

@@ -13,13 +13,14 @@
  *   DK_EACH_LANE (i, n)        spreads 0 <= i < n over the lanes
  *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of 32, where own indexes a lane's
  *                              private array of DK_LANE_SHARE (n)
+ *   DK_EACH_SHARE_WITHIN       that, for a part of the range
  *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
  *   dk_team_*()                combine a value of each lane; every lane must call
  *
  * In a plain kernel, dk_peers() finds the items that run together and have the same key, so that
  * one of them can act for all. On the CPU every item is alone.
  *
- * dk_load() reads a whole struct at once, from any address that dk_can_load() allows.
+ * dk_load() and dk_store() move a whole struct at once, at any address that dk_can_load() allows.
  *
  * Atomics are relaxed, and return the old value. */
 #pragma once
@@ -95,6 +96,25 @@ dk_ceil_small (float value)
 #endif
 }
 
+typedef struct __attribute__ ((aligned (16))) {
+  float at[4];
+} DkFloat4;
+
+/* Four floats from index @i of @n, with @beyond in place of those past the end. */
+DK_DEVICE DkFloat4
+dk_load_float4 (const float *values, uint32_t i, uint32_t n, float beyond)
+{
+  DkFloat4 four;
+
+  if (i + 4 <= n && dk_can_load (values + i, sizeof four)) {
+    dk_load (&four, values + i);
+  } else {
+    for (uint32_t k = 0; k < 4; k++)
+      four.at[k] = i + k < n ? values[i + k] : beyond;
+  }
+  return four;
+}
+
 /* One bit for each of some items. Once ranked, the marked ones are numbered in order. */
 typedef struct {
   uint32_t *bits;
@@ -104,6 +124,9 @@ typedef struct {
 
 DK_BEGIN_DECLS
 DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);
+/* Sorts @n keys by their low bits, each with a value, into another pair of arrays. It is stable. */
+DK_OPERATOR (sort, const uint64_t *keys, const uint32_t *values, uint64_t *sorted_keys,
+             uint32_t *sorted_values, uint32_t n, int key_bits, DkScratch *scratch);
 DK_END_DECLS
 
 /* How many marked items come before @item. */

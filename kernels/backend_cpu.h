@@ -48,17 +48,22 @@ dk_maxf (float a, float b)
 }
 
 #define dk_can_load(from, alignment) true
+#define dk_store(to, from) memcpy (to, from, sizeof *(from))
 #define dk_load(to, from) memcpy (to, from, sizeof *(to))
 
 #define DK_TEAM_LANES 1
 #define DK_LANE_SHARE(n) (n)
 #define DK_EACH_LANE(i, n) for (uint32_t i = 0; (i) < (uint32_t) (n); (i)++)
 #define DK_EACH_SHARE(i, own, n) for (uint32_t i = 0, own = 0; (i) < (n); (i)++, (own)++)
+#define DK_EACH_SHARE_WITHIN(i, own, n, begin, end) \
+  for (int32_t i = DK_MAX (begin, 0), own = (i); (i) < (end); (i)++, (own)++)
 #define DK_TEAM_SHARED(Type, name) Type name[1]
 
 #define dk_team_sync() ((void) 0)
 #define dk_team_leads() true
 #define dk_team_any(condition) (condition)
+/* The value of the lane that has item @i of DK_EACH_LANE. */
+#define dk_team_get(value, i) (value)
 #define dk_team_sum(value) (value)
 #define dk_team_or(value) (value)
 #define dk_team_min(value) (value)
@@ -78,6 +83,9 @@ typedef uint32_t DkPeers;
 #define dk_peers_sum(peers, values, n) ((void) 0)
 
 #define dk_atomic_load(p) __atomic_load_n (p, __ATOMIC_RELAXED)
+#define dk_atomic_store(p, value) __atomic_store_n (p, value, __ATOMIC_RELAXED)
+/* On what only the team shares, which here is one thread. */
+#define dk_shared_add(p, value) ((void) (*(p) += (value)))
 #define dk_atomic_add(p, value) __atomic_fetch_add (p, value, __ATOMIC_RELAXED)
 #define dk_atomic_add64(p, value) __atomic_fetch_add (p, value, __ATOMIC_RELAXED)
 #define dk_atomic_xor(p, value) __atomic_fetch_xor (p, value, __ATOMIC_RELAXED)
@@ -85,12 +93,15 @@ typedef uint32_t DkPeers;
 #define DK_SWAP_IF(p, expected, value) \
   __atomic_compare_exchange_n (p, expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
 
-DK_DEVICE uint32_t
-dk_atomic_cas (uint32_t *p, uint32_t expected, uint32_t value)
-{
-  DK_SWAP_IF (p, &expected, value);
-  return expected;
-}
+#define DK_DEFINE_ATOMIC_CAS(name, Type)                     \
+  DK_DEVICE Type name (Type p[1], Type expected, Type value) \
+  {                                                          \
+    DK_SWAP_IF (p, &expected, value);                        \
+    return expected;                                         \
+  }
+
+DK_DEFINE_ATOMIC_CAS (dk_atomic_cas, uint32_t)
+DK_DEFINE_ATOMIC_CAS (dk_atomic_cas64, uint64_t)
 
 #define DK_DEFINE_ATOMIC_MAX(name, Type)                \
   DK_DEVICE Type name (Type p[1], Type value)           \

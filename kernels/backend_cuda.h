@@ -52,6 +52,13 @@ dk_load (T *to, const void *from)
   *to = *(const T *) from;
 }
 
+template <typename T>
+DK_DEVICE void
+dk_store (void *to, const T *from)
+{
+  *(T *) to = *from;
+}
+
 #define DK_TEAM_LANES 32
 #define DK_LANE (threadIdx.x % 32)
 #define DK_LANE_SHARE(n) ((n) / 32)
@@ -59,12 +66,17 @@ dk_load (T *to, const void *from)
 #define DK_EACH_SHARE(i, own, n) \
   DK_UNROLL                      \
   for (uint32_t own = 0, i = DK_LANE; own < (n) / 32; own++, i += 32, (void) i)
+#define DK_EACH_SHARE_WITHIN(i, own, n, begin, end)                  \
+  DK_UNROLL                                                          \
+  for (int32_t own = 0, i = DK_LANE; own < (n) / 32; own++, i += 32) \
+    if (i >= (begin) && i < (end))
 #define DK_TEAM_SHARED(Type, name)                    \
   __shared__ Type name##_of_team[DK_TEAMS_PER_BLOCK]; \
   Type *name = &name##_of_team[threadIdx.x / 32]
 
 #define dk_team_sync() __syncwarp ()
 #define dk_team_any(condition) __any_sync (DK_ALL_LANES, condition)
+#define dk_team_get(value, i) __shfl_sync (DK_ALL_LANES, value, (i) % 32)
 #define dk_team_leads() (DK_LANE == 0)
 
 #define DK_DEFINE_TEAM_REDUCTION(name, combined)           \
@@ -132,6 +144,11 @@ dk_peers_sum (DkPeers peers, int64_t *values, int n)
 }
 
 #define dk_atomic_load(p) __ldcg (p)
+#define dk_atomic_store(p, value) __stcg (p, value)
+#define dk_shared_add(p, value) ((void) atomicAdd (p, value))
+#define dk_atomic_cas64(p, expected, value)                               \
+  atomicCAS ((unsigned long long *) (p), (unsigned long long) (expected), \
+             (unsigned long long) (value))
 #define dk_atomic_add(p, value) atomicAdd (p, value)
 #define dk_atomic_add64(p, value) \
   atomicAdd ((unsigned long long *) (p), (unsigned long long) (value))

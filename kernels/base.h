@@ -129,6 +129,17 @@ dk_grid_cells (const DkGrid *grid)
   return (double) grid->size[0] * grid->size[1] * grid->size[2];
 }
 
+typedef struct {
+  uint32_t x, y, z;
+} DkIndex;
+
+DK_INLINE DkIndex
+dk_unravel (uint32_t i, const uint32_t size[3])
+{
+  DkIndex index = { i / size[2] / size[1], i / size[2] % size[1], i % size[2] };
+  return index;
+}
+
 /* Mixes every bit into every other. */
 DK_INLINE uint32_t
 dk_hash (uint32_t x)

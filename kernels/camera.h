@@ -64,24 +64,25 @@ dk_lens_distorts (const DkLens *lens)
   return lens->model != DK_LENS_NONE && any;
 }
 
-/* How much Brown-Conrady stretches a normalised radius whose square is @r2. */
-DK_INLINE double
-dk_lens_radial (const DkLens *lens, double r2)
-{
-  const double *k = lens->k;
+/* Lenses are inverted in double, and applied to voxels in float:
+ *
+ *   dk_lens_radial(): how much the model stretches a normalised radius whose square is @r2
+ *   dk_lens_distort(): where the model puts a normalised point */
+#define DK_DEFINE_LENS(suffix, Real)                                                         \
+  DK_INLINE Real dk_lens_radial##suffix (const Real k[], Real r2)                            \
+  {                                                                                          \
+    return (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) /                                     \
+           (1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));                                      \
+  }                                                                                          \
+  DK_INLINE void dk_lens_distort##suffix (const Real k[], Real x, Real y, Real distorted[2]) \
+  {                                                                                          \
+    Real r2 = x * x + y * y, radial = dk_lens_radial##suffix (k, r2);                        \
+    distorted[0] = x * radial + 2 * k[2] * x * y + k[3] * (r2 + 2 * x * x);                  \
+    distorted[1] = y * radial + 2 * k[3] * x * y + k[2] * (r2 + 2 * y * y);                  \
+  }
 
-  return (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) / (1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));
-}
-
-/* Where the lens puts a normalised point. */
-DK_INLINE void
-dk_lens_distort (const DkLens *lens, double x, double y, double distorted[2])
-{
-  double r2 = x * x + y * y, radial = dk_lens_radial (lens, r2), p1 = lens->k[2], p2 = lens->k[3];
-
-  distorted[0] = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x);
-  distorted[1] = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y);
-}
+DK_DEFINE_LENS (, double)
+DK_DEFINE_LENS (f, float)
 
 /* The normalised radius at which the model folds back. Nothing beyond it is visible. */
 DK_INLINE double
@@ -91,7 +92,8 @@ dk_lens_max_radius (const DkLens *lens)
   double r = 0, image_r = 0;
 
   while (r < limit) {
-    double next = r + 2e-4 * (1 + r * r), next_image_r = next * dk_lens_radial (lens, next * next);
+    double next = r + 2e-4 * (1 + r * r),
+           next_image_r = next * dk_lens_radial (lens->k, next * next);
 
     if (!(next_image_r > image_r))
       break;
@@ -118,8 +120,8 @@ dk_lens_undistort (const DkLens *lens, double max_radius, const double target[2]
       return true;
     }
 
-    dk_lens_distort (lens, x + h, y, right);
-    dk_lens_distort (lens, x, y + h, below);
+    dk_lens_distort (lens->k, x + h, y, right);
+    dk_lens_distort (lens->k, x, y + h, below);
     double xx = right[0] - at[0], xy = below[0] - at[0], yx = right[1] - at[1],
            yy = below[1] - at[1];
     double scale = h / (xx * yy - xy * yx);
@@ -130,7 +132,7 @@ dk_lens_undistort (const DkLens *lens, double max_radius, const double target[2]
     for (int halvings = 0; halvings < 16 && !closer; halvings++, dx /= 2, dy /= 2) {
       double nx = x + dx, ny = y + dy;
 
-      dk_lens_distort (lens, nx, ny, at);
+      dk_lens_distort (lens->k, nx, ny, at);
       ex = target[0] - at[0];
       ey = target[1] - at[1];
       closer = nx * nx + ny * ny < max_radius * max_radius && ex * ex + ey * ey < miss2;

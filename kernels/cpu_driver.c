@@ -109,14 +109,3 @@ dk_cpu_launch (DkStream *stream, DkSpanFunc func, const void *args, DkRows items
     dk_threads_run (func, args, dk_rows_count (items), grain);
   }
 }
-
-void
-dk_cpu_rank_marks (DkStream *stream, DkMarks marks, DkScratch *scratch)
-{
-  if (!dk_stream_ok (stream))
-    return;
-
-  marks.before[0] = 0;
-  for (uint32_t i = 0; i < marks.n_words; i++)
-    marks.before[i + 1] = marks.before[i] + dk_popcount (marks.bits[i]);
-}

@@ -1,6 +1,7 @@
 /* The CUDA back end's collective operations, from CUB. */
 #include "backend.h"
 
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
@@ -52,5 +53,15 @@ dk_cuda_rank_marks (DkStream *stream, DkMarks marks, DkScratch *scratch)
   run_cub (stream, scratch, "a scan", [&] (void *memory, size_t &bytes) {
     return cub::DeviceScan::ExclusiveSum (memory, bytes, counts, marks.before, marks.n_words + 1,
                                           (cudaStream_t) stream->handle);
+  });
+}
+
+void
+dk_cuda_sort (DkStream *stream, const uint64_t *keys, const uint32_t *values, uint64_t *sorted_keys,
+              uint32_t *sorted_values, uint32_t n, int key_bits, DkScratch *scratch)
+{
+  run_cub (stream, scratch, "a sort", [&] (void *memory, size_t &bytes) {
+    return cub::DeviceRadixSort::SortPairs (memory, bytes, keys, sorted_keys, values, sorted_values,
+                                            n, 0, key_bits, (cudaStream_t) stream->handle);
   });
 }

@@ -8,15 +8,31 @@ DK_BEGIN_DECLS
 #define DK_TILE 32
 #define DK_TILE_PIXELS (DK_TILE * DK_TILE)
 
+typedef struct {
+  uint32_t blind;       /* the detector had nothing to compare this picture with */
+  uint32_t noise_floor; /* weights a little above it may be chance; 0 if the threshold was given */
+} DkMotionStatus;
+
 /* Weights, in square tiles so that still parts of a picture cost nothing further. */
 typedef struct {
   uint32_t width, height;
   uint32_t tiles_x, n_tiles;
   uint16_t *changed; /* pixels of each tile with a weight; where 0, the weights are undefined */
   uint8_t *weights;  /* tile after tile, each row by row; 0 beyond the picture */
+  /* A bit for each pixel that is watched, in the same order; or NULL for all. */
+  const uint16_t *mask;
+  const DkMotionStatus *status;
 } DkMotion;
 
+DK_INLINE size_t
+dk_motion_index (uint32_t tiles_x, uint32_t u, uint32_t v)
+{
+  return (size_t) (v / DK_TILE * tiles_x + u / DK_TILE) * DK_TILE_PIXELS + v % DK_TILE * DK_TILE +
+         u % DK_TILE;
+}
+
 typedef enum {
+  DK_DETECT_BACKGROUND,
   DK_DETECT_DIFFERENCE,
   DK_DETECT_NONE,
 } DkDetectMethod;
@@ -25,24 +41,31 @@ typedef enum {
 typedef struct {
   DkMotion motion; /* of the last picture */
   DkDetectMethod method;
-  bool has_history;
-  DkScratch changed, weights, history;
+  bool has_history, was_blind;
+  DkScratch memory, history, mask;
+  bool has_mask;
 } DkDetector;
 
 typedef struct {
   DkDetectMethod method;
-  double threshold; /* in 8-bit steps */
+  double threshold; /* in 8-bit steps; NaN: the method's own */
 } DkDetectParams;
 
 /* Adds the number of pixels with a weight to *@total_changed, on the device. */
 DK_OPERATOR (detect, DkDetector *detector, const DkDetectParams *params, const DkImage *picture,
              uint32_t *total_changed);
 
+/* From now on, ignores where @mask, in host memory, is dark. It is stretched over pictures of this
+ * size, and holds until they change size. NULL removes it. */
+void dk_detector_set_mask (DkStream *stream, DkDetector *detector, const DkImage *mask,
+                           uint32_t width, uint32_t height);
+
 static inline void
 dk_detector_clear (DkDetector *detector)
 {
-  dk_scratch_clear (&detector->changed);
-  dk_scratch_clear (&detector->weights);
+  dk_scratch_clear (&detector->memory);
+  dk_scratch_clear (&detector->mask);
+  detector->has_mask = false;
   dk_scratch_clear (&detector->history);
   detector->has_history = false;
 }

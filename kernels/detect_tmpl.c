@@ -1,6 +1,9 @@
+#include "background.h"
 #include "detect.h"
 #include "luma.h"
 
+/* For differences, when none is set. */
+#define DEFAULT_THRESHOLD 10
 #define RUNS_PER_ROW (DK_TILE / DK_RUN_PIXELS)
 #define RUNS_PER_TILE (DK_TILE_PIXELS / DK_RUN_PIXELS)
 
@@ -10,6 +13,11 @@ typedef struct {
   uint32_t *total_changed;
   uint8_t threshold;
   DkByteRun *previous; /* laid out like the weights */
+  DkBackgroundRun *background;
+  DkLight *light;
+  uint16_t *samples;
+  bool continues;
+  float fixed_threshold;
 } Args;
 
 /* A lane's part of a tile. */
@@ -28,9 +36,19 @@ load_tile (const Args *a, uint32_t tile, Share *luma)
 }
 
 DK_DEVICE void
-store_weights (const Args *a, uint32_t tile, const Share *weights)
+store_weights (const Args *a, uint32_t tile, Share *weights)
 {
   uint32_t changed = 0;
+
+  if (a->motion.mask) {
+    DK_EACH_SHARE (run, own, RUNS_PER_TILE) {
+      uint32_t bits = a->motion.mask[tile * RUNS_PER_TILE + run];
+
+      /* The product moves four bits into four bytes. */
+      for (int i = 0; i < DK_RUN_PIXELS / 4; i++)
+        weights->runs[own].words[i] &= ((bits >> 4 * i & 15) * 0x00204081u & 0x01010101u) * 255;
+    }
+  }
 
   DK_EACH_SHARE (run, own, RUNS_PER_TILE)
     for (int i = 0; i < DK_RUN_PIXELS / 4; i++)
@@ -89,35 +107,92 @@ weigh_by_difference (const Args *a, uint32_t tile)
 }
 DK_TEAM_KERNEL (weigh_by_difference, Args)
 
+DK_DEVICE void
+take_sample (const Args *a, uint32_t i)
+{
+  uint32_t u = dk_hash (2 * i) % a->picture.width, v = dk_hash (2 * i + 1) % a->picture.height;
+  size_t pixel = dk_motion_index (a->motion.tiles_x, u, v);
+
+  a->samples[2 * i] = dk_background_mean (a->background, pixel);
+  a->samples[2 * i + 1] = dk_luma (&a->picture, u, v);
+}
+DK_KERNEL (take_sample, Args)
+
+DK_DEVICE void
+measure_light (const Args *a, uint32_t unused)
+{
+  DK_TEAM_SHARED (DkLightHistogram, histogram);
+
+  dk_light_update (a->light, a->continues ? a->samples : NULL, a->fixed_threshold, histogram);
+}
+DK_TEAM_KERNEL (measure_light, Args)
+
+DK_DEVICE void
+weigh_by_background (const Args *a, uint32_t tile)
+{
+  DkBackgroundRun *background = a->background + tile * RUNS_PER_TILE;
+  DkLight light = *a->light;
+  Share luma;
+
+  load_tile (a, tile, &luma);
+  DK_EACH_SHARE (run, own, RUNS_PER_TILE)
+    luma.runs[own] = dk_background_update (&background[run], luma.runs[own], &light);
+  store_weights (a, tile, &luma);
+}
+DK_TEAM_KERNEL (weigh_by_background, Args)
+
 void
 DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *params,
                 const DkImage *picture, uint32_t *total_changed)
 {
   DkMotion *motion = &detector->motion;
-  bool continues = detector->has_history && detector->method == params->method &&
-                   motion->width == picture->width && motion->height == picture->height;
+  Args a = { .picture = *picture,
+             .total_changed = total_changed,
+             .continues = detector->has_history && detector->method == params->method &&
+                          motion->width == picture->width && motion->height == picture->height,
+             .fixed_threshold = (float) params->threshold };
 
   motion->width = picture->width;
   motion->height = picture->height;
   motion->tiles_x = DK_DIV_UP (picture->width, DK_TILE);
   motion->n_tiles = motion->tiles_x * DK_DIV_UP (picture->height, DK_TILE);
   size_t n_pixels = (size_t) motion->n_tiles * DK_TILE_PIXELS;
-  motion->changed =
-      (uint16_t *) dk_scratch (stream, &detector->changed, motion->n_tiles * sizeof (uint16_t));
-  motion->weights = (uint8_t *) dk_scratch (stream, &detector->weights, n_pixels);
+  DK_LAY_OUT (layout, stream, &detector->memory) {
+    motion->weights = DK_TAKE (&layout, uint8_t, n_pixels);
+    motion->changed = DK_TAKE (&layout, uint16_t, motion->n_tiles);
+    a.light = DK_TAKE (&layout, DkLight, 1);
+    a.samples = DK_TAKE (&layout, uint16_t, 2 * DK_LIGHT_SAMPLES);
+  }
+  if (!dk_stream_ok (stream))
+    return;
+  motion->mask = detector->has_mask ? (const uint16_t *) detector->mask.data : NULL;
+  motion->status = &a.light->status;
+  a.motion = *motion;
 
-  Args a = { .picture = *picture, .motion = *motion, .total_changed = total_changed };
+  bool blind = !a.continues && params->method != DK_DETECT_NONE;
+  if (params->method != DK_DETECT_BACKGROUND && (!a.continues || detector->was_blind))
+    dk_fill (stream, &a.light->status, blind, sizeof a.light->status);
   switch (params->method) {
     case DK_DETECT_NONE:
       DK_FOR (stream, weigh_by_luma, dk_rows (motion->n_tiles), &a);
       break;
     case DK_DETECT_DIFFERENCE:
       /* No difference exceeds 255, so a first picture is only remembered. */
-      a.threshold = continues ? (uint8_t) DK_MIN (params->threshold, 255) : 255;
+      a.threshold = blind                       ? 255
+                    : isnan (params->threshold) ? DEFAULT_THRESHOLD
+                                                : (uint8_t) params->threshold;
       a.previous = (DkByteRun *) dk_scratch_zeroed (stream, &detector->history, n_pixels);
       DK_FOR (stream, weigh_by_difference, dk_rows (motion->n_tiles), &a);
+      break;
+    case DK_DETECT_BACKGROUND:
+      a.background = (DkBackgroundRun *) dk_scratch_zeroed (
+          stream, &detector->history, n_pixels / DK_RUN_PIXELS * sizeof (DkBackgroundRun));
+      DK_FOR (stream, take_sample, dk_rows (DK_LIGHT_SAMPLES), &a);
+      DK_FOR (stream, measure_light, dk_rows (1), &a);
+      DK_FOR (stream, weigh_by_background, dk_rows (motion->n_tiles), &a);
       break;
   }
   detector->method = params->method;
   detector->has_history = true;
+  detector->was_blind = blind;
 }

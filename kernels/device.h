@@ -120,6 +120,37 @@ void dk_scratch_clear (DkScratch *scratch);
 /* What to allocate for @size bytes when @outgrown were too few, so that sizes soon settle. */
 size_t dk_grown_size (size_t size, size_t outgrown);
 
+/* Cuts arrays out of one piece of scratch memory: once with no memory, to add up its size, and
+ * again. */
+typedef struct {
+  uint8_t *memory;
+  size_t size;
+} DkLayout;
+
+static inline void *
+dk_layout_take (DkLayout *layout, size_t bytes)
+{
+  void *start = layout->memory ? layout->memory + layout->size : NULL;
+
+  layout->size += DK_ROUND_UP (bytes, 256);
+  return start;
+}
+
+#define DK_TAKE(layout, Type, n) ((Type *) dk_layout_take (layout, sizeof (Type) * (size_t) (n)))
+
+/* Runs the statement that follows for both passes, unless the stream fails. */
+#define DK_LAY_OUT(layout, stream, scratch)                                      \
+  for (DkLayout layout = { NULL, 0 }, *layout##_pass = &(layout); layout##_pass; \
+       layout##_pass = dk_layout_next (&(layout), stream, scratch))
+
+static inline DkLayout *
+dk_layout_next (DkLayout *layout, DkStream *stream, DkScratch *scratch)
+{
+  layout->memory = layout->memory ? NULL : (uint8_t *) dk_scratch (stream, scratch, layout->size);
+  layout->size = 0;
+  return layout->memory ? layout : NULL;
+}
+
 /* A small table that the host makes for kernels, and that seldom changes. */
 typedef struct {
   DkScratch memory;

@@ -35,11 +35,14 @@ dk_double_to_half (double value)
                      (((exponent + 14) << 10) + (int) rint (ldexp (magnitude, 10 - exponent))));
 }
 
-#define DK_FOR_NATIVE_TYPES(X)                                                        \
-  X (DK_BOOL, uint8_t)                                                                \
-  X (DK_U8, uint8_t) X (DK_I8, int8_t) X (DK_U16, uint16_t) X (DK_I16, int16_t)       \
-      X (DK_U32, uint32_t) X (DK_I32, int32_t) X (DK_F32, float) X (DK_U64, uint64_t) \
-          X (DK_I64, int64_t) X (DK_F64, double)
+#define DK_FOR_NATIVE_TYPES(X) \
+  X (DK_BOOL, uint8_t)         \
+  X (DK_U8, uint8_t)           \
+  X (DK_I8, int8_t)            \
+  X (DK_U16, uint16_t)         \
+  X (DK_I16, int16_t)          \
+  X (DK_U32, uint32_t)         \
+  X (DK_I32, int32_t) X (DK_F32, float) X (DK_U64, uint64_t) X (DK_I64, int64_t) X (DK_F64, double)
 
 DK_INLINE double
 dk_element_load (const void *array, DkType type, size_t i)

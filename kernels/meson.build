@@ -1,21 +1,32 @@
 # Each template is compiled once per back end.
 templates = files(
+  'blobs_tmpl.c',
+  'blur_tmpl.c',
   'cast_tmpl.c',
+  'consensus_tmpl.c',
   'deproject_tmpl.c',
   'detect_tmpl.c',
+  'gridstats_tmpl.c',
+  'match_tmpl.c',
   'motion_tmpl.c',
+  'peaks_tmpl.c',
   'rays_tmpl.c',
   'render_grid_tmpl.c',
   'render_points_tmpl.c',
   'scene_tmpl.c',
   'voxelize_tmpl.c',
 )
-kernel_sources = templates + files('cpu_driver.c', 'cpu_threads.c', 'device.c')
+kernel_sources = templates + files('cpu_driver.c', 'cpu_primitives.c', 'cpu_threads.c', 'device.c', 'mask.c',
+  'sight.c')
 kernel_deps = [math_dep, dependency('threads')]
 
 if nvcc.found()
-  cuda_dep = dependency('cuda', version: '>= 11.8', modules: ['cudart_static'], static: true,
-    include_type: 'system')
+  # Meson's CUDA dependency always adds the shared runtime.
+  toolkit = run_command('realpath', nvcc.full_path(), check: true).stdout().strip()
+  toolkit = import('fs').parent(import('fs').parent(toolkit))
+  cuda_dep = declare_dependency(
+    compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'],
+    dependencies: cc.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib']))
 
   archs = get_option('gpu_archs')
   if archs.length() == 0

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cast.h"
+#include "consensus.h"
 
 DK_BEGIN_DECLS
 
@@ -15,17 +16,20 @@ typedef struct {
   DkMotionCamera *state;
   const DkCamera *camera;
   DkImage picture;
-  uint32_t counter; /* gets the number of changed pixels */
+  uint32_t counter; /* the first of its DK_CAMERA_COUNTERS */
 } DkMotionInput;
 
 typedef struct {
   DkCast cast;
+  DkConsensus consensus;
   DkScratch last_grid;
   bool has_last_grid; /* clear it to forget that grid */
 } DkMotionVoxel;
 
 typedef enum {
+  DK_FUSE_CONSENSUS,
   DK_FUSE_SUM,
+  DK_FUSE_COVERAGE,
 } DkFuseMode;
 
 typedef struct {
@@ -34,6 +38,8 @@ typedef struct {
   DkDetectParams detect;
   DkFuseMode mode;
   double attenuation;
+  int min_cameras;
+  bool match;
   double decay; /* the share of the last grid that is kept */
   DkGrid grid;
   float *values;
@@ -54,6 +60,7 @@ static inline void
 dk_motion_voxel_clear (DkMotionVoxel *state)
 {
   dk_cast_clear (&state->cast);
+  dk_consensus_clear (&state->consensus);
   dk_scratch_clear (&state->last_grid);
   state->has_last_grid = false;
 }

@@ -53,15 +53,31 @@ DK_FN (motion_voxel) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxe
 
     DK_FN (ray_table_update) (stream, &kept->rays, &input->camera->lens);
     DK_FN (detect)
-    (stream, &kept->detector, &params->detect, &input->picture, a.counters.device + input->counter);
+    (stream, &kept->detector, &params->detect, &input->picture,
+     a.counters.device + input->counter + DK_CAMERA_CHANGED);
     views[i].camera = input->camera;
     views[i].rays = kept->rays.rays;
+    views[i].counter = input->counter;
     views[i].motion = kept->detector.motion;
   }
 
   DkCastParams cast = { views, params->n_inputs, params->grid, params->attenuation,
                         params->values };
-  DK_FN (cast) (stream, &state->cast, &cast);
+  DkConsensusParams vote = {
+    views,         params->n_inputs, params->grid,     (uint32_t) params->min_cameras,
+    params->match, params->values,   a.counters.device
+  };
+  switch (params->mode) {
+    case DK_FUSE_CONSENSUS:
+      DK_FN (consensus) (stream, &state->consensus, &vote);
+      break;
+    case DK_FUSE_SUM:
+      DK_FN (cast) (stream, &state->cast, &cast);
+      break;
+    case DK_FUSE_COVERAGE:
+      DK_FN (coverage) (stream, &state->consensus, &vote);
+      break;
+  }
   free (views);
 
   if (params->decay > 0)

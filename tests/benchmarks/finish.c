@@ -68,6 +68,8 @@ render (GstBaseSink *base, GstBuffer *buffer)
   GstMemory *memory = gst_buffer_get_size (buffer) ? gst_buffer_peek_memory (buffer, 0) : NULL;
   GstMapInfo map;
 
+  if (self->round == ROUNDS)
+    return GST_FLOW_EOS;
   if (self->on_host && gst_buffer_map (buffer, &map, GST_MAP_READ))
     gst_buffer_unmap (buffer, &map);
   if (++self->seen < self->round_end)

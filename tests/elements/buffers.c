@@ -127,6 +127,8 @@ TEST (buffers, stopping_and_restarting_repeats_the_stream_and_frees_the_memory)
   Run *points = run_new (SOURCE (-1) " ! cudadeproject ! cudavoxelize !" OUT "max-buffers=1");
   GstBuffer *first[3];
 
+  gst_clear_object (&points->twin);
+
   for (guint cycle = 0; cycle < 4; cycle++) {
     run_set_state (run, GST_STATE_PLAYING);
     run_to_end (run);
@@ -142,6 +144,8 @@ TEST (buffers, stopping_and_restarting_repeats_the_stream_and_frees_the_memory)
       assert_same_bytes (buffer, first[frame]);
     }
     run_set_state (points, cycle % 2 ? GST_STATE_NULL : GST_STATE_READY);
+    /* An appsink keeps its queue in READY. */
+    gst_element_set_state (run_element (points, "out"), GST_STATE_NULL);
   }
 }
 

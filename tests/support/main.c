@@ -80,11 +80,13 @@ test_on_gpu (void)
 {
   static gint answer = -1;
 
-  if (answer < 0)
-    answer = g_str_equal (
-        gst_structure_get_string (
-            run_stats (run_alone ("depthtestsrc name=s num-buffers=1 ! fakesink"), "s"), "backend"),
-        "cuda");
+  if (answer < 0) {
+    Run *run = run_alone ("depthtestsrc name=s output=truth num-buffers=1 ! fakesink");
+
+    run_to_end (run);
+    answer = g_str_equal (gst_structure_get_string (run_stats (run, "s"), "backend"), "cuda");
+    run_set_state (run, GST_STATE_NULL);
+  }
   return answer;
 }
 

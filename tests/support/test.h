@@ -97,7 +97,7 @@ typedef struct {
 
 /* In a description, these stand for an appsrc named "in" and an appsink named "out". */
 #define IN "appsrc name=in format=time max-bytes=0 "
-#define OUT " appsink name=out sync=false async=false "
+#define OUT " appsink name=out sync=false async=false wait-on-eos=false "
 #define POINTS "application/x-point-cloud"
 
 Run *run_new (const gchar *description);

@@ -1,0 +1,41 @@
+/* The local maxima of a grid, strongest first. */
+#pragma once
+
+#include "device.h"
+#include "vector.h"
+
+DK_BEGIN_DECLS
+
+typedef struct {
+  DkScratch marks, scan, memory, sort;
+} DkPeaks;
+
+enum {
+  DK_PEAKS_FOUND,
+  DK_PEAKS_DROPPED,
+};
+
+typedef struct {
+  const float *values;
+  DkGrid grid;
+  double threshold;      /* a peak exceeds it */
+  double min_distance_m; /* from every stronger peak that is kept */
+  uint32_t max_peaks;
+  DkVec3 *positions;
+  float *peak_values;
+  DkCounters counters;
+} DkPeaksParams;
+
+/* Waits for the device once. */
+DK_OPERATOR (peaks, DkPeaks *state, const DkPeaksParams *params);
+
+static inline void
+dk_peaks_clear (DkPeaks *state)
+{
+  dk_scratch_clear (&state->marks);
+  dk_scratch_clear (&state->scan);
+  dk_scratch_clear (&state->memory);
+  dk_scratch_clear (&state->sort);
+}
+
+DK_END_DECLS
