@@ -140,15 +140,11 @@ negotiate (GstDepthAggregator *self)
   for (guint i = 0; CLASS_OF (self)->output_caps && i < gst_caps_get_size (ours); i++)
     CLASS_OF (self)->output_caps (self, gst_caps_get_structure (ours, i));
 
-  g_autoptr (GstCaps) caps = gst_caps_fixate (
-      gst_depth_engine_choose_form (&self->engine, src, gst_pad_peer_query_caps (src, ours)));
-  if (gst_caps_is_empty (caps)) {
-    gst_pad_mark_reconfigure (src);
-    return GST_PAD_IS_FLUSHING (src) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
-  }
-  gst_depth_engine_set_output_caps (&self->engine, caps);
-  gst_aggregator_set_src_caps (&self->parent, caps);
-  return GST_FLOW_OK;
+  g_autoptr (GstCaps) caps = NULL;
+  GstFlowReturn flow = gst_depth_engine_negotiate (&self->engine, src, ours, &caps);
+  if (flow == GST_FLOW_OK)
+    gst_aggregator_set_src_caps (&self->parent, caps);
+  return flow;
 }
 
 static GstStructure *

@@ -131,6 +131,9 @@ gboolean gst_depth_engine_query (GstDepthEngine *engine, GstDepthInlet *inlet, G
 /* Narrows @possible, which it takes, to the one structure whose form suits what is downstream. */
 GstCaps *gst_depth_engine_choose_form (GstDepthEngine *engine, GstPad *src_pad, GstCaps *possible);
 gboolean gst_depth_engine_set_output_caps (GstDepthEngine *engine, GstCaps *caps);
+/* Both of those, for a base class with no negotiation of its own. The caller sends @caps on. */
+GstFlowReturn gst_depth_engine_negotiate (GstDepthEngine *engine, GstPad *src_pad, GstCaps *offer,
+                                          GstCaps **caps);
 
 /* Picks the size of @video nearest to a preferred one, keeping its shape if one side is given. */
 void gst_depth_fixate_size (GstStructure *video, gint preferred_width, gint preferred_height,

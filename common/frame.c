@@ -26,6 +26,27 @@ gst_depth_frame_kind_parse (const gchar *media_type, GstDepthFrameKind *kind)
   return FALSE;
 }
 
+const gchar *
+gst_depth_type_name (DkType type)
+{
+  static const gchar *const names[DK_N_TYPES] = {
+    [DK_BOOL] = "BOOL", [DK_U8] = "U8",   [DK_I8] = "I8",   [DK_U16] = "U16",
+    [DK_I16] = "I16",   [DK_F16] = "F16", [DK_U32] = "U32", [DK_I32] = "I32",
+    [DK_F32] = "F32",   [DK_U64] = "U64", [DK_I64] = "I64", [DK_F64] = "F64",
+  };
+
+  return names[type];
+}
+
+gboolean
+gst_depth_type_parse (const gchar *name, DkType *type)
+{
+  for (*type = 0; *type < DK_N_TYPES; ++*type)
+    if (g_ascii_strcasecmp (name, gst_depth_type_name (*type)) == 0)
+      return TRUE;
+  return FALSE;
+}
+
 void
 gst_depth_frame_init (GstDepthFrame *frame, GstDepthFrameKind kind, GstDepthRig *cameras)
 {
@@ -188,6 +209,10 @@ gst_depth_frame_validate (const GstDepthFrame *frame, GError **error)
 {
   if (frame->n_arrays > GST_DEPTH_MAX_ARRAYS)
     return gst_depth_fail_input (error, "a frame can have at most %d arrays", GST_DEPTH_MAX_ARRAYS);
+  for (guint i = 1; i < frame->n_arrays; i++)
+    if (gst_depth_frame_find (frame, frame->arrays[i].name) != &frame->arrays[i])
+      return gst_depth_fail_input (error, "two arrays would both be named \"%s\"",
+                                   frame->arrays[i].name);
   if (frame->kind == GST_DEPTH_POINTS)
     return validate_points (frame, error);
   return frame->kind != GST_DEPTH_GRID || validate_grid (frame, error);

@@ -28,6 +28,10 @@ typedef enum {
 const gchar *gst_depth_frame_kind_media_type (GstDepthFrameKind kind);
 gboolean gst_depth_frame_kind_parse (const gchar *media_type, GstDepthFrameKind *kind);
 
+/* As safetensors names them. Any letter case is read. */
+const gchar *gst_depth_type_name (DkType type);
+gboolean gst_depth_type_parse (const gchar *name, DkType *type);
+
 #define GST_DEPTH_UNCOUNTED (-1)
 
 /* Dense, with the last dimension fastest. */

@@ -188,6 +188,23 @@ gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buf
   return TRUE;
 }
 
+gboolean
+gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                          const guint8 **bytes, GError **error)
+{
+  gsize size = gst_buffer_get_size (buffer);
+  GstMapInfo map;
+
+  if (job->stream->is_cuda)
+    return (*bytes = upload (job, inlet, buffer, &(Piece){ 0, size, 0, size, size, 1 }, 1, size,
+                             error)) != NULL;
+  if (!map_for_host (buffer, &map, error))
+    return FALSE;
+  keep_mapped (job, buffer, &map, FALSE);
+  *bytes = map.data;
+  return TRUE;
+}
+
 static void
 move_arrays (GstDepthFrame *frame, gconstpointer old_base, guint8 *new_base)
 {

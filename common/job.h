@@ -28,6 +28,8 @@ struct GstDepthJob {
 /* The first component: luma, depth, or packed RGB. */
 gboolean gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    DkImage *image, GError **error);
+gboolean gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                                   const guint8 **bytes, GError **error);
 /* Clear @frame afterwards, whatever the outcome. */
 gboolean gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    GstDepthFrame *frame, GError **error);

@@ -80,6 +80,17 @@ gst_depth_engine_set_output_caps (GstDepthEngine *self, GstCaps *caps)
   return !is_video (caps) || gst_video_info_from_caps (&self->output_video, caps);
 }
 
+GstFlowReturn
+gst_depth_engine_negotiate (GstDepthEngine *self, GstPad *src_pad, GstCaps *offer, GstCaps **caps)
+{
+  *caps = gst_caps_fixate (
+      gst_depth_engine_choose_form (self, src_pad, gst_pad_peer_query_caps (src_pad, offer)));
+  if (!gst_caps_is_empty (*caps) && gst_depth_engine_set_output_caps (self, *caps))
+    return GST_FLOW_OK;
+  gst_pad_mark_reconfigure (src_pad);
+  return GST_PAD_IS_FLUSHING (src_pad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+}
+
 gboolean
 gst_depth_inlet_set_caps (GstDepthInlet *inlet, GstCaps *caps)
 {

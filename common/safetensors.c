@@ -7,13 +7,8 @@
 #define LENGTH_BYTES 8
 #define HEADER_ALIGNMENT 256
 #define MAX_HEADER_BYTES (4 << 20)
+#define MAX_DATA_BYTES 0x1p36
 #define MAX_ROW_ELEMENTS (1u << 31)
-
-static const gchar *const type_names[DK_N_TYPES] = {
-  [DK_BOOL] = "BOOL", [DK_U8] = "U8",   [DK_I8] = "I8",   [DK_U16] = "U16",
-  [DK_I16] = "I16",   [DK_F16] = "F16", [DK_U32] = "U32", [DK_I32] = "I32",
-  [DK_F32] = "F32",   [DK_U64] = "U64", [DK_I64] = "I64", [DK_F64] = "F64",
-};
 
 void
 gst_depth_safetensors_order (const GstDepthFrame *frame, guint order[GST_DEPTH_MAX_ARRAYS])
@@ -85,7 +80,8 @@ gst_depth_safetensors_header (const GstDepthFrame *frame, const guint32 *counts,
 
     g_string_append_c (json, ',');
     gst_depth_append_json_string (json, array->name);
-    g_string_append_printf (json, ":{\"dtype\":\"%s\",\"shape\":[", type_names[array->type]);
+    g_string_append_printf (json, ":{\"dtype\":\"%s\",\"shape\":[",
+                            gst_depth_type_name (array->type));
     for (guint dim = 0; dim < array->n_dims; dim++)
       g_string_append_printf (json, dim ? ",%u" : "%u", array->shape[dim]);
     g_string_append_printf (json, "],\"data_offsets\":[%zu,%zu]}", offset, end);
@@ -175,9 +171,8 @@ read_array (GstDepthNode *entry, const guint8 *data, gsize size, GstDepthArray *
   GstDepthVector shape, offsets;
   gdouble row_elements = 1;
 
-  for (array->type = 0; g_strcmp0 (type, type_names[array->type]) != 0;)
-    if (++array->type == DK_N_TYPES)
-      return gst_depth_fail_input (error, "dtype \"%.20s\" is not supported", type ? type : "");
+  if (!type || !gst_depth_type_parse (type, &array->type))
+    return gst_depth_fail_input (error, "dtype \"%.20s\" is not supported", type ? type : "");
 
   gboolean ok = gst_depth_node_numbers (gst_depth_node_member (entry, "shape"), &shape) &&
                 shape.n >= 1 && shape.n <= GST_DEPTH_MAX_DIMS;
@@ -230,19 +225,70 @@ read_arrays (GstDepthNode *root, const guint8 *data, gsize size, GstDepthFrame *
   return TRUE;
 }
 
+static gboolean
+fail_as_a_whole (GError **error)
+{
+  return gst_depth_fail_input (error,
+                               "it is not a whole safetensors file with a header of at most %d MiB",
+                               MAX_HEADER_BYTES >> 20);
+}
+
+/* From the first LENGTH_BYTES + 1 bytes; 0 if they aren't a file's. */
+static gsize
+header_length (const guint8 *data)
+{
+  guint64 length = GST_READ_UINT64_LE (data);
+
+  return length <= MAX_HEADER_BYTES && data[LENGTH_BYTES] == '{' ? length : 0;
+}
+
+gboolean
+gst_depth_safetensors_measure (GstAdapter *bytes, gsize *size, GError **error)
+{
+  guint8 start[LENGTH_BYTES + 1];
+
+  *size = 0;
+  if (gst_adapter_available (bytes) < sizeof start)
+    return TRUE;
+  gst_adapter_copy (bytes, start, 0, sizeof start);
+  gsize length = header_length (start);
+  if (length == 0)
+    return fail_as_a_whole (error);
+  if (gst_adapter_available (bytes) < LENGTH_BYTES + length)
+    return TRUE;
+
+  g_autoptr (GBytes) header = gst_adapter_copy_bytes (bytes, LENGTH_BYTES, length);
+  g_autoptr (GstDepthDocument) document =
+      gst_depth_document_parse (g_bytes_get_data (header, NULL), length, TRUE, error);
+  gpointer iterator = NULL;
+  struct fy_node_pair *pair;
+  GstDepthVector offsets;
+  gdouble end = 0;
+
+  if (!document)
+    return gst_depth_fail_in (error, "its header: ");
+  while ((pair = fy_node_mapping_iterate (fy_document_root (document), &iterator)))
+    if (gst_depth_node_numbers (gst_depth_node_member (fy_node_pair_value (pair), "data_offsets"),
+                                &offsets) &&
+        offsets.n == 2)
+      end = MAX (end, offsets.v[1]);
+  if (end > MAX_DATA_BYTES)
+    return gst_depth_fail_input (error, "its header claims %.0f bytes, and the most is %.0f", end,
+                                 MAX_DATA_BYTES);
+  *size = LENGTH_BYTES + length + (gsize) end;
+  return TRUE;
+}
+
 gboolean
 gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind kind,
                              GstDepthFrame *frame, GstDepthTimes *times, GError **error)
 {
-  guint64 length = size > LENGTH_BYTES ? GST_READ_UINT64_LE (data) : 0;
+  gsize length = size > LENGTH_BYTES ? header_length (data) : 0;
 
   gst_depth_frame_init (frame, kind, NULL);
   *times = (GstDepthTimes){ GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE };
-  if (length == 0 || length > MAX_HEADER_BYTES || length > size - LENGTH_BYTES ||
-      data[LENGTH_BYTES] != '{')
-    return gst_depth_fail_input (
-        error, "it is not a whole safetensors file with a header of at most %d MiB",
-        MAX_HEADER_BYTES >> 20);
+  if (length == 0 || length > size - LENGTH_BYTES)
+    return fail_as_a_whole (error);
 
   const guint8 *header = data + LENGTH_BYTES;
   g_autoptr (GstDepthDocument) document =

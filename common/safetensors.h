@@ -3,6 +3,8 @@
 
 #include "frame.h"
 
+#include <gst/base/gstadapter.h>
+
 G_BEGIN_DECLS
 
 /* The arrays' indices in the order of the file, which keeps each aligned with no gaps. */
@@ -17,6 +19,9 @@ gsize gst_depth_safetensors_header_bound (const GstDepthFrame *frame);
 typedef struct {
   GstClockTime pts, duration;
 } GstDepthTimes;
+
+/* Sets @size to that of the file at the start of @bytes, or to 0 if its header isn't all there. */
+gboolean gst_depth_safetensors_measure (GstAdapter *bytes, gsize *size, GError **error);
 
 /* Checks a whole file, and fills @frame with pointers into it, aligned or not. The frame is of
  * @kind unless the file names another. Clear it afterwards, whatever the outcome. */

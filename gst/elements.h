@@ -11,6 +11,7 @@
   X (cudarender3d)                    \
   X (cudavoxelize)                    \
   X (depthtestsrc)                    \
+  X (pointclouddec)                   \
   X (pointcloudenc)
 
 #define GST_DEPTH_DECLARE(name) GST_ELEMENT_REGISTER_DECLARE (name);

@@ -8,6 +8,7 @@
  * multifilesink location=cloud-%03d.ply
  * ]|
  */
+#include "common/layout.h"
 #include "common/ply.h"
 #include "common/table.h"
 #include "common/transform.h"
@@ -18,6 +19,7 @@ G_DECLARE_FINAL_TYPE (GstPointCloudEnc, gst_point_cloud_enc, GST, POINT_CLOUD_EN
 
 typedef enum {
   FORMAT_PLY,
+  FORMAT_BIN,
   FORMAT_CSV,
   FORMAT_JSONL,
 } Format;
@@ -25,6 +27,8 @@ typedef enum {
 struct _GstPointCloudEnc {
   GstDepthTransform parent;
   Format format;
+  const gchar *layout_text;
+  GstDepthLayout layout;
   guint64 n_written;
   gchar *csv_header;
 };
@@ -35,6 +39,7 @@ GST_ELEMENT_REGISTER_DEFINE (pointcloudenc, "pointcloudenc", GST_RANK_NONE,
 
 static const GEnumValue formats[] = {
   { FORMAT_PLY, "Binary PLY", "ply" },
+  { FORMAT_BIN, "Packed records, as the layout says", "bin" },
   { FORMAT_CSV, "A row for each point, with its time, under one header", "csv" },
   { FORMAT_JSONL, "A line of JSON for each point, with its time", "jsonl" },
   { 0 },
@@ -43,14 +48,24 @@ static const GEnumValue formats[] = {
 static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (ENUM, GstPointCloudEnc, format, "format", "The file format",
                       .values = formats, .before_start = TRUE),
+  GST_DEPTH_PROPERTY (STRING, GstPointCloudEnc, layout_text, "layout",
+                      "For format=bin: " GST_DEPTH_LAYOUT_BLURB, .initial_text = "xyzi"),
   { 0 },
 };
 
 static gboolean
+configure (GstDepthTransform *base, GError **error)
+{
+  GstPointCloudEnc *self = GST_POINT_CLOUD_ENC (base);
+
+  return gst_depth_layout_parse (&self->layout, self->layout_text ? self->layout_text : "", error);
+}
+
+static gboolean
 output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *output)
 {
-  static const gchar *const media_types[] = { "application/x-ply", "text/csv",
-                                              "application/jsonl" };
+  static const gchar *const media_types[] = { "application/x-ply", "application/octet-stream",
+                                              "text/csv", "application/jsonl" };
 
   return gst_structure_has_name (output, media_types[GST_POINT_CLOUD_ENC (base)->format]);
 }
@@ -75,13 +90,14 @@ encode (GstPointCloudEnc *self, const GstDepthFrame *cloud, GstClockTime pts, GE
                           ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts)
                           : pts;
 
-  if (self->format != FORMAT_PLY)
+  if (self->format == FORMAT_CSV || self->format == FORMAT_JSONL)
     return gst_depth_table_encode (cloud, time,
                                    self->format == FORMAT_CSV ? &self->csv_header : NULL, error);
   if (self->n_written != 1 || !goes_into_one_file (&self->parent))
-    return gst_depth_ply_encode (cloud, error);
+    return self->format == FORMAT_PLY ? gst_depth_ply_encode (cloud, error)
+                                      : gst_depth_layout_pack (&self->layout, cloud, error);
   (void) gst_depth_fail (error, STREAM, ENCODE,
-                         "a PLY file holds one cloud, and a second has come: use multifilesink to "
+                         "such a file holds one cloud, and a second has come: use multifilesink to "
                          "get a file for each");
   return NULL;
 }
@@ -113,10 +129,12 @@ stop (GstDepthTransform *base)
 static void
 gst_point_cloud_enc_class_init (GstPointCloudEncClass *klass)
 {
-  gst_depth_element_class_describe (klass, "Point cloud encoder", "Codec/Encoder",
-                                    "Writes point clouds in a file format", GST_DEPTH_POINTS_CAPS,
-                                    "application/x-ply; text/csv; application/jsonl");
+  gst_depth_element_class_describe (
+      klass, "Point cloud encoder", "Codec/Encoder", "Writes point clouds in a file format",
+      GST_DEPTH_POINTS_CAPS,
+      "application/x-ply; application/octet-stream; text/csv; application/jsonl");
   gst_depth_properties_install (klass, properties, 0);
+  klass->parent_class.configure = configure;
   klass->parent_class.output_caps = output_caps;
   klass->parent_class.flush = stop;
   klass->parent_class.process = process;

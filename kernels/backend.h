@@ -45,6 +45,13 @@ dk_popcount (uint32_t bits)
 #endif
 }
 
+/* Of bits that aren't all zero. */
+DK_INLINE uint32_t
+dk_lowest_bit (uint32_t bits)
+{
+  return dk_popcount (~bits & (bits - 1));
+}
+
 DK_INLINE uint32_t
 dk_count_nonzero_bytes (uint32_t word)
 {
@@ -122,11 +129,15 @@ typedef struct {
   uint32_t n_words;
 } DkMarks;
 
+/* Up to so many keys are ordered with no new memory. */
+#define DK_FEW_KEYS 2048u
+
 DK_BEGIN_DECLS
 DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);
-/* Sorts @n keys by their low bits, each with a value, into another pair of arrays. It is stable. */
-DK_OPERATOR (sort, const uint64_t *keys, const uint32_t *values, uint64_t *sorted_keys,
-             uint32_t *sorted_values, uint32_t n, int key_bits, DkScratch *scratch);
+/* Puts into @order the indices of the distinct @keys, which are below 2^@key_bits, from the least.
+ * On the GPU, many keys that are long and counted there make the host wait for their count. */
+DK_OPERATOR (order_keys, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
+             DkScratch *scratch);
 DK_END_DECLS
 
 /* How many marked items come before @item. */

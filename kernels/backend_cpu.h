@@ -66,10 +66,19 @@ dk_maxf (float a, float b)
 #define dk_team_get(value, i) (value)
 #define dk_team_sum(value) (value)
 #define dk_team_or(value) (value)
+/* Within each run of @n lanes, a power of two. */
+#define dk_team_or_groups(value, n) (value)
 #define dk_team_min(value) (value)
 #define dk_team_max(value) (value)
 /* The sum over the lanes before this one. */
 #define dk_team_sum_before(value) 0u
+
+/* Gives each lane that wants one a place at the end of a list of *@n. */
+DK_DEVICE uint32_t
+dk_team_place (bool wanted, uint32_t *n)
+{
+  return wanted ? (*n)++ : *n;
+}
 
 typedef uint32_t DkPeers;
 
@@ -79,6 +88,13 @@ typedef uint32_t DkPeers;
 #define dk_peers_count(peers) (peers)
 /* The earliest peer's value. */
 #define dk_peers_first(peers, value) (value)
+/* The peers for which a condition holds; where it doesn't, the item alone. */
+#define dk_peers_where(peers, condition) ((void) (condition), (peers))
+/* A bit for each peer, counted from this item. */
+#define dk_peers_members(peers) (peers)
+/* Bit item % 32 for each item that runs along, of any key, for which a condition holds. */
+#define dk_peers_ballot(peers, item, condition) ((uint32_t) (condition) << (item) % 32)
+#define dk_peers_runs_first(peers) true
 /* Sums @n int64_t values over the peers, into those of the earliest. */
 #define dk_peers_sum(peers, values, n) ((void) 0)
 
@@ -88,6 +104,9 @@ typedef uint32_t DkPeers;
 #define dk_shared_add(p, value) ((void) (*(p) += (value)))
 #define dk_atomic_add(p, value) __atomic_fetch_add (p, value, __ATOMIC_RELAXED)
 #define dk_atomic_add64(p, value) __atomic_fetch_add (p, value, __ATOMIC_RELAXED)
+#define dk_atomic_exchange(p, value) __atomic_exchange_n (p, value, __ATOMIC_RELAXED)
+/* Sets a byte to 1, as other threads may at the same time. */
+#define dk_store_flag(p) dk_atomic_store (p, 1)
 #define dk_atomic_xor(p, value) __atomic_fetch_xor (p, value, __ATOMIC_RELAXED)
 
 #define DK_SWAP_IF(p, expected, value) \
@@ -102,6 +121,15 @@ typedef uint32_t DkPeers;
 
 DK_DEFINE_ATOMIC_CAS (dk_atomic_cas, uint32_t)
 DK_DEFINE_ATOMIC_CAS (dk_atomic_cas64, uint64_t)
+
+/* Stores @value if the word is still 0. */
+DK_DEVICE uint32_t
+dk_atomic_claim (uint32_t *p, uint32_t value)
+{
+  uint32_t old = dk_atomic_load (p);
+
+  return old ? old : dk_atomic_cas (p, 0, value);
+}
 
 #define DK_DEFINE_ATOMIC_MAX(name, Type)                \
   DK_DEVICE Type name (Type p[1], Type value)           \

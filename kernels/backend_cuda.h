@@ -95,6 +95,14 @@ DK_DEFINE_TEAM_REDUCTION (dk_team_min, DK_MIN (a, b))
 DK_DEFINE_TEAM_REDUCTION (dk_team_max, DK_MAX (a, b))
 
 DK_DEVICE uint32_t
+dk_team_or_groups (uint32_t value, int n)
+{
+  for (int distance = n / 2; distance > 0; distance /= 2)
+    value |= __shfl_xor_sync (DK_ALL_LANES, value, distance);
+  return value;
+}
+
+DK_DEVICE uint32_t
 dk_team_sum_before (uint32_t value)
 {
   uint32_t sum = value;
@@ -104,6 +112,16 @@ dk_team_sum_before (uint32_t value)
     sum += DK_LANE >= distance ? other : 0;
   }
   return sum - value;
+}
+
+DK_DEVICE uint32_t
+dk_team_place (bool wanted, uint32_t *n)
+{
+  uint32_t lanes = __ballot_sync (DK_ALL_LANES, wanted),
+           place = *n + __popc (lanes & ((1u << DK_LANE) - 1));
+
+  *n += __popc (lanes);
+  return place;
 }
 
 typedef struct {
@@ -123,6 +141,18 @@ dk_peers (uint32_t item, uint32_t n_items, uint32_t key)
 #define dk_peers_leads(peers) (((peers).same & ((1u << DK_LANE) - 1)) == 0)
 #define dk_peers_count(peers) ((uint32_t) __popc ((peers).same))
 #define dk_peers_first(peers, value) __shfl_sync ((peers).running, value, __ffs ((peers).same) - 1)
+
+#define dk_peers_members(peers) ((peers).same >> DK_LANE)
+#define dk_peers_ballot(peers, item, condition) __ballot_sync ((peers).running, condition)
+#define dk_peers_runs_first(peers) (DK_LANE == 0)
+
+DK_DEVICE DkPeers
+dk_peers_where (DkPeers peers, bool condition)
+{
+  uint32_t holds = __ballot_sync (peers.running, condition);
+
+  return { peers.running, condition ? peers.same & holds : 1u << DK_LANE };
+}
 
 /* Each lane adds its successor among the peers and takes over that one's successor, so all groups
  * of a warp finish together in log2 of the largest. */
@@ -153,6 +183,9 @@ dk_peers_sum (DkPeers peers, int64_t *values, int n)
 #define dk_atomic_add64(p, value) \
   atomicAdd ((unsigned long long *) (p), (unsigned long long) (value))
 #define dk_atomic_add_float(p, value) ((void) atomicAdd (p, value))
+#define dk_atomic_exchange(p, value) atomicExch (p, value)
+#define dk_atomic_claim(p, value) atomicCAS (p, 0, value)
+#define dk_store_flag(p) ((void) (*(p) = 1))
 #define dk_atomic_xor(p, value) atomicXor (p, value)
 #define dk_atomic_cas(p, expected, value) atomicCAS (p, expected, value)
 #define dk_atomic_max(p, value) atomicMax (p, value)

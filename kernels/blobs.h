@@ -12,8 +12,8 @@ typedef struct {
 } DkSights;
 
 DK_OPERATOR (sum_motion, DkSights sights);
-/* After that, with every camera's counts of blobs at zero. Takes what may be mere noise out of the sums, and all
- * of a camera that has too many blobs. */
+/* After that, with every camera's counts of blobs at zero. Takes what may be mere noise out of the
+ * sums, and all of a camera that has too many blobs. */
 DK_OPERATOR (find_blobs, DkSights sights);
 
 DK_END_DECLS

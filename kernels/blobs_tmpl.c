@@ -10,7 +10,7 @@
 typedef struct {
   const DkSight *sights;
   uint32_t per_camera;
- bool blobs_only; /* sum the cells of significant blobs alone */
+  bool blobs_only; /* sum the cells of significant blobs alone */
 } Args;
 
 DK_DEVICE size_t
@@ -70,7 +70,8 @@ add_cell_to_blob (const DkSight *sight, uint32_t column, uint32_t row, DkBlob *b
 DK_DEVICE bool
 is_significant (const DkSight *sight, uint32_t cell)
 {
-  return sight->links[cell] && *sight->n_blobs <= DK_MAX_BLOBS && sight->blobs[sight->links[cell] & ~DK_SET_NUMBERED].radius > 0;
+  return sight->links[cell] && *sight->n_blobs <= DK_MAX_BLOBS &&
+         sight->blobs[sight->links[cell] & ~DK_SET_NUMBERED].radius > 0;
 }
 
 /* The table's first row and column are zero, and so start the sums. */
@@ -85,7 +86,9 @@ sum_along_row (const Args *a, uint32_t item)
   DK_EACH_LANE (column, DK_ROUND_UP (columns + 1, DK_TEAM_LANES)) {
     bool inside = column < columns && row > 0;
     uint32_t cell = (row - 1) * columns + column, sum = total;
-    uint32_t count = inside && (!a->blobs_only || is_significant (sight, cell)) ? changed_in_cell (sight, column, row - 1) : 0;
+    uint32_t count = inside && (!a->blobs_only || is_significant (sight, cell))
+                         ? changed_in_cell (sight, column, row - 1)
+                         : 0;
 
     if (dk_team_any (count > 0)) {
       sum += dk_team_sum_before (count);
@@ -94,7 +97,7 @@ sum_along_row (const Args *a, uint32_t item)
     if (column <= columns)
       sight->sums[row * (columns + 1) + column] = sum;
     if (inside && sight->links && !a->blobs_only)
- sight->links[cell] = count ? cell + 1 : 0;
+      sight->links[cell] = count ? cell + 1 : 0;
   }
 }
 DK_TEAM_KERNEL (sum_along_row, Args)
@@ -249,5 +252,5 @@ DK_FN (find_blobs) (DkStream *stream, DkSights sights)
     DK_FOR (stream, visit_row, dk_rows (sights.n * a.items.per_camera), &a);
   }
   DK_FOR (stream, aim_blob, dk_rows (sights.n * DK_MAX_BLOBS), &a.items);
- sum_cells (stream, sights, true);
+  sum_cells (stream, sights, true);
 }

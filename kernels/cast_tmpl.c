@@ -16,6 +16,7 @@
 /* A busy tile is shared by up to this many teams, each for a part of the slabs. */
 #define MAX_PARTS 16
 #define PIXELS_PER_PART 8
+#define BAND_TILES 32
 /* How far, in voxels, a lens may bend a tile's beam away from a pinhole's for outlines to hold. */
 #define MAX_BEND 3e-3
 
@@ -553,10 +554,15 @@ cast_tile (const Args *a, uint32_t index)
 }
 DK_TEAM_KERNEL (cast_tile, Args)
 
+/* Voxels above one another share a cache line, so tiles are listed in short columns. */
 DK_DEVICE void
-list_tile (const Args *a, uint32_t tile)
+list_tile (const Args *a, uint32_t i)
 {
-  uint32_t changed = a->cameras[a->camera].motion.changed[tile];
+  const DkMotion *motion = &a->cameras[a->camera].motion;
+  uint32_t column = i / BAND_TILES % motion->tiles_x,
+           row = i / BAND_TILES / motion->tiles_x * BAND_TILES + i % BAND_TILES;
+  uint32_t tile = row * motion->tiles_x + column,
+           changed = tile < motion->n_tiles ? motion->changed[tile] : 0;
   uint32_t most_parts = DK_TEAM_LANES > 1 ? MAX_PARTS : 1;
   uint32_t n_parts = DK_MIN (DK_DIV_UP (changed, PIXELS_PER_PART), most_parts);
 
@@ -638,7 +644,11 @@ DK_FN (cast) (DkStream *stream, DkCast *state, const DkCastParams *params)
 
   dk_fill (stream, a.n_tasks, 0, sizeof *a.n_tasks);
   dk_fill (stream, a.values, 0, (size_t) dk_grid_cells (&params->grid) * sizeof (float));
-  for (a.camera = 0; a.camera < params->n_views; a.camera++)
-    DK_FOR (stream, list_tile, dk_rows (params->views[a.camera].motion.n_tiles), &a);
+  for (a.camera = 0; a.camera < params->n_views; a.camera++) {
+    const DkMotion *motion = &params->views[a.camera].motion;
+
+    DK_FOR (stream, list_tile,
+            dk_rows (DK_ROUND_UP (motion->n_tiles, BAND_TILES * motion->tiles_x)), &a);
+  }
   DK_FOR (stream, cast_tile, tasks, &a);
 }

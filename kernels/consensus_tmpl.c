@@ -2,8 +2,8 @@
  * each voxel asks each of those cameras how much of its footprint has changed.
  *
  * A score is the voters' share of all cameras, times: in a plain vote, the geometric mean of how
- * much of the footprint has changed; after matching, the voxel's nearness to the thing's centre, and less for a thing
- * smaller than a voxel. */
+ * much of the footprint has changed; after matching, the voxel's nearness to the thing's centre,
+ * and less for a thing smaller than a voxel. */
 #include "consensus.h"
 #include "match.h"
 
@@ -121,7 +121,8 @@ owner_for (const Args *a, uint32_t camera, uint32_t blob)
 
 /* A voxel belongs to the nearest thing that owns one of its blobs, if it has most of that one's. */
 DK_DEVICE float
-match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxel, uint32_t index, Pass pass)
+match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxel, uint32_t index,
+             Pass pass)
 {
   DkVec3 centre = dk_sight_centred (a->sights, voxel), side = a->sights->voxel_size_m;
   const DkCandidate *thing = NULL;
@@ -134,7 +135,7 @@ match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxe
     const DkCandidate *owner = pass == NOMINATE ? NULL : owner_for (a, camera, blob);
 
     key += blob == DK_NO_BLOB ? 0 : dk_blob_key (camera, blob);
-    
+
     if (owner) {
       DkVec3 off = dk_sub (centre, owner->position);
       float radii2 = dk_dot (off, off) / (owner->radius2_m + dk_dot (side, side));
@@ -145,11 +146,12 @@ match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxe
       nearest2 = dk_minf (nearest2, radii2);
     }
   }
-  
+
   if (pass == NOMINATE)
     dk_candidates_add (a->candidates, key, index);
   /* Fewer than three rays don't pin a voxel to a thing: it has to be right there. */
-  if (!thing || 3 * shared < 2 * thing->n_unclaimed || (shared < DK_MIN (thing->votes, 3u) && nearest2 >= 1))
+  if (!thing || 5 * shared < 4 * thing->n_unclaimed ||
+      (shared < DK_MIN (thing->votes, 3u) && nearest2 >= 1))
     return 0;
   float bulk = thing->radius2_m / (thing->radius2_m + dk_dot (side, side) / 3);
   return (float) thing->votes / (float) a->n_sights * sqrtf (bulk) / (1 + nearest2);
@@ -194,14 +196,14 @@ vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t
     scores[k] = votes[k] >= least && pass != NOMINATE ? score_of (a, log_sums[k], votes[k]) : 0;
   }
   if (!scoring)
- return false;
+    return false;
   if (pass == SCORE_BY_COVER && a->min_cameras && n == BRICK &&
       dk_can_load (values, sizeof (DkFloat4))) {
     for (uint32_t k = 0; k < BRICK; k += 4) {
       DkFloat4 four = { { scores[k], scores[k + 1], scores[k + 2], scores[k + 3] } };
       dk_store (values + k, &four);
- }
- return true;
+    }
+    return true;
   }
 
   /* Shifting the arrays along keeps them in registers without unrolling all of this. */
@@ -209,11 +211,11 @@ vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t
     DkVec3 voxel = dk_vec3 ((float) at.x, (float) at.y, (float) (at.z + k));
 
     if (enough_votes (a, voxel, votes[0], least)) {
-      float score = pass == SCORE_BY_COVER ||
-                            (pass == SCORE_BY_BLOBS && dk_candidates_overflow (a->candidates))
-                        ? scores[0]
-                        : match_voxel (a, voters, n_voters, voxel,
-                                       (uint32_t) (values + k - a->values), pass);
+      float score =
+          pass == SCORE_BY_COVER ||
+                  (pass == SCORE_BY_BLOBS && dk_candidates_overflow (a->candidates))
+              ? scores[0]
+              : match_voxel (a, voters, n_voters, voxel, (uint32_t) (values + k - a->values), pass);
 
       if (score > 0)
         values[k] = score;
@@ -222,28 +224,27 @@ vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t
     for (uint32_t i = 0; i + 1 < BRICK; i++) {
       votes[i] = votes[i + 1];
       scores[i] = scores[i + 1];
- }
- }
- return true;
+    }
+  }
+  return true;
 }
 
 DK_DEVICE void
 vote_in_brick (const Args *a, uint32_t index, Voters *voters, Pass pass)
 {
   if (a->listed[index] == NO_BRICK)
- return;
+    return;
 
- DkIndex corner = brick_corner (a, a->listed[index]);
- uint32_t n_voters = 0, n_working = 0;
- bool any = false;
+  DkIndex corner = brick_corner (a, a->listed[index]);
+  uint32_t n_voters = 0, n_working = 0;
+  bool any = false;
 
   DK_EACH_LANE (i, DK_ROUND_UP (a->n_sights, DK_TEAM_LANES)) {
-    uint32_t moved = i < a->n_sights && brick_may_have_changed (a, &a->sights[i], corner);
-    uint32_t at = n_voters + dk_team_sum_before (moved);
+    bool moved = i < a->n_sights && brick_may_have_changed (a, &a->sights[i], corner);
+    uint32_t at = dk_team_place (moved, &n_voters);
 
     if (moved)
       voters->cameras[at] = (uint16_t) i;
-    n_voters += dk_team_sum (moved);
     n_working += i < a->n_sights && !a->sights[i].motion.status->blind;
   }
   uint32_t least = least_votes (a, dk_team_sum (n_working));
@@ -254,9 +255,9 @@ vote_in_brick (const Args *a, uint32_t index, Voters *voters, Pass pass)
 
     if (at.x < a->size[0] && at.y < a->size[1])
       any |= vote_in_column (a, voters, n_voters, least, at, pass);
- }
- if (pass == NOMINATE && !dk_team_any (any) && dk_team_leads ())
- a->listed[index] = NO_BRICK;
+  }
+  if (pass == NOMINATE && !dk_team_any (any) && dk_team_leads ())
+    a->listed[index] = NO_BRICK;
   dk_team_sync ();
 }
 

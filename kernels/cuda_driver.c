@@ -174,7 +174,7 @@ dk_cuda_launch (DkStream *stream, const void *kernel, const void *args, DkRows i
   /* A count may lie far below its bound, and even empty blocks take time. */
   uint64_t blocks = DK_DIV_UP ((uint64_t) items.bound * lanes, block_threads);
   if (items.count)
-    blocks = DK_MIN (blocks, (uint64_t) stream->device->multiprocessors * 64);
+    blocks = DK_MIN (blocks, (uint64_t) stream->device->multiprocessors * 32);
 
   cudaLaunchAttribute overlap = { .id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                   .val.programmaticStreamSerializationAllowed = 1 };

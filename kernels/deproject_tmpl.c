@@ -4,6 +4,8 @@
 /* The unit of work is a quad: four pixels of a row, which share a cell of the ray table. */
 #define QUAD 4
 #define QUADS_PER_WORD (32 / QUAD)
+#define QUADS_PER_LANE 2
+#define QUADS_PER_TEAM (32 * QUADS_PER_LANE)
 
 typedef struct {
   DkImage depth;
@@ -80,39 +82,56 @@ write_organized (const Args *a, uint32_t index)
 DK_KERNEL (write_organized, Args)
 
 DK_DEVICE void
-mark_valid (const Args *a, uint32_t word)
+mark_valid (const Args *a, uint32_t team)
 {
   uint32_t bits = 0;
 
-  for (uint32_t i = 0; i < QUADS_PER_WORD && word * QUADS_PER_WORD + i < a->n_quads; i++) {
-    Quad quad = load_quad (a, word * QUADS_PER_WORD + i);
+  DK_EACH_SHARE (i, own, QUADS_PER_TEAM) {
+    uint32_t index = team * QUADS_PER_TEAM + i;
+    Quad quad = load_quad (a, DK_MIN (index, a->n_quads - 1));
     DkVec3 points[QUAD];
 
-    bits |= quad_points (a, &quad, points) << i * QUAD;
+    bits |= index < a->n_quads ? quad_points (a, &quad, points) << i % QUADS_PER_WORD * QUAD : 0;
+    bits = dk_team_or_groups (bits, QUADS_PER_WORD);
+    if (i % QUADS_PER_WORD == QUADS_PER_WORD - 1)
+      a->valid.bits[index / QUADS_PER_WORD] = bits;
+    bits = DK_TEAM_LANES > 1 || i % QUADS_PER_WORD == QUADS_PER_WORD - 1 ? 0 : bits;
   }
-  a->valid.bits[word] = bits;
 }
-DK_KERNEL (mark_valid, Args)
+DK_TEAM_KERNEL (mark_valid, Args)
 
+typedef struct {
+  DkVec3 points[QUADS_PER_TEAM * QUAD];
+} Run;
+
+/* A team's points follow each other, so they pass through shared memory to leave as whole lines. */
 DK_DEVICE void
-write_compact (const Args *a, uint32_t index)
+write_compact (const Args *a, uint32_t team)
 {
-  Quad quad = load_quad (a, index);
-  DkVec3 points[QUAD], *out = a->positions + dk_marks_rank (a->valid, index * QUAD);
-  uint32_t valid_bits = quad_points (a, &quad, points);
+  DK_TEAM_SHARED (Run, run);
+  const uint32_t words = QUADS_PER_TEAM / QUADS_PER_WORD, first = a->valid.before[team * words];
+  const uint32_t n = a->valid.before[(team + 1) * words] - first;
 
-  for (int i = 0; i < QUAD; i++)
-    if (valid_bits >> i & 1)
-      *out++ = points[i];
-  if (index == 0)
+  DK_EACH_SHARE (i, own, QUADS_PER_TEAM) {
+    uint32_t index = team * QUADS_PER_TEAM + i;
+    Quad quad = load_quad (a, DK_MIN (index, a->n_quads - 1));
+    DkVec3 points[QUAD], *to = run->points + (dk_marks_rank (a->valid, index * QUAD) - first);
+    uint32_t valid_bits = quad_points (a, &quad, points);
+
+    for (int k = 0; k < QUAD; k++)
+      if (valid_bits >> k & 1 && index < a->n_quads)
+        *to++ = points[k];
+  }
+  dk_team_sync ();
+  DK_EACH_SHARE_WITHIN (i, own, QUADS_PER_TEAM * QUAD * 3, 0, (int32_t) n * 3)
+    ((float *) (a->positions + first))[i] = ((const float *) run->points)[i];
+  dk_team_sync ();
+  if (team == 0 && dk_team_leads ())
     dk_counters_publish (a->counters, 0, *dk_marks_total (a->valid));
 }
-DK_KERNEL (write_compact, Args)
+DK_TEAM_KERNEL (write_compact, Args)
 
 #ifdef __CUDACC__
-#define QUADS_PER_LANE 2
-#define QUADS_PER_TEAM (32 * QUADS_PER_LANE)
-
 typedef struct {
   float4 vectors[QUADS_PER_TEAM * 3];
 } Staging;
@@ -187,10 +206,12 @@ DK_FN (deproject) (DkStream *stream, DkDeproject *state, const DkDeprojectParams
     .counters = params->counters,
   };
 
+  DkRows teams = dk_rows (DK_DIV_UP (a.n_quads, QUADS_PER_TEAM));
+
   if (params->organized) {
 #ifdef __CUDACC__
     if (depth->width % QUAD == 0 && (uintptr_t) a.positions % sizeof (float4) == 0) {
-      DK_FOR (stream, write_organized_lines, dk_rows (DK_DIV_UP (a.n_quads, QUADS_PER_TEAM)), &a);
+      DK_FOR (stream, write_organized_lines, teams, &a);
       return;
     }
 #endif
@@ -198,14 +219,12 @@ DK_FN (deproject) (DkStream *stream, DkDeproject *state, const DkDeprojectParams
     return;
   }
 
-  uint32_t n_words = DK_DIV_UP (a.n_quads, QUADS_PER_WORD);
-  a.valid.bits =
-      (uint32_t *) dk_scratch (stream, &state->marks, (2 * n_words + 1) * sizeof (uint32_t));
-  if (!a.valid.bits)
-    return;
-  a.valid.before = a.valid.bits + n_words;
-  a.valid.n_words = n_words;
-  DK_FOR (stream, mark_valid, dk_rows (n_words), &a);
+  a.valid.n_words = teams.bound * (QUADS_PER_TEAM / QUADS_PER_WORD);
+  DK_LAY_OUT (layout, stream, &state->marks) {
+    a.valid.bits = DK_TAKE (&layout, uint32_t, a.valid.n_words);
+    a.valid.before = DK_TAKE (&layout, uint32_t, a.valid.n_words + 1);
+  }
+  DK_FOR (stream, mark_valid, teams, &a);
   DK_FN (rank_marks) (stream, a.valid, &state->scan);
-  DK_FOR (stream, write_compact, dk_rows (a.n_quads), &a);
+  DK_FOR (stream, write_compact, teams, &a);
 }

@@ -35,6 +35,19 @@ dk_double_to_half (double value)
                      (((exponent + 14) << 10) + (int) rint (ldexp (magnitude, 10 - exponent))));
 }
 
+DK_INLINE uint16_t
+dk_float_to_half (float value)
+{
+#ifdef __CUDA_ARCH__
+  uint16_t half;
+
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+  return isnan (value) ? 0x7e00 : half;
+#else
+  return dk_double_to_half (value);
+#endif
+}
+
 #define DK_FOR_NATIVE_TYPES(X) \
   X (DK_BOOL, uint8_t)         \
   X (DK_U8, uint8_t)           \

@@ -6,7 +6,8 @@
 
 #define QUADS_PER_LANE 4
 #define QUADS_PER_TEAM (32 * QUADS_PER_LANE)
-#define NO_PEAK UINT64_MAX
+/* Keys of what is no peak come last. Those of numbers don't reach this. */
+#define NO_PEAK ((uint64_t) UINT32_MAX << 32)
 
 typedef struct {
   uint64_t sum[3];
@@ -22,8 +23,8 @@ typedef struct {
   uint32_t *voxels, *links; /* of each top */
   uint32_t *n_plateaus, most_plateaus;
   Plateau *plateaus;
-  uint64_t *keys, *sorted_keys;
-  uint32_t *order, *sorted;
+  uint64_t *keys;
+  uint32_t *order;
 } Args;
 
 /* One of the 27 voxels round @at, or UINT32_MAX outside the grid. The nearest in memory come first.
@@ -173,8 +174,7 @@ rate_plateau (const Args *a, uint32_t number)
 {
   Plateau *plateau = &a->plateaus[number];
 
-  a->order[number] = number;
-  a->keys[number] = NO_PEAK;
+  a->keys[number] = NO_PEAK | number;
   if (number >= *a->n_plateaus || plateau->is_shoulder)
     return;
 
@@ -201,7 +201,7 @@ count_peaks (const Args *a)
   while (low < high) {
     uint32_t middle = low + (high - low) / 2;
 
-    if (a->sorted_keys[middle] == NO_PEAK)
+    if (a->keys[a->order[middle]] >= NO_PEAK)
       high = middle;
     else
       low = middle + 1;
@@ -217,11 +217,11 @@ keep_peaks (const Args *a, uint32_t unused)
   uint32_t n_kept = 0, after_last = 0;
 
   DK_EACH_LANE (i, DK_ROUND_UP (a->most_plateaus, DK_TEAM_LANES)) {
-    bool wanted = i < a->most_plateaus && a->sorted_keys[i] != NO_PEAK;
+    bool wanted = i < a->most_plateaus && a->keys[a->order[i]] < NO_PEAK;
 
     if (!dk_team_any (wanted))
       break;
-    const Plateau *plateau = wanted ? &a->plateaus[a->sorted[i]] : NULL;
+    const Plateau *plateau = wanted ? &a->plateaus[a->order[i]] : NULL;
     DkVec3 position = wanted ? plateau->position : dk_vec3 (0, 0, 0);
     for (uint32_t k = 0; k < n_kept && a->min_distance2_m > 0; k++)
       wanted &= !too_close (a, position, a->p.positions[k]);
@@ -279,26 +279,24 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
   a.most_plateaus = DK_MIN (n_tops, DK_DIV_UP (a.size[0], 2) * DK_DIV_UP (a.size[1], 2) *
                                         DK_DIV_UP (a.size[2], 2));
   /* Room to spare, so that a few more peaks allocate nothing. */
-  uint32_t room = DK_MAX (a.most_plateaus, 4096);
+  uint32_t room = DK_MAX (a.most_plateaus, DK_FEW_KEYS);
   DK_LAY_OUT (layout, stream, &state->memory) {
     a.voxels = DK_TAKE (&layout, uint32_t, DK_MAX (n_tops, room));
     a.links = DK_TAKE (&layout, uint32_t, DK_MAX (n_tops, room));
     a.n_plateaus = DK_TAKE (&layout, uint32_t, 1);
     a.plateaus = DK_TAKE (&layout, Plateau, room);
     a.keys = DK_TAKE (&layout, uint64_t, room);
-    a.sorted_keys = DK_TAKE (&layout, uint64_t, room);
+
     a.order = DK_TAKE (&layout, uint32_t, room);
-    a.sorted = DK_TAKE (&layout, uint32_t, room);
   }
-  dk_scratch (stream, &state->sort, room * (sizeof (uint64_t) + sizeof (uint32_t)));
+
   if (n_tops > 0) {
     DK_FOR (stream, list_tops, dk_rows (a.tops.n_words), &a);
     DK_FOR (stream, join_tops, dk_rows (n_tops), &a);
     DK_FOR (stream, number_plateau, dk_rows (n_tops), &a);
     DK_FOR (stream, measure_plateau, dk_rows (n_tops), &a);
     DK_FOR (stream, rate_plateau, dk_rows (a.most_plateaus), &a);
-    DK_FN (sort)
-    (stream, a.keys, a.order, a.sorted_keys, a.sorted, a.most_plateaus, 64, &state->sort);
+    DK_FN (order_keys) (stream, a.keys, dk_rows (a.most_plateaus), 64, a.order, &state->sort);
   }
   DK_FOR (stream, keep_peaks, dk_rows (1), &a);
 }

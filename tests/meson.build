@@ -2,8 +2,8 @@ gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
 
 suites = {
   'kernels': ['primitives', 'rays'],
-  'elements': ['buffers', 'calibration', 'deproject', 'encode', 'errors', 'gpu', 'motionsum', 'render',
-    'testsrc', 'voxelize'],
+  'elements': ['buffers', 'calibration', 'consensus', 'decode', 'deproject', 'detect', 'encode', 'errors',
+    'footage', 'gpu', 'grids', 'motionsum', 'networks', 'render', 'schedule', 'testsrc', 'voxelize'],
 }
 
 test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c')
@@ -14,7 +14,8 @@ foreach folder, names : suites
 endforeach
 
 # One program, so that it is one file to take to a machine with a GPU.
-test_program = executable('depth-tests', test_sources, dependencies: [gstdepth_dep, gst_app_dep])
+test_program = executable('depth-tests', test_sources,
+  dependencies: [gstdepth_dep, gst_app_dep, dependency('gstreamer-check-1.0', version: gst_version)])
 
 test_env = {
   'G_TEST_SRCDIR': meson.current_source_dir(),

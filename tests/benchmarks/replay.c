@@ -17,6 +17,7 @@ struct _BenchReplay {
   GstPushSrc parent;
   const gchar *from;
   Place place;
+  gint skip;
 
   GstCaps *caps;
   GPtrArray *originals, *buffers;
@@ -38,6 +39,8 @@ static const GstDepthProperty properties[] = {
                       .initial_text = NULL),
   GST_DEPTH_PROPERTY (ENUM, BenchReplay, place, "memory", "Where the buffers are",
                       .values = places),
+  GST_DEPTH_PROPERTY (INT, BenchReplay, skip, "skip", "Leave out so many of the first buffers", 0,
+                      G_MAXINT, 0),
   { 0 },
 };
 
@@ -62,10 +65,11 @@ record (BenchReplay *self, GError **error)
   for (GstSample *sample; (sample = gst_app_sink_try_pull_sample (GST_APP_SINK (sink), 0));
        gst_sample_unref (sample)) {
     gst_caps_replace (&self->caps, gst_sample_get_caps (sample));
-    g_ptr_array_add (self->originals, gst_buffer_ref (gst_sample_get_buffer (sample)));
+    if (self->skip-- <= 0)
+      g_ptr_array_add (self->originals, gst_buffer_ref (gst_sample_get_buffer (sample)));
   }
   gst_element_set_state (pipeline, GST_STATE_NULL);
-  return !*error && (self->caps ||
+  return !*error && ((self->caps && self->originals->len > 0) ||
                      gst_depth_fail_input (error, "\"%s\" gave no buffer with caps", self->from));
 }
 

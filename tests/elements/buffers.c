@@ -5,23 +5,6 @@
   "depthtestsrc name=s noise=2 num-buffers=" #n " ! video/x-raw(ANY),width=160,height=120"
 #define RESIDENT "memory:DepthDevice"
 
-static void
-assert_same_bytes (GstBuffer *a, GstBuffer *b)
-{
-  g_assert_cmpmem (buffer_bytes (a), gst_buffer_get_size (a), buffer_bytes (b),
-                   gst_buffer_get_size (b));
-}
-
-static GstBuffer *
-read_file (const gchar *path)
-{
-  gchar *bytes;
-  gsize size;
-
-  g_assert_true (g_file_get_contents (path, &bytes, &size, NULL));
-  return keep (gst_buffer_new_wrapped (bytes, size), (GDestroyNotify) gst_mini_object_unref);
-}
-
 TEST (buffers, stay_resident_between_our_elements_only)
 {
   Run *run = run_start (SOURCE (1) " ! cudadeproject name=d ! queue ! cudavoxelize name=v !" OUT);

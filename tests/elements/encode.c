@@ -42,3 +42,71 @@ TEST (encode, a_second_cloud_for_one_ply_file_is_an_error)
   run_to_end (run_alone (text ("%s ! multifilesink location=%s", clouds, temp_path ("%d.ply"))));
   g_assert_true (g_file_test (temp_path ("2.ply"), G_FILE_TEST_EXISTS));
 }
+
+static void
+push_peaks (Run *run, guint n, guint index)
+{
+  const gfloat points[][3] = { { 0.1f, -2, 3e-9f }, { NAN, 0, 0 }, { 16777216, 0.333333343f, 6 } },
+               values[] = { 0.5f, 0, INFINITY };
+  const guint64 times[] = { G_MAXUINT64, 0, 7 };
+
+  run_push (run, "in", POINTS,
+            make_cloud (n, (TestArray[]){ POSITIONS (points),
+                                          { "=a,\\\"b", "F32", 4, 0, values },
+                                          { "time", "U64", 8, 0, times },
+                                          { 0 } }),
+            index);
+}
+
+static const gchar *
+pull_text (Run *run)
+{
+  GstBuffer *buffer = run_pull (run, "out");
+
+  return gst_buffer_get_size (buffer)
+             ? text ("%.*s", (gint) gst_buffer_get_size (buffer), buffer_bytes (buffer))
+             : "";
+}
+
+TEST (encode, csv_has_one_header_and_a_row_for_each_point)
+{
+  Run *run = run_start (IN "! pointcloudenc format=csv !" OUT);
+
+  push_peaks (run, 0, 0);
+  g_assert_cmpstr (pull_text (run), ==, "time,x,y,z,_a__b,point_time\n");
+  push_peaks (run, 3, 45);
+  g_assert_cmpstr (
+      pull_text (run), ==,
+      "1.500000000,0.1,-2,3e-09,0.5,18446744073709551615\n1.500000000,16777216,0.333333343,6,,7\n");
+  push_peaks (run, 0, 46);
+  g_assert_cmpstr (pull_text (run), ==, "");
+
+  run_push (run, "in", POINTS, make_cloud (0, (TestArray[]){ POSITIONS (""), { 0 } }), 47);
+  run_expect_error (run, "the columns have changed");
+}
+
+TEST (encode, jsonl_has_a_line_for_each_point)
+{
+  Run *run = run_start (IN "! pointcloudenc format=jsonl !" OUT);
+
+  push_peaks (run, 3, 3);
+  g_assert_cmpstr (pull_text (run), ==,
+                   "{\"time\":0.100000000,\"x\":0.1,\"y\":-2,\"z\":3e-09,\"_a__b\":0.5,\"point_"
+                   "time\":18446744073709551615}\n"
+                   "{\"time\":0.100000000,\"x\":16777216,\"y\":0.333333343,\"z\":6,\"_a__b\":null,"
+                   "\"point_time\":7}\n");
+}
+
+TEST (encode, a_table_can_be_read_while_it_is_written)
+{
+  const gchar *path = temp_path ("found.csv");
+  Run *run = run_alone (
+      text (IN "! pointcloudenc format=csv post-messages=true ! filesink location=%s", path));
+
+  push_peaks (run, 1, 0);
+  /* The message follows the push. */
+  run_wait_for (run, GST_MESSAGE_ELEMENT, GST_CLOCK_TIME_NONE);
+  g_assert_cmpuint (
+      gst_buffer_get_size (read_file (path)), ==,
+      strlen ("time,x,y,z,_a__b,point_time\n0.000000000,0.1,-2,3e-09,0.5,18446744073709551615\n"));
+}

@@ -33,6 +33,18 @@ make_cloud (guint n_rows, const TestArray *arrays)
 }
 
 GstBuffer *
+make_grid (const guint size[3], const gfloat *values)
+{
+  gsize bytes = sizeof (gfloat) * size[0] * size[1] * size[2];
+
+  return make_safetensors (
+      text ("{\"__metadata__\":{\"media-type\":\"" GRID "\",\"range\":\"-1,0,10,%g,%g,%g\",\"voxel-size\":\"0.5\"},"
+            "\"value\":{\"dtype\":\"F32\",\"shape\":[%u,%u,%u],\"data_offsets\":[0,%zu]}}",
+            size[0] / 2.0 - 1, size[1] / 2.0, size[2] / 2.0 + 10, size[0], size[1], size[2], bytes),
+      values, bytes);
+}
+
+GstBuffer *
 make_picture (GstVideoFormat format, guint width, guint height, gconstpointer rows, guint padding)
 {
   gsize row_bytes = (gsize) width * gst_video_format_get_info (format)->pixel_stride[0];

@@ -329,3 +329,43 @@ rows_of (const GstDepthFrame *frame, const gchar *name)
   g_assert_nonnull (gst_depth_frame_find (frame, name));
   return gst_depth_frame_find (frame, name)->shape[0];
 }
+
+void
+assert_same_bytes (GstBuffer *a, GstBuffer *b)
+{
+  g_assert_cmpmem (buffer_bytes (a), gst_buffer_get_size (a), buffer_bytes (b),
+                   gst_buffer_get_size (b));
+}
+
+GstBuffer *
+read_file (const gchar *path)
+{
+  gchar *bytes;
+  gsize size;
+
+  g_assert_true (g_file_get_contents (path, &bytes, &size, NULL));
+  return keep (gst_buffer_new_wrapped (bytes, size), (GDestroyNotify) gst_mini_object_unref);
+}
+
+gdouble
+stat_at (const GstStructure *stats, const gchar *field, guint index)
+{
+  const GValue *item = gst_value_array_get_value (gst_structure_get_value (stats, field), index);
+  g_auto (GValue) number = G_VALUE_INIT;
+
+  if (G_VALUE_HOLDS_BOOLEAN (item))
+    return g_value_get_boolean (item);
+  g_value_transform (item, g_value_init (&number, G_TYPE_DOUBLE));
+  return g_value_get_double (&number);
+}
+
+guint
+counter_of (GstBuffer *frame, const gchar *name)
+{
+  const guint8 *file = buffer_bytes (frame);
+  const gchar *key = text ("\"%s\":\"", name),
+              *header = text ("%.*s", (gint) GST_READ_UINT64_LE (file), file + 8);
+
+  assert_contains (header, key);
+  return g_ascii_strtoull (strstr (header, key) + strlen (key), NULL, 10);
+}

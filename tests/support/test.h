@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/safetensors.h"
+#include "common/text.h"
 
 #include <gst/app/app.h>
 #include <gst/video/video.h>
@@ -60,6 +61,8 @@ typedef struct {
 
 /* A safetensors file whose arrays have no alignment. @arrays ends with an empty entry. */
 GstBuffer *make_cloud (guint n_rows, const TestArray *arrays);
+/* Voxels of 0.5 m from (-1, 0, 10). */
+GstBuffer *make_grid (const guint size[3], const gfloat *values);
 GstBuffer *make_safetensors (const gchar *header, gconstpointer data, gsize size);
 /* One plane of @height rows of @row_bytes, with @padding bytes of 0xee after each. */
 GstBuffer *make_picture (GstVideoFormat format, guint width, guint height, gconstpointer rows,
@@ -98,6 +101,7 @@ typedef struct {
 /* In a description, these stand for an appsrc named "in" and an appsink named "out". */
 #define IN "appsrc name=in format=time max-bytes=0 "
 #define OUT " appsink name=out sync=false async=false wait-on-eos=false "
+#define GRID "application/x-voxel-grid"
 #define POINTS "application/x-point-cloud"
 
 Run *run_new (const gchar *description);
@@ -129,4 +133,10 @@ const guint8 *buffer_bytes (GstBuffer *buffer);
 gconstpointer array_of (const GstDepthFrame *frame, const gchar *name, DkType type, guint width);
 guint rows_of (const GstDepthFrame *frame, const gchar *name);
 #define positions_of(frame) ((const gfloat (*)[3]) array_of (frame, "position", DK_F32, 3))
+/* One number of an array in @stats. */
+gdouble stat_at (const GstStructure *stats, const gchar *field, guint index);
+/* A counter in a plain frame's header. */
+guint counter_of (GstBuffer *frame, const gchar *name);
+void assert_same_bytes (GstBuffer *a, GstBuffer *b);
+GstBuffer *read_file (const gchar *path);
 guint64 stat_of (const GstStructure *stats, const gchar *field);

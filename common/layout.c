@@ -1,0 +1,225 @@
+#include "layout.h"
+#include "kernels/element.h"
+
+#define MAX_RECORD_BYTES 65535
+#define XYZIRC "x,y,z,intensity:u8,return_type:u8,channel:u16"
+
+static const gchar *const named_layouts[][2] = {
+  { "xyz", "x,y,z" },
+  { "xyzi", "x,y,z,intensity" },
+  { "kitti", "x,y,z,intensity" },
+  { "nuscenes", "x,y,z,intensity,ring" },
+  { "xyzirc", XYZIRC },
+  { "xyzircaedt", XYZIRC ",azimuth,elevation,distance,time:u32" },
+  { "xyziradrt", "x,y,z,intensity,ring:u16,azimuth,distance,return_type:u8,time:f64" },
+};
+
+static guint
+end_of (const GstDepthField *field)
+{
+  return field->offset + field->count * dk_type_size (field->type);
+}
+
+static gboolean
+parse_count (const gchar *text, guint min, guint *count)
+{
+  guint64 number = *count;
+  gboolean ok = !text || !*text ||
+                g_ascii_string_to_unsigned (text, 10, min, MAX_RECORD_BYTES, &number, NULL);
+
+  *count = number;
+  return ok;
+}
+
+/* NAME[:TYPE[xCOUNT]][@OFFSET] */
+static gboolean
+parse_field (const gchar *text, guint next_offset, GstDepthField *field, GError **error)
+{
+  g_autoptr (GRegex) form =
+      g_regex_new ("^(\\w{1,63})(?:\\s*:\\s*([a-z]+\\d*?)(?:x(\\d+))?)?(?:\\s*@\\s*(\\d+))?$",
+                   G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
+
+  if (!g_regex_match (form, text, 0, &match))
+    return gst_depth_fail_setting (error, "\"%s\" is not of the form name:type@offset", text);
+
+  g_autofree gchar *name = g_match_info_fetch (match, 1), *type = g_match_info_fetch (match, 2);
+  g_autofree gchar *count = g_match_info_fetch (match, 3), *offset = g_match_info_fetch (match, 4);
+  const gchar *axis = name[1] ? NULL : strchr ("xyz", g_ascii_tolower (name[0]));
+
+  *field = (GstDepthField){
+    .type = DK_F32, .count = 1, .offset = next_offset, .element = axis ? *axis - 'x' : 0
+  };
+  g_strlcpy (field->name, axis ? "position" : name, sizeof field->name);
+  if (type && *type && !gst_depth_type_parse (type, &field->type))
+    return gst_depth_fail_setting (
+        error, "\"%s\" is no type: use u8, i8, u16, i16, u32, i32, u64, i64, f16, f32 or f64",
+        type);
+  if (!parse_count (count, 1, &field->count) || !parse_count (offset, 0, &field->offset) ||
+      end_of (field) > MAX_RECORD_BYTES)
+    return gst_depth_fail_setting (error, "\"%s\" must be within a record of at most %d bytes",
+                                   text, MAX_RECORD_BYTES);
+  if (g_str_equal (field->name, "position") &&
+      (!axis || field->type != DK_F32 || field->count != 1))
+    return gst_depth_fail_setting (error, "x, y and z must each be one f32");
+  return TRUE;
+}
+
+static gboolean
+add_field (GstDepthLayout *layout, const GstDepthField *field, const gchar *text, GError **error)
+{
+  for (const GstDepthField *other = layout->fields; other < layout->fields + layout->n_fields;
+       other++) {
+    if (g_str_equal (other->name, field->name) && other->element == field->element)
+      return gst_depth_fail_setting (error, "\"%s\" comes twice", text);
+    if (other->offset < end_of (field) && field->offset < end_of (other))
+      return gst_depth_fail_setting (error, "\"%s\" overlaps an earlier field", text);
+  }
+  if (layout->n_fields == DK_MAX_FIELDS)
+    return gst_depth_fail_setting (error, "there can be at most %d fields", DK_MAX_FIELDS);
+  layout->fields[layout->n_fields++] = *field;
+  return TRUE;
+}
+
+static gboolean
+parse_fields (GstDepthLayout *layout, const gchar *list, GError **error)
+{
+  g_auto (GStrv) items = g_strsplit (list, ",", -1);
+  guint next_offset = 0, size = 0, n_axes = 0;
+
+  layout->n_fields = layout->record_bytes = 0;
+  for (gchar **item = items; *item; item++) {
+    GstDepthField field;
+
+    if (g_ascii_strncasecmp (g_strstrip (*item), "size=", 5) == 0) {
+      if (!parse_count (*item + 5, 1, &size))
+        return gst_depth_fail_setting (error, "size must be from 1 to %d bytes", MAX_RECORD_BYTES);
+      continue;
+    }
+    /* A field named _ is padding. */
+    if (!parse_field (*item, next_offset, &field, error) ||
+        (!g_str_equal (field.name, "_") && !add_field (layout, &field, *item, error)))
+      return FALSE;
+    n_axes += g_str_equal (field.name, "position");
+    next_offset = end_of (&field);
+    layout->record_bytes = MAX (layout->record_bytes, next_offset);
+  }
+  if (n_axes != 3)
+    return gst_depth_fail_setting (error,
+                                   "it needs x, y and z, or to be one of " GST_DEPTH_LAYOUT_BLURB);
+  if (size && size < layout->record_bytes)
+    return gst_depth_fail_setting (error, "size is %u, but the fields reach to byte %u", size,
+                                   layout->record_bytes);
+  layout->record_bytes = MAX (layout->record_bytes, size);
+  return TRUE;
+}
+
+gboolean
+gst_depth_layout_parse (GstDepthLayout *layout, const gchar *text, GError **error)
+{
+  const gchar *list = text;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (named_layouts); i++)
+    if (g_ascii_strcasecmp (text, named_layouts[i][0]) == 0)
+      list = named_layouts[i][1];
+  return parse_fields (layout, list, error) || gst_depth_fail_in (error, "layout=%s: ", text);
+}
+
+gboolean
+gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDepthInlet *inlet,
+                         GstBuffer *records, GError **error)
+{
+  DkUnpackParams params = { .n_records = gst_buffer_get_size (records) / layout->record_bytes,
+                            .record_bytes = layout->record_bytes,
+                            .n_fields = layout->n_fields };
+  g_auto (GstDepthFrame) cloud;
+
+  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, NULL);
+  gst_depth_frame_add (&cloud, "position", DK_F32, params.n_records, 3, GST_DEPTH_UNCOUNTED);
+  for (const GstDepthField *field = layout->fields; field < layout->fields + layout->n_fields;
+       field++)
+    if (!gst_depth_frame_find (&cloud, field->name))
+      gst_depth_frame_add (&cloud, field->name, field->type, params.n_records,
+                           field->count > 1 ? field->count : 0, GST_DEPTH_UNCOUNTED);
+  if (!gst_depth_job_read_bytes (job, inlet, records, &params.records, error) ||
+      !gst_depth_job_write_frame (job, &cloud, error))
+    return FALSE;
+
+  for (guint i = 0; i < layout->n_fields; i++) {
+    const GstDepthField *field = &layout->fields[i];
+    const GstDepthArray *array = gst_depth_frame_find (&cloud, field->name);
+    guint size = dk_type_size (field->type);
+
+    params.fields[i] =
+        (DkField){ (guint8 *) array->data + field->element * size,
+                   gst_depth_array_width (array) * size, field->offset, field->count * size };
+  }
+  DK_RUN (unpack_records, job->stream, &params);
+  return TRUE;
+}
+
+static gboolean
+fits (gdouble value, DkType type)
+{
+  gboolean is_signed = type == DK_I8 || type == DK_I16 || type == DK_I32 || type == DK_I64;
+  gdouble end = type == DK_BOOL ? 2 : ldexp (1, 8 * (gint) dk_type_size (type) - is_signed);
+
+  return dk_type_is_float (type) ||
+         (value == floor (value) && value >= (is_signed ? -end : 0) && value < end);
+}
+
+static gboolean
+pack_field (const GstDepthField *field, const GstDepthArray *array, guint8 *records,
+            gsize record_bytes, GError **error)
+{
+  gsize size = dk_type_size (field->type), width = array ? gst_depth_array_width (array) : 0;
+
+  if (!array || width != (g_str_equal (field->name, "position") ? 3 : field->count))
+    return gst_depth_fail_input (error,
+                                 "the layout has \"%s\", but the cloud has no such array of that "
+                                 "width. A field named _ is written as zeros",
+                                 field->name);
+
+  for (gsize row = 0; row < array->shape[0]; row++) {
+    for (gsize k = 0; k < field->count; k++) {
+      gsize i = row * width + field->element + k;
+      guint8 *to = records + row * record_bytes + field->offset + k * size;
+      union {
+        guint64 aligned;
+        guint8 bytes[8];
+      } converted;
+
+      if (array->type == field->type) {
+        memcpy (to, (const guint8 *) array->data + i * size, size);
+        continue;
+      }
+      gdouble value = dk_element_load (array->data, array->type, i);
+      if (!fits (value, field->type))
+        return gst_depth_fail_input (error,
+                                     "\"%s\" has the value %g, which the layout's type can't hold",
+                                     field->name, value);
+      dk_element_store (converted.bytes, field->type, 0, value);
+      memcpy (to, converted.bytes, size);
+    }
+  }
+  return TRUE;
+}
+
+GstBuffer *
+gst_depth_layout_pack (const GstDepthLayout *layout, const GstDepthFrame *cloud, GError **error)
+{
+  gsize size = (gsize) gst_depth_frame_find (cloud, "position")->shape[0] * layout->record_bytes;
+  g_autofree guint8 *records = g_try_malloc0 (MAX (size, 1));
+
+  if (!records) {
+    (void) gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT, "no room for %zu bytes of records",
+                           size);
+    return NULL;
+  }
+  for (const GstDepthField *field = layout->fields; field < layout->fields + layout->n_fields;
+       field++)
+    if (!pack_field (field, gst_depth_frame_find (cloud, field->name), records,
+                     layout->record_bytes, error))
+      return NULL;
+  return size ? gst_buffer_new_wrapped (g_steal_pointer (&records), size) : gst_buffer_new ();
+}

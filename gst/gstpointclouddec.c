@@ -1,0 +1,128 @@
+/**
+ * SECTION:element-pointclouddec
+ *
+ * Reads lidar sweeps that are packed records, or replays frames that were stored as safetensors.
+ *
+ * |[
+ * gst-launch-1.0 multifilesrc location=%06d.bin ! pointclouddec layout=kitti ! cudarender3d !
+ * videoconvert ! autovideosink
+ * ]|
+ */
+#include "common/decoder.h"
+#include "common/grid.h"
+#include "common/layout.h"
+#include "common/safetensors.h"
+#include "elements.h"
+
+G_DECLARE_FINAL_TYPE (GstPointCloudDec, gst_point_cloud_dec, GST, POINT_CLOUD_DEC, GstDepthDecoder)
+
+struct _GstPointCloudDec {
+  GstDepthDecoder parent;
+  const gchar *layout_text;
+  GstDepthLayout layout;
+};
+
+G_DEFINE_TYPE (GstPointCloudDec, gst_point_cloud_dec, GST_TYPE_DEPTH_DECODER)
+GST_ELEMENT_REGISTER_DEFINE (pointclouddec, "pointclouddec", GST_RANK_NONE,
+                             gst_point_cloud_dec_get_type ())
+
+static const GstDepthProperty properties[] = {
+  GST_DEPTH_PROPERTY (STRING, GstPointCloudDec, layout_text, "layout",
+                      "Of packed records. " GST_DEPTH_LAYOUT_BLURB
+                      " (default: the input is stored frames)",
+                      .initial_text = NULL),
+  { 0 },
+};
+
+static gboolean
+configure (GstDepthDecoder *base, GError **error)
+{
+  GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+
+  return !self->layout_text || gst_depth_layout_parse (&self->layout, self->layout_text, error);
+}
+
+static gboolean
+measure (GstDepthDecoder *base, GstAdapter *bytes, guint64 file_size, gsize *size, GError **error)
+{
+  GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+
+  if (!self->layout_text)
+    return gst_depth_safetensors_measure (bytes, size, error) ||
+           gst_depth_fail_in (error,
+                              "the input is not a stored frame (for packed records, set layout): ");
+  *size = GST_DEPTH_UNTIL_THE_END;
+  return file_size / self->layout.record_bytes <= DK_MAX_ROWS ||
+         gst_depth_fail_input (error, "a sweep can have at most %u points", DK_MAX_ROWS);
+}
+
+static gboolean
+inspect (GstDepthDecoder *base, GstBuffer *input, GstStructure *caps, GError **error)
+{
+  GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+  gsize size = gst_buffer_get_size (input), record = self->layout.record_bytes;
+  GstDepthTimes times;
+  GstMapInfo map;
+
+  if (self->layout_text)
+    return size % record == 0 ||
+           gst_depth_fail_input (
+               error,
+               "%zu bytes are not a whole number of records: layout=%s has %zu bytes to a point, "
+               "which leaves %zu over",
+               size, self->layout_text, record, size % record);
+
+  if (!gst_buffer_map (input, &map, GST_MAP_READ))
+    return gst_depth_fail (error, RESOURCE, READ, "the input buffer can't be read");
+  g_auto (GstDepthFrame) frame;
+  gboolean ok =
+      gst_depth_safetensors_parse (map.data, map.size, GST_DEPTH_POINTS, &frame, &times, error);
+  gst_buffer_unmap (input, &map);
+  if (!ok)
+    return gst_depth_fail_in (error, "a stored frame is damaged: ");
+
+  gst_structure_set_name (caps, gst_depth_frame_kind_media_type (frame.kind));
+  if (frame.kind == GST_DEPTH_GRID)
+    gst_depth_grid_to_caps (&frame.grid, caps);
+  if (GST_CLOCK_TIME_IS_VALID (times.pts)) {
+    GST_BUFFER_PTS (input) = times.pts;
+    GST_BUFFER_DURATION (input) = times.duration;
+  }
+  return TRUE;
+}
+
+static gboolean
+process (GstDepthDecoder *base, GstDepthJob *job, GstBuffer *input, GError **error)
+{
+  GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+
+  if (self->layout_text)
+    return gst_depth_layout_unpack (&self->layout, job, &base->inlet, input, error);
+  if (base->engine.output_form == GST_DEPTH_FORM_PLAIN) {
+    gst_depth_job_write_buffer (job, gst_buffer_copy (input));
+    return TRUE;
+  }
+
+  g_auto (GstDepthFrame) frame;
+  return gst_depth_job_read_frame (job, &base->inlet, input, &frame, error) &&
+         gst_depth_job_pass_frame (job, input, &frame, error);
+}
+
+static void
+gst_point_cloud_dec_class_init (GstPointCloudDecClass *klass)
+{
+  gst_depth_element_class_describe (klass, "Point cloud decoder", "Codec/Decoder",
+                                    "Reads packed point records, or replays stored frames", "ANY",
+                                    GST_DEPTH_POINTS_CAPS "; " GST_DEPTH_GRID_CAPS
+                                                          "; " GST_DEPTH_TENSORS_CAPS);
+  gst_depth_properties_install (klass, properties, 0);
+  klass->parent_class.configure = configure;
+  klass->parent_class.measure = measure;
+  klass->parent_class.inspect = inspect;
+  klass->parent_class.process = process;
+}
+
+static void
+gst_point_cloud_dec_init (GstPointCloudDec *self)
+{
+}
