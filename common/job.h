@@ -34,7 +34,7 @@ gboolean gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInlet *inlet, GstBu
 gboolean gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    GstDepthFrame *frame, GError **error);
 
-/* An element calls one of these, once, after it has read. */
+/* An element calls one of these, once. */
 
 /* Gives each array of @frame its memory. */
 gboolean gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **error);

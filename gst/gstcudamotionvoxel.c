@@ -244,35 +244,33 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
          GError **error)
 {
   GstCudaMotionVoxel *self = GST_CUDA_MOTION_VOXEL (base);
-  g_autofree DkMotionInput *inputs = g_new (DkMotionInput, n_pads);
+  g_autofree DkView *views = g_new0 (DkView, n_pads);
   DkMotionVoxelParams params = self->params;
-
-  for (guint i = 0; i < n_pads; i++) {
-    GstCudaMotionVoxelPad *pad = GST_CUDA_MOTION_VOXEL_PAD (pads[i]);
-
-    if (!pads[i]->buffer)
-      continue;
-    DkMotionInput *input = &inputs[params.n_inputs++];
-    *input = (DkMotionInput){ .state = &pad->state,
-                              .camera = &pad->calibration.current->cameras[0].geometry,
-                              .counter = i * DK_CAMERA_COUNTERS };
-    if (!gst_depth_job_read_image (job, &pads[i]->inlet, pads[i]->buffer, &input->picture, error) ||
-        !gst_depth_mask_apply (&pad->mask, job->stream, &pad->state.detector, &input->picture,
-                               error))
-      return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
-  }
-
   g_auto (GstDepthFrame) frame;
   GstDepthArray *value = gst_depth_frame_init_grid (&frame, &params.grid, self->cameras);
+
   if (!gst_depth_job_write_frame (job, &frame, error))
     return gst_depth_fail_in (error, "a grid of %u x %u x %u voxels: ", value->shape[0],
                               value->shape[1], value->shape[2]);
-
-  params.inputs = inputs;
+  params.views = views;
   params.values = value->data;
   params.counters = job->counters;
   params.n_counters = n_pads * DK_CAMERA_COUNTERS;
-  DK_RUN (motion_voxel, job->stream, &self->state, &params);
+  dk_motion_begin (job->stream, &params);
+
+  for (guint i = 0; i < n_pads; i++) {
+    GstCudaMotionVoxelPad *pad = GST_CUDA_MOTION_VOXEL_PAD (pads[i]);
+    DkImage picture;
+
+    if (!pads[i]->buffer)
+      continue;
+    if (!gst_depth_job_read_image (job, &pads[i]->inlet, pads[i]->buffer, &picture, error) ||
+        !gst_depth_mask_apply (&pad->mask, job->stream, &pad->state.detector, &picture, error))
+      return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
+    DK_RUN (motion_add, job->stream, &params, &pad->state,
+            &pad->calibration.current->cameras[0].geometry, &picture, i * DK_CAMERA_COUNTERS);
+  }
+  DK_RUN (motion_fuse, job->stream, &self->state, &params);
   return TRUE;
 }
 

@@ -163,7 +163,8 @@ process (GstDepthSource *base, GstDepthJob *job, guint64 index, GstClockTime tim
     .depth_scale_m = camera->depth_scale_m,
     .noise = self->noise,
     .noise_seed =
-        dk_hash (dk_hash (self->scene.seed) + g_str_hash (self->calibration.current->json)) +
+        dk_hash (dk_hash (self->scene.seed) + g_str_hash (camera->name) +
+                 (self->calibration.which ? dk_hash (g_str_hash (self->calibration.which)) : 0)) +
         dk_hash (index),
   };
   if (!gst_depth_job_write_image (job, &params.image, error))

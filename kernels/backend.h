@@ -15,7 +15,7 @@
  *                              private array of DK_LANE_SHARE (n)
  *   DK_EACH_SHARE_WITHIN       that, for a part of the range
  *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
- *   dk_team_*()                combine a value of each lane; every lane must call
+ *   dk_team_*()                combine a uint32_t of each lane; every lane must call
  *
  * In a plain kernel, dk_peers() finds the items that run together and have the same key, so that
  * one of them can act for all. On the CPU every item is alone.
@@ -76,6 +76,14 @@ dk_bits_float (uint32_t bits)
   return value;
 }
 
+/* Of values within 2^46. */
+DK_DEVICE int64_t
+dk_team_sum_wide (int64_t value)
+{
+  return (int64_t) (int32_t) dk_team_sum ((uint32_t) (value >> 20)) * (1 << 20) +
+         dk_team_sum ((uint32_t) value & 0xfffff);
+}
+
 /* Bits that compare as the numbers do, and back. */
 DK_INLINE uint32_t
 dk_float_order (float value)
@@ -106,6 +114,13 @@ dk_ceil_small (float value)
 typedef struct __attribute__ ((aligned (16))) {
   float at[4];
 } DkFloat4;
+
+#define DK_RUN_PIXELS 16
+
+typedef union __attribute__ ((aligned (16))) {
+  uint8_t at[DK_RUN_PIXELS];
+  uint32_t words[DK_RUN_PIXELS / 4];
+} DkByteRun;
 
 /* Four floats from index @i of @n, with @beyond in place of those past the end. */
 DK_DEVICE DkFloat4

@@ -66,8 +66,6 @@ dk_maxf (float a, float b)
 #define dk_team_get(value, i) (value)
 #define dk_team_sum(value) (value)
 #define dk_team_or(value) (value)
-/* Within each run of @n lanes, a power of two. */
-#define dk_team_or_groups(value, n) (value)
 #define dk_team_min(value) (value)
 #define dk_team_max(value) (value)
 /* The sum over the lanes before this one. */
@@ -78,6 +76,23 @@ DK_DEVICE uint32_t
 dk_team_place (bool wanted, uint32_t *n)
 {
   return wanted ? (*n)++ : *n;
+}
+
+/* Makes a word of one bit from each of 32 items in a row. True, for the leader, once it is whole.
+ */
+DK_DEVICE bool
+dk_team_gather_bit (uint32_t *word, uint32_t i, bool bit)
+{
+  *word = (i % 32 ? *word : 0) | (uint32_t) bit << i % 32;
+  return i % 32 == 31;
+}
+
+/* The same with four bits from each of eight items. True for the last of them. */
+DK_DEVICE bool
+dk_team_gather_nibble (uint32_t *word, uint32_t i, uint32_t nibble)
+{
+  *word = (i % 8 ? *word : 0) | nibble << i % 8 * 4;
+  return i % 8 == 7;
 }
 
 typedef uint32_t DkPeers;
@@ -92,9 +107,6 @@ typedef uint32_t DkPeers;
 #define dk_peers_where(peers, condition) ((void) (condition), (peers))
 /* A bit for each peer, counted from this item. */
 #define dk_peers_members(peers) (peers)
-/* Bit item % 32 for each item that runs along, of any key, for which a condition holds. */
-#define dk_peers_ballot(peers, item, condition) ((uint32_t) (condition) << (item) % 32)
-#define dk_peers_runs_first(peers) true
 /* Sums @n int64_t values over the peers, into those of the earliest. */
 #define dk_peers_sum(peers, values, n) ((void) 0)
 
@@ -121,15 +133,6 @@ typedef uint32_t DkPeers;
 
 DK_DEFINE_ATOMIC_CAS (dk_atomic_cas, uint32_t)
 DK_DEFINE_ATOMIC_CAS (dk_atomic_cas64, uint64_t)
-
-/* Stores @value if the word is still 0. */
-DK_DEVICE uint32_t
-dk_atomic_claim (uint32_t *p, uint32_t value)
-{
-  uint32_t old = dk_atomic_load (p);
-
-  return old ? old : dk_atomic_cas (p, 0, value);
-}
 
 #define DK_DEFINE_ATOMIC_MAX(name, Type)                \
   DK_DEVICE Type name (Type p[1], Type value)           \

@@ -79,27 +79,36 @@ dk_store (void *to, const T *from)
 #define dk_team_get(value, i) __shfl_sync (DK_ALL_LANES, value, (i) % 32)
 #define dk_team_leads() (DK_LANE == 0)
 
-#define DK_DEFINE_TEAM_REDUCTION(name, combined)           \
-  template <typename T> DK_DEVICE T name (T a)             \
-  {                                                        \
-    for (int distance = 16; distance > 0; distance /= 2) { \
-      T b = __shfl_xor_sync (DK_ALL_LANES, a, distance);   \
-      a = (combined);                                      \
-    }                                                      \
-    return a;                                              \
+#if __CUDA_ARCH__ >= 800
+#define DK_DEFINE_TEAM_REDUCTION(name, instruction, combined) \
+  DK_DEVICE uint32_t name (uint32_t a)                        \
+  {                                                           \
+    return instruction (DK_ALL_LANES, a);                     \
   }
+#else
+#define DK_DEFINE_TEAM_REDUCTION(name, instruction, combined)   \
+  DK_DEVICE uint32_t name (uint32_t a)                          \
+  {                                                             \
+    for (int distance = 16; distance > 0; distance /= 2) {      \
+      uint32_t b = __shfl_xor_sync (DK_ALL_LANES, a, distance); \
+      a = (combined);                                           \
+    }                                                           \
+    return a;                                                   \
+  }
+#endif
 
-DK_DEFINE_TEAM_REDUCTION (dk_team_sum, a + b)
-DK_DEFINE_TEAM_REDUCTION (dk_team_or, a | b)
-DK_DEFINE_TEAM_REDUCTION (dk_team_min, DK_MIN (a, b))
-DK_DEFINE_TEAM_REDUCTION (dk_team_max, DK_MAX (a, b))
+DK_DEFINE_TEAM_REDUCTION (dk_team_sum, __reduce_add_sync, a + b)
+DK_DEFINE_TEAM_REDUCTION (dk_team_or, __reduce_or_sync, a | b)
+DK_DEFINE_TEAM_REDUCTION (dk_team_min, __reduce_min_sync, DK_MIN (a, b))
+DK_DEFINE_TEAM_REDUCTION (dk_team_max, __reduce_max_sync, DK_MAX (a, b))
 
-DK_DEVICE uint32_t
-dk_team_or_groups (uint32_t value, int n)
+DK_DEVICE bool
+dk_team_gather_nibble (uint32_t *word, uint32_t i, uint32_t nibble)
 {
-  for (int distance = n / 2; distance > 0; distance /= 2)
-    value |= __shfl_xor_sync (DK_ALL_LANES, value, distance);
-  return value;
+  *word = nibble << i % 8 * 4;
+  for (int distance = 4; distance > 0; distance /= 2)
+    *word |= __shfl_xor_sync (DK_ALL_LANES, *word, distance);
+  return i % 8 == 7;
 }
 
 DK_DEVICE uint32_t
@@ -112,6 +121,13 @@ dk_team_sum_before (uint32_t value)
     sum += DK_LANE >= distance ? other : 0;
   }
   return sum - value;
+}
+
+DK_DEVICE bool
+dk_team_gather_bit (uint32_t *word, uint32_t i, bool bit)
+{
+  *word = __ballot_sync (DK_ALL_LANES, bit);
+  return dk_team_leads ();
 }
 
 DK_DEVICE uint32_t
@@ -143,8 +159,6 @@ dk_peers (uint32_t item, uint32_t n_items, uint32_t key)
 #define dk_peers_first(peers, value) __shfl_sync ((peers).running, value, __ffs ((peers).same) - 1)
 
 #define dk_peers_members(peers) ((peers).same >> DK_LANE)
-#define dk_peers_ballot(peers, item, condition) __ballot_sync ((peers).running, condition)
-#define dk_peers_runs_first(peers) (DK_LANE == 0)
 
 DK_DEVICE DkPeers
 dk_peers_where (DkPeers peers, bool condition)
@@ -184,7 +198,6 @@ dk_peers_sum (DkPeers peers, int64_t *values, int n)
   atomicAdd ((unsigned long long *) (p), (unsigned long long) (value))
 #define dk_atomic_add_float(p, value) ((void) atomicAdd (p, value))
 #define dk_atomic_exchange(p, value) atomicExch (p, value)
-#define dk_atomic_claim(p, value) atomicCAS (p, 0, value)
 #define dk_store_flag(p) ((void) (*(p) = 1))
 #define dk_atomic_xor(p, value) atomicXor (p, value)
 #define dk_atomic_cas(p, expected, value) atomicCAS (p, expected, value)

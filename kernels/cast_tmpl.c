@@ -6,17 +6,23 @@
  * outline, which in each row of pixels is one interval, and that is summed from the row's running
  * totals.
  *
+ * Rays that stand alone share no voxel with their neighbours, and each addition would be a trip to
+ * memory. So all cameras' are cast together, through one cache-sized window of the grid at a time.
+ *
  * Lengths are in voxels, and positions are relative to the camera, unless a name says otherwise. */
 #include "backend.h"
 #include "cast.h"
 
 #include <stdlib.h>
 
+#define NO_HEADING 6
 #define RAYS_PER_BATCH 64
 /* A busy tile is shared by up to this many teams, each for a part of the slabs. */
 #define MAX_PARTS 16
 #define PIXELS_PER_PART 8
 #define BAND_TILES 32
+#define MAX_LONE_RAYS 6
+#define WINDOW_BYTES 8e6
 /* How far, in voxels, a lens may bend a tile's beam away from a pinhole's for outlines to hold. */
 #define MAX_BEND 3e-3
 
@@ -36,11 +42,21 @@ typedef struct {
   uint8_t part, n_parts;
 } Task;
 
+typedef struct __attribute__ ((aligned (16))) {
+  float slope_b, slope_c;
+  float attenuation; /* per slab */
+  uint8_t weight, heading;
+  uint16_t camera;
+} Ray;
+
 typedef struct {
   const Camera *cameras;
   uint32_t camera; /* whose tiles are being listed */
   Task *tasks;
-  uint32_t *n_tasks;
+  Ray *lone_rays;
+  uint32_t *n_tasks, *n_lone_rays, *n_lone_items;
+  uint32_t n_windows;
+  int32_t window_planes; /* across x */
   int32_t size[3], stride[3];
   DkVec3 voxel_size_m;
   float attenuation;
@@ -49,7 +65,8 @@ typedef struct {
 
 /* One of the grid's axes, as a beam sees it. */
 typedef struct {
-  int32_t cell, size, stride;
+  int32_t cell, stride;
+  int32_t first, size; /* of the voxels that are added to */
   float fraction;
 } Axis;
 
@@ -59,12 +76,6 @@ typedef struct {
   float sign;
   int32_t first_slab, n_slabs;
 } Slabs;
-
-typedef struct __attribute__ ((aligned (16))) {
-  float slope_b, slope_c;
-  float attenuation; /* per slab */
-  uint16_t weight, heading;
-} Ray;
 
 typedef union {
   struct {
@@ -98,7 +109,7 @@ turn_to_heading (DkVec3 d, int heading)
 DK_DEVICE Axis
 axis_of (const Args *a, const Camera *camera, int i)
 {
-  Axis axis = { camera->cell[i], a->size[i], a->stride[i], camera->fraction[i] };
+  Axis axis = { camera->cell[i], a->stride[i], 0, a->size[i], camera->fraction[i] };
   return axis;
 }
 
@@ -151,7 +162,8 @@ index_at (Axis axis, float slope, float distance)
 DK_DEVICE int32_t
 voxel_index (const Slabs *s, int32_t a, int32_t b, int32_t c)
 {
-  bool inside = (uint32_t) b < (uint32_t) s->b.size && (uint32_t) c < (uint32_t) s->c.size;
+  bool inside = (uint32_t) (b - s->b.first) < (uint32_t) s->b.size &&
+                (uint32_t) (c - s->c.first) < (uint32_t) s->c.size;
 
   return inside ? a * s->a.stride + b * s->b.stride + c * s->c.stride : -1;
 }
@@ -218,9 +230,12 @@ make_ray (const Args *a, const Camera *camera, uint32_t u, uint32_t v, uint32_t 
   DkVec3 d = dk_rotate (&camera->grid_from_camera, dk_ray_direction (&camera->rays, u, v));
   int heading = heading_of (d);
   DkVec3 turned = turn_to_heading (d, heading);
-  Ray ray = { turned.y / turned.x, turned.z / turned.x,
+  Ray ray = { turned.y / turned.x,
+              turned.z / turned.x,
               a->attenuation * dk_length (dk_mul (d, a->voxel_size_m)) / turned.x,
-              (uint16_t) weight, (uint16_t) (dk_is_finite (d) ? heading : 6) };
+              (uint8_t) weight,
+              (uint8_t) (dk_is_finite (d) ? heading : NO_HEADING),
+              (uint16_t) (camera - a->cameras) };
   return ray;
 }
 
@@ -261,7 +276,7 @@ cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint
     headings = dk_team_or (headings);
     dk_team_sync ();
 
-    for (int heading = 0; heading < 6; heading++) {
+    for (int heading = 0; heading < NO_HEADING; heading++) {
       if (!(headings >> heading & 1))
         continue;
       Slabs s = slabs_of (a, camera, task, heading);
@@ -554,6 +569,78 @@ cast_tile (const Args *a, uint32_t index)
 }
 DK_TEAM_KERNEL (cast_tile, Args)
 
+/* Narrows the slabs to those in which the ray may be among the voxels of @axis. */
+DK_DEVICE void
+clip_slabs (Slabs *s, Axis axis, float slope)
+{
+  float per_voxel = s->sign / (fabsf (slope) > 1e-9f ? slope : 1e-9f),
+        end = (float) (s->first_slab + s->n_slabs);
+  float p = plane (axis, axis.first) * per_voxel,
+        q = plane (axis, axis.first + axis.size) * per_voxel;
+  float origin = (float) s->a.cell + s->a.fraction, margin = 1 + 1e-6f * fabsf (origin);
+  int32_t first = (int32_t) DK_CLAMP (origin + dk_minf (p, q) - margin, (float) s->first_slab, end);
+
+  s->n_slabs =
+      (int32_t) DK_CLAMP (origin + dk_maxf (p, q) + margin + 1, (float) first, end) - first;
+  s->first_slab = first;
+}
+
+DK_DEVICE void
+cast_lone_ray (const Args *a, uint32_t item)
+{
+  const Task whole = { 0, 0, 0, 1 };
+  const Ray ray = a->lone_rays[item % *a->n_lone_rays];
+  int32_t first = (int32_t) (item / *a->n_lone_rays) * a->window_planes,
+          size = DK_MIN (a->window_planes, a->size[0] - first);
+  int along = ray.heading / 2;
+
+  if (ray.heading == NO_HEADING)
+    return;
+  Slabs s = slabs_of (a, &a->cameras[ray.camera], whole, ray.heading);
+  if (along == 0) {
+    int32_t end = DK_MIN (s.first_slab + s.n_slabs, first + size);
+
+    s.first_slab = DK_MAX (s.first_slab, first);
+    s.n_slabs = DK_MAX (end - s.first_slab, 0);
+  }
+  s.b.first = along == 2 ? first : 0;
+  s.b.size = along == 2 ? size : s.b.size;
+  s.c.first = along == 1 ? first : 0;
+  s.c.size = along == 1 ? size : s.c.size;
+  clip_slabs (&s, s.b, ray.slope_b);
+  clip_slabs (&s, s.c, ray.slope_c);
+  for (int32_t i = 0; i < s.n_slabs; i++)
+    cast_rays_through_slab (a, &s, s.first_slab + i, &ray, 1, ray.heading);
+}
+DK_KERNEL (cast_lone_ray, Args)
+
+DK_DEVICE void
+count_lone_items (const Args *a, uint32_t unused)
+{
+  *a->n_lone_items = *a->n_lone_rays * a->n_windows;
+}
+DK_KERNEL (count_lone_items, Args)
+
+DK_DEVICE void
+list_lone_rays (const Args *a, const Camera *camera, uint32_t tile, uint32_t changed)
+{
+  const DkByteRun *runs =
+      (const DkByteRun *) (camera->motion.weights + (size_t) tile * DK_TILE_PIXELS);
+  uint32_t left = tile % camera->motion.tiles_x * DK_TILE,
+           top = tile / camera->motion.tiles_x * DK_TILE;
+  Ray *ray = a->lone_rays + dk_atomic_add (a->n_lone_rays, changed);
+
+  for (uint32_t i = 0; i < DK_TILE_PIXELS / sizeof *runs; i++) {
+    DkByteRun run = runs[i];
+    bool any = run.words[0] | run.words[1] | run.words[2] | run.words[3];
+
+    for (uint32_t pixel = i * sizeof run; any && pixel < (i + 1) * sizeof run; pixel++)
+      if (((const uint8_t *) runs)[pixel])
+        *ray++ = make_ray (a, camera, left + pixel % DK_TILE, top + pixel / DK_TILE,
+                           ((const uint8_t *) runs)[pixel]);
+  }
+}
+
 /* Voxels above one another share a cache line, so tiles are listed in short columns. */
 DK_DEVICE void
 list_tile (const Args *a, uint32_t i)
@@ -566,7 +653,9 @@ list_tile (const Args *a, uint32_t i)
   uint32_t most_parts = DK_TEAM_LANES > 1 ? MAX_PARTS : 1;
   uint32_t n_parts = DK_MIN (DK_DIV_UP (changed, PIXELS_PER_PART), most_parts);
 
-  if (n_parts == 0)
+  if (changed > 0 && changed <= MAX_LONE_RAYS)
+    list_lone_rays (a, &a->cameras[a->camera], tile, changed);
+  if (changed <= MAX_LONE_RAYS)
     return;
   Task *tasks = a->tasks + dk_atomic_add (a->n_tasks, n_parts);
   for (uint32_t part = 0; part < n_parts; part++) {
@@ -620,16 +709,15 @@ DK_FN (cast) (DkStream *stream, DkCast *state, const DkCastParams *params)
 {
   const int32_t *size = params->grid.size;
   Camera *cameras = (Camera *) dk_host_new (params->n_views * sizeof (Camera));
-  size_t most_tasks = 0;
+  size_t n_tiles = 0;
 
   for (uint32_t i = 0; i < params->n_views; i++) {
     place_camera (&cameras[i], &params->views[i], params);
-    most_tasks += (size_t) cameras[i].motion.n_tiles * MAX_PARTS;
+    n_tiles += cameras[i].motion.n_tiles;
   }
   Args a = {
     .cameras = (const Camera *) dk_constants (stream, &state->cameras, cameras,
                                               params->n_views * sizeof (Camera)),
-    .tasks = (Task *) dk_scratch (stream, &state->tasks, (most_tasks + 1) * sizeof (Task)),
     .size = { size[0], size[1], size[2] },
     .stride = { size[1] * size[2], size[2], 1 },
     .voxel_size_m = dk_vec3_from_doubles (params->grid.voxel_size),
@@ -637,12 +725,24 @@ DK_FN (cast) (DkStream *stream, DkCast *state, const DkCastParams *params)
     .values = params->values,
   };
   free (cameras);
+  DK_LAY_OUT (layout, stream, &state->tasks) {
+    a.tasks = DK_TAKE (&layout, Task, n_tiles * MAX_PARTS);
+    a.lone_rays = DK_TAKE (&layout, Ray, n_tiles * MAX_LONE_RAYS);
+    a.n_tasks = DK_TAKE (&layout, uint32_t, 3);
+  }
   if (!dk_stream_ok (stream))
     return;
-  a.n_tasks = (uint32_t *) (a.tasks + most_tasks);
-  DkRows tasks = { (uint32_t) most_tasks, a.n_tasks };
+  a.n_lone_rays = a.n_tasks + 1;
+  a.n_lone_items = a.n_tasks + 2;
+  double most_lone_rays = (double) n_tiles * MAX_LONE_RAYS;
+  double windows = DK_MIN (ceil (dk_grid_cells (&params->grid) * sizeof (float) / WINDOW_BYTES),
+                           floor (INT32_MAX / (most_lone_rays + 1)));
+  a.window_planes = (int32_t) ceil (size[0] / DK_MAX (windows, 1));
+  a.n_windows = (uint32_t) DK_DIV_UP (size[0], a.window_planes);
+  DkRows tasks = { (uint32_t) (n_tiles * MAX_PARTS), a.n_tasks },
+         lone_items = { (uint32_t) most_lone_rays * a.n_windows, a.n_lone_items };
 
-  dk_fill (stream, a.n_tasks, 0, sizeof *a.n_tasks);
+  dk_fill (stream, a.n_tasks, 0, 2 * sizeof *a.n_tasks);
   dk_fill (stream, a.values, 0, (size_t) dk_grid_cells (&params->grid) * sizeof (float));
   for (a.camera = 0; a.camera < params->n_views; a.camera++) {
     const DkMotion *motion = &params->views[a.camera].motion;
@@ -650,5 +750,7 @@ DK_FN (cast) (DkStream *stream, DkCast *state, const DkCastParams *params)
     DK_FOR (stream, list_tile,
             dk_rows (DK_ROUND_UP (motion->n_tiles, BAND_TILES * motion->tiles_x)), &a);
   }
+  DK_FOR (stream, count_lone_items, dk_rows (1), &a);
+  DK_FOR (stream, cast_lone_ray, lone_items, &a);
   DK_FOR (stream, cast_tile, tasks, &a);
 }

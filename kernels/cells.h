@@ -2,7 +2,7 @@
  *
  * Each cell gets a slot of a table: its own where cells are few, and otherwise by hashing. A slot
  * holds no key, only the earliest point seen in the cell, so cells may take all of 3 x 32 bits. The
- * earliest points are marked, and their ranks number the voxels. Numbering also empties the table,
+ * earliest points are counted, and their ranks number the voxels. Numbering also empties the table,
  * so that no frame has to begin by clearing it. */
 #pragma once
 
@@ -62,20 +62,21 @@ typedef struct {
 
   DkCellHead *table;
   uint32_t table_size, heads_per_slot;
-  uint32_t *marks;
-  uint32_t *marks_in_chunk,
-      *marks_in_chunk_before; /* the latter is the last frame's, to be cleared */
-  uint32_t chunk_log2, n_chunks;
+  uint32_t *marks; /* of the earliest points */
+  /* How many points are earliest, and in the high half how many are kept: in each chunk of the
+   * points, and in each group of chunks. The last frame's groups are cleared for the next. */
+  uint64_t *in_chunk, *in_group, *in_group_before;
+  uint32_t group_log2;
   uint32_t *dropped_points; /* DK_TALLIES */
 
   /* The results. */
   uint32_t *slots;         /* of each point, or DK_NONE */
   DkCellNode *nodes;       /* only with lists */
-  int64_t *point_voxel;    /* if not NULL, set to -1 */
-  uint32_t *voxel_of_slot; /* only without lists; DK_NONE past the cap */
+  DkMarks kept;            /* the points that have a slot; ranked only on the lattice */
+  uint32_t *voxel_of_slot; /* DK_NONE past the cap */
   DkCellHead *voxels;      /* laid out like the table */
-  uint32_t *n_opened, *n_kept,
-      *n_items; /* the last is at least 1, for a kernel that also publishes */
+  uint32_t *n_opened, *n_kept, *n_items; /* the last is n_kept + extra_items */
+  uint32_t extra_items;
 } DkCells;
 
 /* Sets up @cells for a frame. With @max_points, it keeps each voxel's points in lists. */
@@ -130,10 +131,9 @@ dk_cells_slot (const DkCells *c, uint32_t slot)
 
 typedef struct {
   DkCell cell;
-  uint32_t slot;     /* or DK_NONE */
-  DkPeers peers;     /* in that slot. The rest is for the earliest of them alone. */
-  bool is_earliest;  /* so far */
-  uint32_t replaced; /* the point that was, or DK_NONE */
+  uint32_t slot;    /* or DK_NONE */
+  DkPeers peers;    /* in that slot */
+  bool is_earliest; /* perhaps */
 } DkInsertion;
 
 DK_DEVICE void
@@ -143,19 +143,19 @@ dk_cells_claim (const DkCells *c, uint32_t point, uint32_t key, DkInsertion *in)
 
   in->slot = c->dense ? key : (uint32_t) ((uint64_t) key * c->table_size >> 32);
   for (; !c->dense; in->slot = in->slot + 1 == c->table_size ? 0 : in->slot + 1) {
-    entry = dk_atomic_claim (&dk_cells_slot (c, in->slot)->first, ~point);
-    if (entry == 0) {
+    uint32_t *first = &dk_cells_slot (c, in->slot)->first;
+
+    if ((entry = dk_atomic_load (first)) == 0 && (entry = dk_atomic_cas (first, 0u, ~point)) == 0) {
       in->is_earliest = true;
       return;
     }
     if (dk_same_cell (dk_cell_of (c, c->positions[~entry]), in->cell))
       break;
   }
-  if (entry < ~point &&
-      (entry = dk_atomic_max (&dk_cells_slot (c, in->slot)->first, ~point)) < ~point) {
-    in->is_earliest = true;
-    in->replaced = ~entry;
-  }
+  /* Nobody waits for the answer: numbering finds out who won. */
+  in->is_earliest = entry < ~point;
+  if (in->is_earliest)
+    dk_atomic_max (&dk_cells_slot (c, in->slot)->first, ~point);
 }
 
 /* Finds point @i of @n its slot. All items that run together must call this. */
@@ -166,7 +166,7 @@ dk_cells_insert (const DkCells *c, uint32_t i, uint32_t n, DkCell cell)
   uint32_t key = cell.x == DK_NO_CELL ? DK_NONE
                  : c->dense           ? (x * c->size[1] + y) * c->size[2] + z
                             : dk_hash (x * 0x9e3779b1u + y * 0x85ebca77u + z * 0xc2b2ae3du);
-  DkInsertion in = { cell, DK_NONE, dk_peers (i, n, key), false, DK_NONE };
+  DkInsertion in = { cell, DK_NONE, dk_peers (i, n, key), false };
 
   if (!c->dense) {
     DkCell leaders = { dk_peers_first (in.peers, cell.x), dk_peers_first (in.peers, cell.y),
@@ -177,6 +177,12 @@ dk_cells_insert (const DkCells *c, uint32_t i, uint32_t n, DkCell cell)
     dk_cells_claim (c, i, key, &in);
   in.slot = dk_peers_first (in.peers, in.slot);
   return in;
+}
+
+DK_DEVICE uint32_t
+dk_cells_voxel_of (const DkCells *c, uint32_t point)
+{
+  return c->slots[point] == DK_NONE ? DK_NONE : c->voxel_of_slot[c->slots[point]];
 }
 
 DK_DEVICE void

@@ -1,14 +1,15 @@
 #include "cells.h"
 
-/* A team numbers a chunk of the points, so many at a time. It adds up the marks of all chunks
- * before its own, which limits how many there may be. */
-#define BATCH_LOG2 8
-#define BATCH (1 << BATCH_LOG2)
-#define MAX_CHUNKS (DK_TEAM_LANES > 1 ? 2048 : 256)
+#define CHUNK 256
+#define CHUNK_WORDS (CHUNK / 32)
+/* Groups are about as many as the chunks in each, so that a rank is a short sum of both. */
+#define LEAST_GROUP_LOG2 5
+#define MAX_GROUPS 1024
+/* Beside its slot, while a point may be its cell's earliest. */
+#define CONTENDS 0x80000000u
 /* Cells get a slot each if there are no more than this, or than twice the points. */
 #define ALWAYS_DENSE (1 << 18)
 
-/* A point is marked when it takes a slot and unmarked when it loses it, in either order. */
 DK_DEVICE void
 insert_point (const DkCells *c, uint32_t i)
 {
@@ -16,9 +17,7 @@ insert_point (const DkCells *c, uint32_t i)
   DkInsertion in = dk_cells_insert (c, i, dk_rows_count (c->points), dk_cell_of (c, position));
   uint32_t dropped = in.slot == DK_NONE && !c->bounded && dk_is_finite (position);
 
-  c->slots[i] = in.slot;
-  if (c->point_voxel)
-    c->point_voxel[i] = -1;
+  c->slots[i] = in.is_earliest ? in.slot | CONTENDS : in.slot;
   if (in.slot != DK_NONE && dk_peers_leads (in.peers)) {
     DkCellHead *slot = dk_cells_slot (c, in.slot);
     uint32_t n = dk_peers_count (in.peers);
@@ -37,106 +36,113 @@ insert_point (const DkCells *c, uint32_t i)
     }
   }
   dk_cells_drop (c, i, dropped);
-
-  /* Items that run together share a word of marks. */
-  uint32_t marked = dk_peers_ballot (in.peers, i, in.is_earliest);
-  if (marked && dk_peers_runs_first (in.peers)) {
-    dk_atomic_xor (&c->marks[i / 32], marked);
-    dk_atomic_add (&c->marks_in_chunk[i >> c->chunk_log2], dk_popcount (marked));
-  }
-  if (in.replaced != DK_NONE) {
-    dk_atomic_xor (&c->marks[in.replaced / 32], 1u << in.replaced % 32);
-    dk_atomic_add (&c->marks_in_chunk[in.replaced >> c->chunk_log2], UINT32_MAX);
-  }
 }
 DK_KERNEL (insert_point, DkCells)
 
+DK_DEVICE uint64_t
+count_both (uint32_t earliest, uint32_t kept)
+{
+  return (uint64_t) dk_popcount (kept) << 32 | dk_popcount (earliest);
+}
+
+/* The loads of each step are all under way together. */
+DK_DEVICE void
+mark_chunk (const DkCells *c, uint32_t chunk)
+{
+  uint32_t n = dk_rows_count (c->points), begin = chunk * CHUNK, earliest = 0, kept = 0;
+  uint32_t slots[DK_LANE_SHARE (CHUNK)], firsts[DK_LANE_SHARE (CHUNK)];
+  uint64_t counts = 0;
+
+  DK_EACH_SHARE (i, own, CHUNK)
+    slots[own] = begin + i < n ? c->slots[begin + i] : DK_NONE;
+  DK_EACH_SHARE (i, own, CHUNK)
+    firsts[own] = slots[own] != DK_NONE && slots[own] & CONTENDS
+                      ? dk_cells_slot (c, slots[own] & ~CONTENDS)->first
+                      : 0;
+  DK_EACH_SHARE (i, own, CHUNK) {
+    if (firsts[own])
+      c->slots[begin + i] = slots[own] & ~CONTENDS;
+    dk_team_gather_bit (&earliest, i, firsts[own] == ~(begin + i));
+    if (dk_team_gather_bit (&kept, i, slots[own] != DK_NONE)) {
+      c->marks[(begin + i) / 32] = earliest;
+      c->kept.bits[(begin + i) / 32] = kept;
+      counts += count_both (earliest, kept);
+    }
+  }
+  if (dk_team_leads ()) {
+    c->in_chunk[chunk] = counts;
+    dk_atomic_add64 (&c->in_group[chunk >> c->group_log2], counts);
+  }
+}
+DK_TEAM_KERNEL (mark_chunk, DkCells)
+
 /* Moves a slot into its voxel. */
 DK_DEVICE void
-open_voxel (const DkCells *c, uint32_t slot, DkCellLists entry, uint32_t voxel)
+open_voxel (const DkCells *c, uint32_t slot, uint32_t voxel)
 {
   const DkCellLists empty = { { 0, 0 }, { 0 } };
   bool kept = voxel < c->max_voxels;
+  DkCellLists entry;
 
-  entry.head.first = ~entry.head.first;
   if (c->nodes) {
+    entry = ((DkCellLists *) c->table)[slot];
     ((DkCellLists *) c->table)[slot] = empty;
-    if (kept)
-      ((DkCellLists *) c->voxels)[voxel] = entry;
   } else {
+    entry.head = c->table[slot];
     c->table[slot] = empty.head;
-    c->voxel_of_slot[slot] = kept ? voxel : DK_NONE;
-    if (kept)
-      c->voxels[voxel] = entry.head;
   }
+  entry.head.first = ~entry.head.first;
+  c->voxel_of_slot[slot] = kept ? voxel : DK_NONE;
   if (!kept)
     dk_cells_drop (c, entry.head.first, DK_MIN (entry.head.count, c->max_points));
+  else if (c->nodes)
+    ((DkCellLists *) c->voxels)[voxel] = entry;
+  else
+    c->voxels[voxel] = entry.head;
 }
 
-/* Returns the number of the next voxel. The loads of each step are all under way together. */
-DK_DEVICE uint32_t
-number_batch (const DkCells *c, uint32_t begin, uint32_t next)
-{
-  uint32_t words[BATCH / 32], before[BATCH / 32], slots[DK_LANE_SHARE (BATCH)], first = next;
-  DkCellLists entries[DK_LANE_SHARE (BATCH)];
-
-  DK_UNROLL
-  for (uint32_t w = 0; w < BATCH / 32; w++) {
-    words[w] = c->marks[begin / 32 + w];
-    before[w] = next;
-    next += dk_popcount (words[w]);
-  }
-  if (next == first)
-    return next;
-
-#define WORD(own) ((own) *DK_TEAM_LANES / 32)
-  DK_EACH_SHARE (i, own, BATCH)
-    slots[own] = words[WORD (own)] >> i % 32 & 1 ? c->slots[begin + i] : DK_NONE;
-  DK_EACH_SHARE (i, own, BATCH) {
-    if (slots[own] != DK_NONE && c->nodes)
-      entries[own] = ((const DkCellLists *) c->table)[slots[own]];
-    else if (slots[own] != DK_NONE)
-      entries[own].head = c->table[slots[own]];
-  }
-  DK_EACH_SHARE (i, own, BATCH)
-    if (slots[own] != DK_NONE)
-      open_voxel (c, slots[own], entries[own],
-                  before[WORD (own)] + dk_popcount (words[WORD (own)] & ((1u << i % 32) - 1)));
-
-  dk_team_sync ();
-  DK_EACH_LANE (w, BATCH / 32)
-    c->marks[begin / 32 + w] = 0;
-  return next;
-}
-
+/* The word after the last has no points, and gets the totals. */
 DK_DEVICE void
-number_chunk (const DkCells *c, uint32_t chunk)
+number_word (const DkCells *c, uint32_t word)
 {
-  uint32_t next = 0, end = DK_MIN ((chunk + 1) << c->chunk_log2, dk_rows_count (c->points));
+  uint32_t chunk = word / CHUNK_WORDS, group = chunk >> c->group_log2, bits = c->marks[word];
+  bool is_last = word == c->kept.n_words;
+  uint64_t counts = 0;
 
-  DK_EACH_LANE (earlier, chunk)
-    next += c->marks_in_chunk[earlier];
-  next = dk_team_sum (next);
-  for (uint32_t begin = chunk << c->chunk_log2; begin < end; begin += BATCH)
-    next = number_batch (c, begin, next);
-
-  if (chunk + 1 < c->n_chunks)
+  if (!bits && !is_last && !c->kept.before)
     return;
-  DK_EACH_LANE (i, MAX_CHUNKS)
-    c->marks_in_chunk_before[i] = 0;
+  DK_EACH_LANE (i, group)
+    counts += c->in_group[i];
+  DK_EACH_LANE (i, chunk - (group << c->group_log2))
+    counts += c->in_chunk[(group << c->group_log2) + i];
+  DK_EACH_LANE (i, word % CHUNK_WORDS)
+    counts += count_both (c->marks[chunk * CHUNK_WORDS + i], c->kept.bits[chunk * CHUNK_WORDS + i]);
+  uint32_t voxels = dk_team_sum ((uint32_t) counts), kept = dk_team_sum ((uint32_t) (counts >> 32));
+
+  DK_EACH_LANE (lane, bits ? 32 : 0)
+    if (bits >> lane & 1)
+      open_voxel (c, c->slots[word * 32 + lane], voxels + dk_popcount (bits & ((1u << lane) - 1)));
+  if (c->kept.before && dk_team_leads ())
+    c->kept.before[word] = kept;
+  if (!is_last)
+    return;
+
+  DK_EACH_LANE (i, MAX_GROUPS + 1)
+    c->in_group_before[i] = 0;
   if (dk_team_leads ()) {
-    *c->n_opened = next;
-    *c->n_kept = DK_MIN (next, c->max_voxels);
-    *c->n_items = DK_MAX (DK_MIN (next, c->max_voxels), 1u);
+    *c->n_opened = voxels;
+    *c->n_kept = DK_MIN (voxels, c->max_voxels);
+    *c->n_items = DK_MIN (voxels, c->max_voxels) + c->extra_items;
   }
 }
-DK_TEAM_KERNEL (number_chunk, DkCells)
+DK_TEAM_KERNEL (number_word, DkCells)
 
 void
 DK_FN (cells_group) (DkStream *stream, const DkCells *cells)
 {
   DK_FOR (stream, insert_point, cells->points, cells);
-  DK_FOR (stream, number_chunk, dk_rows (cells->n_chunks), cells);
+  DK_FOR (stream, mark_chunk, dk_rows (cells->kept.n_words / CHUNK_WORDS + 1), cells);
+  DK_FOR (stream, number_word, dk_rows (cells->kept.n_words + 1), cells);
 }
 
 /* The least float that is no less than @n, so that comparing with it is comparing with @n. */
@@ -177,18 +183,18 @@ set_geometry (DkCells *c, const DkVoxelizeParams *params)
   return (double) c->size[0] * c->size[1] * c->size[2];
 }
 
-/* What is zero between frames may be cut up differently in each, but for the counts of the chunks.
+/* What is zero between frames may be cut up differently in each, but for the counts of the groups.
  */
 static void
 take_zeroed (DkCells *c, DkLayout *layout, uint32_t parity)
 {
-  uint32_t *counts[2] = { DK_TAKE (layout, uint32_t, MAX_CHUNKS),
-                          DK_TAKE (layout, uint32_t, MAX_CHUNKS) };
+  uint64_t *groups[2] = { DK_TAKE (layout, uint64_t, MAX_GROUPS + 1),
+                          DK_TAKE (layout, uint64_t, MAX_GROUPS + 1) };
 
-  c->marks_in_chunk = counts[parity];
-  c->marks_in_chunk_before = counts[!parity];
+  c->in_group = groups[parity];
+  c->in_group_before = groups[!parity];
   c->dropped_points = DK_TAKE (layout, uint32_t, DK_TALLIES);
-  c->marks = DK_TAKE (layout, uint32_t, DK_ROUND_UP (c->points.bound, BATCH) / 32);
+
   c->table = DK_TAKE (layout, DkCellHead, (size_t) c->table_size * c->heads_per_slot);
 }
 
@@ -210,11 +216,12 @@ DK_FN (cells_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams
   c->dense = c->bounded && n_cells <= DK_MAX (2.0 * n_points, ALWAYS_DENSE);
   c->table_size = c->dense ? (uint32_t) n_cells : 2 * most_opened + 1;
   c->heads_per_slot = max_points ? sizeof (DkCellLists) / sizeof (DkCellHead) : 1;
-  for (c->chunk_log2 = BATCH_LOG2; n_points >> c->chunk_log2 >= MAX_CHUNKS;)
-    c->chunk_log2++;
-  c->n_chunks = (n_points >> c->chunk_log2) + 1;
+  c->kept.n_words = DK_DIV_UP (n_points, 32);
+  uint32_t n_chunks = c->kept.n_words / CHUNK_WORDS + 1;
+  for (c->group_log2 = LEAST_GROUP_LOG2; (n_chunks - 1) >> c->group_log2 > 1u << c->group_log2;)
+    c->group_log2++;
 
-  /* Pillars aren't numbered, and so leave the counts of the chunks as they are. */
+  /* Pillars aren't numbered, and so leave the counts of the groups as they are. */
   state->parity ^= rule != DK_CELLS_PILLARS;
   DkLayout sizing = { NULL, 0 };
   take_zeroed (c, &sizing, state->parity);
@@ -227,7 +234,12 @@ DK_FN (cells_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams
     c->n_items = DK_TAKE (&layout, uint32_t, 1);
     c->slots = DK_TAKE (&layout, uint32_t, n_points);
     c->nodes = max_points ? DK_TAKE (&layout, DkCellNode, n_points) : NULL;
-    c->voxel_of_slot = max_points ? NULL : DK_TAKE (&layout, uint32_t, c->table_size);
+    c->voxel_of_slot = DK_TAKE (&layout, uint32_t, c->table_size);
+    c->marks = DK_TAKE (&layout, uint32_t, n_chunks * CHUNK_WORDS);
+    c->kept.bits = DK_TAKE (&layout, uint32_t, n_chunks * CHUNK_WORDS);
+    c->kept.before =
+        rule == DK_CELLS_LATTICE ? DK_TAKE (&layout, uint32_t, c->kept.n_words + 1) : NULL;
+    c->in_chunk = DK_TAKE (&layout, uint64_t, n_chunks);
     c->voxels = DK_TAKE (&layout, DkCellHead, (size_t) c->max_voxels * c->heads_per_slot);
   }
 }

@@ -91,11 +91,8 @@ mark_valid (const Args *a, uint32_t team)
     Quad quad = load_quad (a, DK_MIN (index, a->n_quads - 1));
     DkVec3 points[QUAD];
 
-    bits |= index < a->n_quads ? quad_points (a, &quad, points) << i % QUADS_PER_WORD * QUAD : 0;
-    bits = dk_team_or_groups (bits, QUADS_PER_WORD);
-    if (i % QUADS_PER_WORD == QUADS_PER_WORD - 1)
+    if (dk_team_gather_nibble (&bits, i, index < a->n_quads ? quad_points (a, &quad, points) : 0))
       a->valid.bits[index / QUADS_PER_WORD] = bits;
-    bits = DK_TEAM_LANES > 1 || i % QUADS_PER_WORD == QUADS_PER_WORD - 1 ? 0 : bits;
   }
 }
 DK_TEAM_KERNEL (mark_valid, Args)

@@ -29,22 +29,25 @@ dk_double_to_half (double value)
   int sign = signbit (value) ? 0x8000 : 0;
 
   if (!(magnitude < 65520))
-    return isnan (value) ? 0x7e00 : (uint16_t) (sign | 0x7c00);
+    return isnan (value) ? 0x7fff : (uint16_t) (sign | 0x7c00);
   int exponent = magnitude < 0x1p-14 ? -14 : ilogb (magnitude);
   return (uint16_t) (sign |
                      (((exponent + 14) << 10) + (int) rint (ldexp (magnitude, 10 - exponent))));
 }
 
-DK_INLINE uint16_t
-dk_float_to_half (float value)
+/* The first goes into the low bits. */
+DK_INLINE uint32_t
+dk_floats_to_halves (float first, float second)
 {
 #ifdef __CUDA_ARCH__
-  uint16_t half;
+  uint32_t both;
 
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
-  return isnan (value) ? 0x7e00 : half;
+  asm("{ .reg .f16 a, b; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2; mov.b32 %0, { a, b }; }"
+      : "=r"(both)
+      : "f"(first), "f"(second));
+  return both;
 #else
-  return dk_double_to_half (value);
+  return dk_double_to_half (first) | (uint32_t) dk_double_to_half (second) << 16;
 #endif
 }
 

@@ -87,8 +87,12 @@ fill_bins (const Args *a, uint32_t team)
       bin = next;
     }
   }
-  if (run > 0)
+  uint32_t lowest = dk_team_min (run > 0 ? bin : UINT32_MAX),
+           in_lowest = dk_team_sum (bin == lowest ? run : 0);
+  if (run > 0 && bin != lowest)
     dk_atomic_add (&histogram[bin], run);
+  if (in_lowest > 0 && dk_team_leads ())
+    dk_atomic_add (&histogram[lowest], in_lowest);
 }
 DK_TEAM_KERNEL (fill_bins, Args)
 

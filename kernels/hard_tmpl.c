@@ -4,6 +4,9 @@
 
 /* Nodes are gathered until there are so many more than the points that are wanted. */
 #define SPARE_NODES 56
+/* Besides those for the voxels, a kernel has a team for so many points, to tell them their voxel.
+ */
+#define POINTS_PER_TEAM 256
 #define MAX_NODES (DK_MAX_VOXEL_POINTS + SPARE_NODES + DK_CELL_LISTS)
 
 typedef struct {
@@ -14,17 +17,23 @@ typedef struct {
 typedef struct {
   DkCells cells;
   Feature features[DK_MAX_FEATURES];
-  uint32_t n_features;
+  uint32_t n_features, per_feature; /* the latter divides by the former, in 2^-20 */
   DkColumn intensity;
-  bool half, padded;
+  uint32_t padded_rows;
+  int64_t *point_voxel;
   void *voxels;
   int32_t *coords, *num_points;
 } Args;
 
 typedef struct {
-  uint32_t starts[MAX_NODES], members[MAX_NODES];
+  union {
+    struct {
+      uint32_t starts[MAX_NODES], members[MAX_NODES];
+    };
+    uint32_t staged[32 * DK_PILLAR_FEATURES];
+  };
   uint32_t chosen[DK_MAX_VOXEL_POINTS];
-  float shifts[2][DK_PILLAR_FEATURES];
+
 } Workspace;
 
 /* Nodes don't interleave, so a node's place is the number of points in those that start before it.
@@ -46,7 +55,7 @@ choose (Workspace *work, uint32_t n_nodes, uint32_t wanted)
   dk_team_sync ();
 }
 
-/* Leaves the voxel's first @wanted points in work->chosen, and tells all its points their voxel. */
+/* Leaves the voxel's first @wanted points in work->chosen. */
 DK_DEVICE void
 walk_lists (const DkCells *c, uint32_t voxel, uint32_t wanted, Workspace *work)
 {
@@ -64,8 +73,7 @@ walk_lists (const DkCells *c, uint32_t voxel, uint32_t wanted, Workspace *work)
 
       if (links[own])
         node = c->nodes[start];
-      for (uint32_t bits = node.members; bits; bits &= bits - 1)
-        c->point_voxel[start + dk_lowest_bit (bits)] = voxel;
+
       links[own] = node.next;
       more |= node.next != 0;
 
@@ -90,20 +98,48 @@ walk_lists (const DkCells *c, uint32_t voxel, uint32_t wanted, Workspace *work)
   choose (work, n_nodes, wanted);
 }
 
-/* Returns how many points the voxel keeps: none if it is a row of padding, or beyond the last. */
+/* Deals with the items that are no rows, and for the others returns true. Rows come first, since
+ * the fullest of them take longest. */
+DK_DEVICE bool
+is_row (const Args *a, uint32_t item)
+{
+  const DkCells *c = &a->cells;
+  uint32_t n_rows = a->padded_rows ? a->padded_rows : *c->n_kept,
+           begin = (item - n_rows) * POINTS_PER_TEAM;
+
+  if (item < n_rows)
+    return true;
+  if (item == n_rows && dk_team_leads ())
+    dk_cells_publish (c, c->max_voxels);
+
+  uint32_t n = dk_rows_count (c->points), voxels[DK_LANE_SHARE (POINTS_PER_TEAM)];
+  DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
+    voxels[own] = begin + i < n ? c->slots[begin + i] : DK_NONE;
+  DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
+    voxels[own] = voxels[own] == DK_NONE ? DK_NONE : c->voxel_of_slot[voxels[own]];
+  DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
+    if (begin + i < n)
+      a->point_voxel[begin + i] = (int32_t) voxels[own];
+  return false;
+}
+
+/* Returns how many points the voxel keeps: none if it is a row of padding. */
 DK_DEVICE uint32_t
 begin_voxel (const Args *a, uint32_t voxel, Workspace *work, DkVec3 *first, DkCell *cell)
 {
   const DkCells *c = &a->cells;
   uint32_t n = 0;
 
-  if (voxel < *c->n_kept) {
+  if (!a->padded_rows || voxel < *c->n_kept) {
     DkCellHead head = ((const DkCellLists *) c->voxels)[voxel].head;
 
     n = DK_MIN (head.count, c->max_points);
     *first = c->positions[head.first];
-    walk_lists (c, voxel, n, work);
+    if (n > 1)
+      walk_lists (c, voxel, n, work);
     *cell = dk_cell_of (c, *first);
+    if (n == 1 && dk_team_leads ())
+      work->chosen[0] = head.first;
   }
   if (dk_team_leads ()) {
     DkCell zyx = { cell->z, cell->y, cell->x };
@@ -111,15 +147,8 @@ begin_voxel (const Args *a, uint32_t voxel, Workspace *work, DkVec3 *first, DkCe
     ((DkCell *) a->coords)[voxel] = zyx;
     a->num_points[voxel] = (int32_t) n;
   }
+  dk_team_sync ();
   return n;
-}
-
-DK_DEVICE bool
-has_row (const Args *a, uint32_t voxel)
-{
-  if (voxel == 0 && dk_team_leads ())
-    dk_cells_publish (&a->cells, a->cells.max_voxels);
-  return a->cells.max_voxels > 0 || a->padded;
 }
 
 DK_DEVICE void
@@ -129,29 +158,34 @@ write_voxel (const Args *a, uint32_t voxel)
   DkVec3 first = { 0, 0, 0 };
   DkCell cell = { 0, 0, 0 };
 
-  if (!has_row (a, voxel))
+  if (!is_row (a, voxel))
     return;
   uint32_t n = begin_voxel (a, voxel, work, &first, &cell),
            row_size = a->cells.max_points * a->n_features;
+  float *row = (float *) a->voxels + (size_t) voxel * row_size;
   DK_EACH_LANE (i, row_size) {
-    uint32_t t = i / a->n_features;
-    Feature feature = a->features[i % a->n_features];
-    DkColumn column = { feature.in, NULL, (DkType) feature.type, feature.width };
+    uint32_t t = i * a->per_feature >> 20;
+    const Feature *feature = &a->features[i - t * a->n_features];
+    float value = 0;
 
-    ((float *) a->voxels)[(size_t) voxel * row_size + i] =
-        t < n ? dk_column_value (&column, work->chosen[t], feature.element) : 0;
+    if (t < n) {
+      DkColumn column = { feature->in, NULL, (DkType) feature->type, feature->width };
+      value = dk_column_value (&column, work->chosen[t], feature->element);
+    }
+    row[i] = value;
   }
   dk_team_sync ();
 }
 DK_TEAM_KERNEL (write_voxel, Args)
 
-/* Each feature is a coordinate or the intensity, less two shifts: a large one and then a small one,
- * so that far from the origin nothing is rounded away. */
-DK_DEVICE void
-find_shifts (const DkCells *c, Workspace *work, uint32_t n, DkVec3 first, DkCell cell)
+/* From the first point. */
+DK_DEVICE DkVec3
+mean_offset (const DkCells *c, const Workspace *work, uint32_t n, DkVec3 first)
 {
   int64_t sum[3] = { 0, 0, 0 };
 
+  if (n <= 1)
+    return dk_vec3 (0, 0, 0);
   DK_EACH_LANE (t, n) {
     int64_t offset[3];
 
@@ -159,72 +193,78 @@ find_shifts (const DkCells *c, Workspace *work, uint32_t n, DkVec3 first, DkCell
     for (int axis = 0; axis < 3; axis++)
       sum[axis] += offset[axis];
   }
-  for (int axis = 0; axis < 3 && n > 1; axis++)
-    sum[axis] = dk_team_sum (sum[axis]);
-
-  DkVec3 mean = n > 1 ? dk_cells_mean_offset (c, sum, n) : dk_vec3 (0, 0, 0);
-  DkVec3 centre = dk_mul (
-      dk_vec3 ((float) cell.x + 0.5f, (float) cell.y + 0.5f, (float) cell.z + 0.5f), c->voxel_size);
-  DK_EACH_LANE (k, DK_PILLAR_FEATURES) {
-    int axis = (int) (k + 2) % 3;
-
-    work->shifts[0][k] = k < 4 ? 0 : dk_axis (k < 7 ? first : c->min, axis);
-    work->shifts[1][k] = k < 4 ? 0 : dk_axis (k < 7 ? mean : centre, axis);
-  }
-  dk_team_sync ();
+  for (int axis = 0; axis < 3; axis++)
+    sum[axis] = dk_team_sum_wide (sum[axis]);
+  return dk_cells_mean_offset (c, sum, n);
 }
 
-DK_DEVICE float
-pillar_feature (const Args *a, const Workspace *work, uint32_t point, uint32_t k)
+/* Features pass through shared memory, 32 points at a time, to leave as whole cache lines. */
+DK_DEVICE void
+write_features (const Args *a, uint32_t voxel, bool half, Workspace *work)
 {
-  if (k == 3)
-    return dk_column_value (&a->intensity, point, 0);
-  return (((const float *) a->cells.positions)[3 * (size_t) point + (k < 3 ? k : (k + 2) % 3)] -
-          work->shifts[0][k]) -
-         work->shifts[1][k];
+  const DkCells *c = &a->cells;
+  const uint32_t words = half ? DK_PILLAR_FEATURES / 2 : DK_PILLAR_FEATURES;
+  DkVec3 first = { 0, 0, 0 };
+  DkCell cell = { 0, 0, 0 };
+
+  if (!is_row (a, voxel))
+    return;
+  uint32_t n = begin_voxel (a, voxel, work, &first, &cell);
+  DkVec3 mean = mean_offset (c, work, n, first);
+  DkVec3 centre = dk_mul (
+      dk_vec3 ((float) cell.x + 0.5f, (float) cell.y + 0.5f, (float) cell.z + 0.5f), c->voxel_size);
+  uint32_t *row = (uint32_t *) a->voxels + (size_t) voxel * c->max_points * words;
+
+  for (uint32_t begin = 0; begin < c->max_points; begin += 32, row += 32 * words) {
+    uint32_t n_staged = DK_MIN (n - DK_MIN (begin, n), 32u),
+             n_rows = DK_MIN (c->max_points - begin, 32u);
+
+    DK_EACH_SHARE_WITHIN (t, own, 32, 0, (int32_t) n_staged) {
+      uint32_t point = work->chosen[begin + t];
+      /* The large shift comes first, so that far from the origin nothing is rounded away. */
+      DkVec3 p = c->positions[point], from_mean = dk_sub (dk_sub (p, first), mean),
+             from_centre = dk_sub (dk_sub (p, c->min), centre);
+      const float f[DK_PILLAR_FEATURES] = {
+        p.x,           p.y,          p.z,         dk_column_value (&a->intensity, point, 0),
+        from_mean.x,   from_mean.y,  from_mean.z, from_centre.x,
+        from_centre.y, from_centre.z
+      };
+
+      DK_UNROLL
+      for (uint32_t k = 0; k < words; k++)
+        work->staged[t * words + k] =
+            half ? dk_floats_to_halves (f[2 * k], f[2 * k + 1]) : dk_float_bits (f[k]);
+    }
+    dk_team_sync ();
+    DK_EACH_SHARE_WITHIN (i, own, 32 * words, 0, (int32_t) (n_rows * words))
+      row[i] = (uint32_t) i < n_staged * words ? work->staged[i] : 0;
+    dk_team_sync ();
+  }
 }
 
 DK_DEVICE void
 write_pillar (const Args *a, uint32_t voxel)
 {
   DK_TEAM_SHARED (Workspace, work);
-  const uint32_t pairs_per_point = DK_PILLAR_FEATURES / 2,
-                 n_pairs = a->cells.max_points * pairs_per_point;
-  DkVec3 first = { 0, 0, 0 };
-  DkCell cell = { 0, 0, 0 };
-
-  if (!has_row (a, voxel))
-    return;
-  uint32_t n = begin_voxel (a, voxel, work, &first, &cell);
-  find_shifts (&a->cells, work, n, first, cell);
-
-  DK_EACH_LANE (i, n_pairs) {
-    uint32_t t = i / pairs_per_point, k = i % pairs_per_point * 2;
-    size_t at = (size_t) voxel * n_pairs + i;
-    float pair[2] = { 0, 0 };
-
-    if (t < n) {
-      pair[0] = pillar_feature (a, work, work->chosen[t], k);
-      pair[1] = pillar_feature (a, work, work->chosen[t], k + 1);
-    }
-    if (a->half)
-      ((uint32_t *) a->voxels)[at] =
-          t < n ? dk_float_to_half (pair[0]) | (uint32_t) dk_float_to_half (pair[1]) << 16 : 0;
-    else
-      ((uint64_t *) a->voxels)[at] = dk_float_bits (pair[0]) | (uint64_t) dk_float_bits (pair[1])
-                                                                   << 32;
-  }
-  dk_team_sync ();
+  write_features (a, voxel, false, work);
 }
 DK_TEAM_KERNEL (write_pillar, Args)
+
+DK_DEVICE void
+write_half_pillar (const Args *a, uint32_t voxel)
+{
+  DK_TEAM_SHARED (Workspace, work);
+  write_features (a, voxel, true, work);
+}
+DK_TEAM_KERNEL (write_half_pillar, Args)
 
 void
 DK_FN (voxelize_hard) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
                        const DkHardParams *hard)
 {
   Args a = { .intensity = hard->features[0],
-             .half = hard->half,
-             .padded = params->padded_rows > 0,
+             .padded_rows = params->padded_rows,
+             .point_voxel = hard->point_voxel,
              .voxels = hard->voxels,
              .coords = hard->coords,
              .num_points = hard->num_points };
@@ -235,16 +275,19 @@ DK_FN (voxelize_hard) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
       Feature feature = { column->in, (uint8_t) column->type, (uint8_t) column->width,
                           (uint8_t) k };
       a.features[a.n_features++] = feature;
+      a.per_feature = DK_DIV_UP (1u << 20, a.n_features);
     }
   }
   DK_FN (cells_begin) (stream, state, params, DK_CELLS_FROM_MIN, hard->max_points, &a.cells);
-  a.cells.point_voxel = hard->point_voxel;
-  DkRows found = { DK_MAX (a.cells.max_voxels, 1u), a.cells.n_items },
-         rows = a.padded ? dk_rows (params->padded_rows) : found;
+  uint32_t extra = a.cells.extra_items = params->points.bound / POINTS_PER_TEAM + 1;
+  DkRows found = { a.cells.max_voxels + extra, a.cells.n_items },
+         items = a.padded_rows ? dk_rows (a.padded_rows + extra) : found;
 
   DK_FN (cells_group) (stream, &a.cells);
-  if (hard->pillars)
-    DK_FOR (stream, write_pillar, rows, &a);
+  if (hard->half)
+    DK_FOR (stream, write_half_pillar, items, &a);
+  else if (hard->pillars)
+    DK_FOR (stream, write_pillar, items, &a);
   else
-    DK_FOR (stream, write_voxel, rows, &a);
+    DK_FOR (stream, write_voxel, items, &a);
 }

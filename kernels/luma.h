@@ -3,13 +3,6 @@
 
 #include "backend.h"
 
-#define DK_RUN_PIXELS 16
-
-typedef union __attribute__ ((aligned (16))) {
-  uint8_t at[DK_RUN_PIXELS];
-  uint32_t words[DK_RUN_PIXELS / 4];
-} DkByteRun;
-
 typedef struct __attribute__ ((aligned (16))) {
   uint16_t at[DK_RUN_PIXELS];
 } DkWordRun;

@@ -13,13 +13,6 @@ typedef struct {
 } DkMotionCamera;
 
 typedef struct {
-  DkMotionCamera *state;
-  const DkCamera *camera;
-  DkImage picture;
-  uint32_t counter; /* the first of its DK_CAMERA_COUNTERS */
-} DkMotionInput;
-
-typedef struct {
   DkCast cast;
   DkConsensus consensus;
   DkScratch last_grid;
@@ -33,8 +26,8 @@ typedef enum {
 } DkFuseMode;
 
 typedef struct {
-  const DkMotionInput *inputs;
-  uint32_t n_inputs;
+  DkView *views; /* with room for every camera */
+  uint32_t n_views;
   DkDetectParams detect;
   DkFuseMode mode;
   double attenuation;
@@ -47,7 +40,18 @@ typedef struct {
   uint32_t n_counters;
 } DkMotionVoxelParams;
 
-DK_OPERATOR (motion_voxel, DkMotionVoxel *state, const DkMotionVoxelParams *params);
+/* For each set: begin, add each camera that has a picture, and fuse. One camera is worked on while
+ * the next one's picture is still on its way. @counter is the first of the camera's. */
+static inline void
+dk_motion_begin (DkStream *stream, DkMotionVoxelParams *params)
+{
+  params->n_views = 0;
+  dk_fill (stream, params->counters.device, 0, params->n_counters * sizeof (uint32_t));
+}
+
+DK_OPERATOR (motion_add, DkMotionVoxelParams *params, DkMotionCamera *kept, const DkCamera *camera,
+             const DkImage *picture, uint32_t counter);
+DK_OPERATOR (motion_fuse, DkMotionVoxel *state, const DkMotionVoxelParams *params);
 
 static inline void
 dk_motion_camera_clear (DkMotionCamera *camera)

@@ -1,8 +1,6 @@
 #include "backend.h"
 #include "motion.h"
 
-#include <stdlib.h>
-
 /* A fading trail ends here, well before it turns into slow subnormal numbers. */
 #define FADED 1e-20f
 
@@ -39,34 +37,33 @@ apply_decay (DkStream *stream, DkMotionVoxel *state, Args *a, uint32_t n_voxels)
 }
 
 void
-DK_FN (motion_voxel) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxelParams *params)
+DK_FN (motion_add) (DkStream *stream, DkMotionVoxelParams *params, DkMotionCamera *kept,
+                    const DkCamera *camera, const DkImage *picture, uint32_t counter)
+{
+  DkView *view = &params->views[params->n_views++];
+
+  DK_FN (ray_table_update) (stream, &kept->rays, &camera->lens);
+  DK_FN (detect)
+  (stream, &kept->detector, &params->detect, picture,
+   params->counters.device + counter + DK_CAMERA_CHANGED);
+  view->camera = camera;
+  view->rays = kept->rays.rays;
+  view->motion = kept->detector.motion;
+  view->counter = counter;
+}
+
+void
+DK_FN (motion_fuse) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxelParams *params)
 {
   Args a = { .values = params->values,
              .decay = (float) params->decay,
              .counters = params->counters };
-  DkView *views = (DkView *) dk_host_new (params->n_inputs * sizeof (DkView));
-
-  dk_fill (stream, a.counters.device, 0, params->n_counters * sizeof (uint32_t));
-  for (uint32_t i = 0; i < params->n_inputs; i++) {
-    const DkMotionInput *input = &params->inputs[i];
-    DkMotionCamera *kept = input->state;
-
-    DK_FN (ray_table_update) (stream, &kept->rays, &input->camera->lens);
-    DK_FN (detect)
-    (stream, &kept->detector, &params->detect, &input->picture,
-     a.counters.device + input->counter + DK_CAMERA_CHANGED);
-    views[i].camera = input->camera;
-    views[i].rays = kept->rays.rays;
-    views[i].counter = input->counter;
-    views[i].motion = kept->detector.motion;
-  }
-
-  DkCastParams cast = { views, params->n_inputs, params->grid, params->attenuation,
+  DkCastParams cast = { params->views, params->n_views, params->grid, params->attenuation,
                         params->values };
-  DkConsensusParams vote = {
-    views,         params->n_inputs, params->grid,     (uint32_t) params->min_cameras,
-    params->match, params->values,   a.counters.device
-  };
+  DkConsensusParams vote = { params->views,    params->n_views,
+                             params->grid,     (uint32_t) params->min_cameras,
+                             params->match,    params->values,
+                             a.counters.device };
   switch (params->mode) {
     case DK_FUSE_CONSENSUS:
       DK_FN (consensus) (stream, &state->consensus, &vote);
@@ -78,7 +75,6 @@ DK_FN (motion_voxel) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxe
       DK_FN (coverage) (stream, &state->consensus, &vote);
       break;
   }
-  free (views);
 
   if (params->decay > 0)
     apply_decay (stream, state, &a, (uint32_t) dk_grid_cells (&params->grid));

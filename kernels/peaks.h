@@ -7,7 +7,7 @@
 DK_BEGIN_DECLS
 
 typedef struct {
-  DkScratch marks, scan, memory, sort;
+  DkScratch marks, memory, sort;
 } DkPeaks;
 
 enum {
@@ -33,7 +33,7 @@ static inline void
 dk_peaks_clear (DkPeaks *state)
 {
   dk_scratch_clear (&state->marks);
-  dk_scratch_clear (&state->scan);
+
   dk_scratch_clear (&state->memory);
   dk_scratch_clear (&state->sort);
 }

@@ -20,6 +20,7 @@ typedef struct {
   uint32_t size[3], n_voxels;
   float threshold, min_distance2_m;
   DkMarks tops;
+  uint32_t *n_tops;
   uint32_t *voxels, *links; /* of each top */
   uint32_t *n_plateaus, most_plateaus;
   Plateau *plateaus;
@@ -39,61 +40,88 @@ neighbour (const Args *a, DkIndex at, uint32_t which)
                                                             : UINT32_MAX;
 }
 
-DK_DEVICE void
-mark_if_top (const Args *a, uint32_t voxel, float value)
+/* The neighbours come nine at a time, so that their loads are under way together. */
+DK_DEVICE bool
+nothing_exceeds (const Args *a, uint32_t voxel, DkIndex at)
 {
-  DkIndex at = dk_unravel (voxel, a->size);
+  float value = a->p.values[voxel];
+  bool exceeded = false;
 
-  DK_UNROLL
-  for (uint32_t which = 1; which < 27; which++) {
-    uint32_t other = neighbour (a, at, which);
+  for (uint32_t plane = 0; plane < 3 && !exceeded; plane++) {
+    DK_UNROLL
+    for (uint32_t which = 0; which < 9; which++) {
+      uint32_t other = neighbour (a, at, 9 * plane + which);
 
-    if (other != UINT32_MAX && a->p.values[other] > value)
-      return;
+      exceeded |= a->p.values[other == UINT32_MAX ? voxel : other] > value;
+    }
   }
-  dk_atomic_xor (&a->tops.bits[voxel / 32], 1u << voxel % 32);
+  return !exceeded;
 }
 
+/* A bit for each of the quad's voxels that is above the threshold, and that neither of the quad's
+ * voxels beside it exceeds. */
+DK_DEVICE uint32_t
+contenders (const Args *a, uint32_t first)
+{
+  DkFloat4 quad = dk_load_float4 (a->p.values, first, a->n_voxels, -INFINITY);
+  uint32_t above = 0, beaten = 0;
+
+  for (int k = 0; k < 4; k++) {
+    above |= (uint32_t) (quad.at[k] > a->threshold) << k;
+    beaten |= (uint32_t) ((k > 0 && quad.at[k - 1] > quad.at[k]) ||
+                          (k < 3 && quad.at[k + 1] > quad.at[k]))
+              << k;
+  }
+  return above && first % a->size[2] + 4 <= a->size[2] ? above & ~beaten : above;
+}
+
+/* Tops are numbered word by word, in no particular order. */
 DK_DEVICE void
 mark_tops (const Args *a, uint32_t team)
 {
-  uint32_t above[DK_LANE_SHARE (QUADS_PER_TEAM)];
+  uint32_t quads[DK_LANE_SHARE (QUADS_PER_TEAM)], word = 0;
 
-  DK_EACH_SHARE (i, own, QUADS_PER_TEAM) {
-    DkFloat4 quad =
-        dk_load_float4 (a->p.values, (team * QUADS_PER_TEAM + i) * 4, a->n_voxels, -INFINITY);
-
-    above[own] = 0;
-    for (int k = 0; k < 4; k++)
-      above[own] |= (uint32_t) (quad.at[k] > a->threshold) << k;
-  }
   DK_EACH_SHARE (i, own, QUADS_PER_TEAM)
-    for (uint32_t voxel = (team * QUADS_PER_TEAM + i) * 4, bits = above[own]; bits;
-         bits >>= 1, voxel++)
-      if (bits & 1)
-        mark_if_top (a, voxel, a->p.values[voxel]);
+    quads[own] = contenders (a, (team * QUADS_PER_TEAM + i) * 4);
+  DK_EACH_SHARE (i, own, QUADS_PER_TEAM) {
+    uint32_t first = (team * QUADS_PER_TEAM + i) * 4, tops = 0;
+
+    for (uint32_t bits = quads[own]; bits; bits &= bits - 1) {
+      uint32_t k = dk_lowest_bit (bits);
+      tops |= (uint32_t) nothing_exceeds (a, first + k, dk_unravel (first + k, a->size)) << k;
+    }
+    if (dk_team_gather_nibble (&word, i, tops)) {
+      a->tops.bits[first / 32] = word;
+      if (word)
+        a->tops.before[first / 32] = dk_atomic_add (a->n_tops, dk_popcount (word));
+    }
+  }
 }
 DK_TEAM_KERNEL (mark_tops, Args)
 
 DK_DEVICE void
 publish_tops (const Args *a, uint32_t unused)
 {
-  a->p.counters.host[DK_PEAKS_FOUND] = *dk_marks_total (a->tops);
+  a->p.counters.host[DK_PEAKS_FOUND] = *a->n_tops;
 }
 DK_KERNEL (publish_tops, Args)
 
 DK_DEVICE void
-list_tops (const Args *a, uint32_t word)
+list_tops (const Args *a, uint32_t item)
 {
-  for (uint32_t bits = a->tops.bits[word], voxel = word * 32; bits; bits >>= 1, voxel++) {
-    if (bits & 1) {
-      uint32_t top = dk_marks_rank (a->tops, voxel);
+  DkByteRun words = ((const DkByteRun *) a->tops.bits)[item];
+
+  DK_UNROLL
+  for (uint32_t k = 0; k < 4; k++) {
+    for (uint32_t bits = words.words[k]; bits; bits &= bits - 1) {
+      uint32_t voxel = (4 * item + k) * 32 + dk_lowest_bit (bits),
+               top = dk_marks_rank (a->tops, voxel);
 
       a->voxels[top] = voxel;
       a->links[top] = top + 1;
     }
   }
-  if (word == 0)
+  if (item == 0)
     *a->n_plateaus = 0;
 }
 DK_KERNEL (list_tops, Args)
@@ -123,10 +151,10 @@ number_plateau (const Args *a, uint32_t top)
 {
   if (a->links[top] == top + 1) {
     uint32_t number = dk_atomic_add (a->n_plateaus, 1u);
-    Plateau plateau = { .last_voxel = a->voxels[top] };
+    const Plateau empty = { { 0 } };
 
     a->links[top] = DK_SET_NUMBERED | number;
-    a->plateaus[number] = plateau;
+    a->plateaus[number] = empty;
   }
 }
 DK_KERNEL (number_plateau, Args)
@@ -138,6 +166,7 @@ measure_plateau (const Args *a, uint32_t top)
   DkIndex at = dk_unravel (a->voxels[top], a->size);
 
   dk_atomic_add (&plateau->n_voxels, 1u);
+  dk_atomic_max (&plateau->last_voxel, a->voxels[top]);
   dk_atomic_add64 (&plateau->sum[0], at.x);
   dk_atomic_add64 (&plateau->sum[1], at.y);
   dk_atomic_add64 (&plateau->sum[2], at.z);
@@ -262,14 +291,16 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
              .threshold = (float) params->threshold,
              .min_distance2_m = (float) (params->min_distance_m * params->min_distance_m) };
 
-  a.tops.n_words = DK_DIV_UP (a.n_voxels, 32);
+  DkRows teams = dk_rows (DK_DIV_UP (a.n_voxels, 4 * QUADS_PER_TEAM));
+
+  a.tops.n_words = teams.bound * (4 * QUADS_PER_TEAM / 32);
   DK_LAY_OUT (layout, stream, &state->marks) {
     a.tops.bits = DK_TAKE (&layout, uint32_t, a.tops.n_words);
-    a.tops.before = DK_TAKE (&layout, uint32_t, a.tops.n_words + 1);
+    a.tops.before = DK_TAKE (&layout, uint32_t, a.tops.n_words);
+    a.n_tops = DK_TAKE (&layout, uint32_t, 1);
   }
-  dk_fill (stream, a.tops.bits, 0, a.tops.n_words * sizeof (uint32_t));
-  DK_FOR (stream, mark_tops, dk_rows (DK_DIV_UP (a.n_voxels, 4 * QUADS_PER_TEAM)), &a);
-  DK_FN (rank_marks) (stream, a.tops, &state->scan);
+  dk_fill (stream, a.n_tops, 0, sizeof *a.n_tops);
+  DK_FOR (stream, mark_tops, teams, &a);
   DK_FOR (stream, publish_tops, dk_rows (1), &a);
   if (!dk_stream_sync (stream))
     return;
@@ -291,7 +322,7 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
   }
 
   if (n_tops > 0) {
-    DK_FOR (stream, list_tops, dk_rows (a.tops.n_words), &a);
+    DK_FOR (stream, list_tops, dk_rows (a.tops.n_words / 4), &a);
     DK_FOR (stream, join_tops, dk_rows (n_tops), &a);
     DK_FOR (stream, number_plateau, dk_rows (n_tops), &a);
     DK_FOR (stream, measure_plateau, dk_rows (n_tops), &a);

@@ -9,7 +9,7 @@ typedef struct {
   uint32_t axis_bits[3];
   uint64_t *keys;
   uint32_t *order, *row_of_voxel;
-  DkMarks kept;
+
 } Args;
 
 /* Puts two zeros between the bits. */
@@ -89,37 +89,18 @@ write_voxel (const Args *a, uint32_t row)
 DK_KERNEL (write_voxel, Args)
 
 DK_DEVICE void
-mark_kept (const Args *a, uint32_t word)
-{
-  uint32_t n = dk_rows_count (a->cells.points), bits = 0;
-
-  DK_EACH_LANE (lane, 32) {
-    uint32_t i = word * 32 + lane;
-
-    if (i < n) {
-      a->p.crop_mask[i] = a->cells.slots[i] != DK_NONE;
-      bits |= (uint32_t) (a->cells.slots[i] != DK_NONE) << lane;
-    }
-  }
-  bits = dk_team_or (bits);
-  if (dk_team_leads ())
-    a->kept.bits[word] = bits;
-}
-DK_TEAM_KERNEL (mark_kept, Args)
-
-DK_DEVICE void
 write_point (const Args *a, uint32_t i)
 {
   const DkCells *c = &a->cells;
 
   if (i == 0) {
     dk_cells_publish (c, a->max_voxels);
-    dk_counters_publish (c->counters, DK_VOXELIZE_KEPT_POINTS, *dk_marks_total (a->kept));
+    dk_counters_publish (c->counters, DK_VOXELIZE_KEPT_POINTS, *dk_marks_total (c->kept));
   }
-  if (i >= dk_rows_count (c->points) || c->slots[i] == DK_NONE)
+  if (i >= dk_rows_count (c->points) || !(a->p.crop_mask[i] = c->slots[i] != DK_NONE))
     return;
 
-  uint32_t row = a->row_of_voxel[c->voxel_of_slot[c->slots[i]]], k = dk_marks_rank (a->kept, i);
+  uint32_t row = a->row_of_voxel[dk_cells_voxel_of (c, i)], k = dk_marks_rank (c->kept, i);
   a->p.inverse_map[k] = row < a->max_voxels ? (int64_t) row : -1;
   if (a->p.source_features) {
     ((DkFloat4 *) a->p.source_features)[k] = features_of (a, i);
@@ -144,13 +125,11 @@ DK_FN (voxelize_ptv3) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
     while (1u << a.axis_bits[axis] < a.cells.size[axis])
       a.axis_bits[axis]++;
   DkRows opened = { a.cells.max_voxels, a.cells.n_opened };
-  a.kept.n_words = DK_DIV_UP (n_points, 32);
+
   DK_LAY_OUT (layout, stream, &state->extra) {
     a.keys = DK_TAKE (&layout, uint64_t, opened.bound);
     a.order = DK_TAKE (&layout, uint32_t, opened.bound);
     a.row_of_voxel = DK_TAKE (&layout, uint32_t, opened.bound);
-    a.kept.bits = DK_TAKE (&layout, uint32_t, a.kept.n_words);
-    a.kept.before = DK_TAKE (&layout, uint32_t, a.kept.n_words + 1);
   }
 
   DK_FN (cells_group) (stream, &a.cells);
@@ -158,8 +137,6 @@ DK_FN (voxelize_ptv3) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
   DK_FN (order_keys) (stream, a.keys, opened, DK_MAX (key_bits, 1), a.order, &state->sort);
   DK_FOR (stream, write_voxel,
           a.padded_rows ? dk_rows (DK_MAX (a.padded_rows, opened.bound)) : opened, &a);
-  DK_FOR (stream, mark_kept, dk_rows (a.kept.n_words), &a);
-  DK_FN (rank_marks) (stream, a.kept, &state->scan);
   DK_FOR (stream, write_point, dk_rows (DK_MAX (n_points, 1u)), &a);
 
   DkRows voxels = { params->max_voxels, params->counters.device + DK_VOXELIZE_VOXELS };

@@ -62,18 +62,12 @@ exponent_of (double value)
     for (uint32_t k = 0; (k) < (a)->p.averaged[column##_number].width; (k)++, (index)++) \
       for (const DkColumn *column = &(a)->p.averaged[column##_number]; column; (column) = NULL)
 
-DK_DEVICE uint32_t
-voxel_of (const DkCells *c, uint32_t point)
-{
-  return c->slots[point] == DK_NONE ? DK_NONE : c->voxel_of_slot[c->slots[point]];
-}
-
 /* Also finds each voxel's largest values, and leaves the point's voxel in place of its slot. */
 DK_DEVICE void
 add_offset (const Args *a, uint32_t i)
 {
   const DkCells *c = &a->cells;
-  uint32_t voxel = voxel_of (c, i);
+  uint32_t voxel = dk_cells_voxel_of (c, i);
   DkPeers peers = dk_peers (i, dk_rows_count (c->points), voxel == DK_NONE ? ~(i % 32) : voxel);
   int64_t offset[3] = { 0, 0, 0 };
 
@@ -127,10 +121,10 @@ finish_voxel (const Args *a, uint32_t voxel)
 {
   const DkCells *c = &a->cells;
 
-  if (voxel == 0)
+  if (voxel == *c->n_kept) {
     dk_cells_publish (c, c->max_voxels);
-  if (voxel >= *c->n_kept)
     return;
+  }
 
   DkCellHead head = c->voxels[voxel];
   DkVec3 position = c->positions[head.first];
@@ -180,7 +174,8 @@ DK_FN (voxelize_thin) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
   if (!dk_stream_ok (stream))
     return;
   a.value_sums = (ValueSum *) (a.offset_sums + 4 * n_summed);
-  DkRows items = { DK_MAX (a.cells.max_voxels, 1u), a.cells.n_items },
+  a.cells.extra_items = 1;
+  DkRows items = { a.cells.max_voxels + 1, a.cells.n_items },
          voxels = { a.cells.max_voxels, a.cells.n_kept };
 
   DK_FN (cells_group) (stream, &a.cells);

@@ -16,7 +16,7 @@ DK_BEGIN_DECLS
 typedef struct {
   DkScratch zeroed, memory; /* the engine's */
   uint32_t parity;
-  DkScratch sums, extra, scan, sort; /* the modes'; sums are zero between frames */
+  DkScratch sums, extra, sort; /* the modes'; sums are zero between frames */
 } DkVoxelize;
 
 enum {
@@ -126,8 +126,7 @@ dk_ptv3_cells (double min, double max, double voxel_size)
 static inline void
 dk_voxelize_clear (DkVoxelize *state)
 {
-  DkScratch *all[] = { &state->zeroed, &state->memory, &state->sums,
-                       &state->extra,  &state->scan,   &state->sort };
+  DkScratch *all[] = { &state->zeroed, &state->memory, &state->sums, &state->extra, &state->sort };
 
   for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
     dk_scratch_clear (all[i]);

@@ -185,6 +185,22 @@ TEST (motionsum, matches_the_reference_at_high_resolution_over_long_rays)
   }
 }
 
+/* The grid is larger than a cache, so these rays are cast through it in parts. */
+TEST (motionsum, matches_the_reference_for_lone_pixels_in_every_direction)
+{
+  Grid grid = { { -2, -1.5, -1, 2.2, 1.5, 1.8 }, { 0.02, 0.02, 0.02 }, 0.5 };
+  const gdouble places[][3] = {
+    { 0.11, 0.23, 0.31 }, { 0.3, -7, 0.1 }, { -0.2, 0.1, 5 }, { 4, 3, -2 }
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (places); i++) {
+    TestCamera camera = camera_new (640, 480, i ? 700 : 60);
+
+    camera_aim (&camera, places[i], (gdouble[]){ -0.2, 0.3, 0.2 });
+    check_cast (&grid, &camera, blobs (test_random (i), &camera, 0, 0, 0.002));
+  }
+}
+
 /* The middle row and column of rays run along the faces of voxels. */
 TEST (motionsum, a_camera_on_the_lattice_counts_each_ray_once)
 {

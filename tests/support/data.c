@@ -38,7 +38,8 @@ make_grid (const guint size[3], const gfloat *values)
   gsize bytes = sizeof (gfloat) * size[0] * size[1] * size[2];
 
   return make_safetensors (
-      text ("{\"__metadata__\":{\"media-type\":\"" GRID "\",\"range\":\"-1,0,10,%g,%g,%g\",\"voxel-size\":\"0.5\"},"
+      text ("{\"__metadata__\":{\"media-type\":\"" GRID
+            "\",\"range\":\"-1,0,10,%g,%g,%g\",\"voxel-size\":\"0.5\"},"
             "\"value\":{\"dtype\":\"F32\",\"shape\":[%u,%u,%u],\"data_offsets\":[0,%zu]}}",
             size[0] / 2.0 - 1, size[1] / 2.0, size[2] / 2.0 + 10, size[0], size[1], size[2], bytes),
       values, bytes);
