@@ -2,6 +2,9 @@
 
 #define CHUNK 256
 #define CHUNK_WORDS (CHUNK / 32)
+/* Of a chunk, for one team to number. */
+#define PART 128
+#define PART_WORDS (PART / 32)
 /* Groups are about as many as the chunks in each, so that a rank is a short sum of both. */
 #define LEAST_GROUP_LOG2 5
 #define MAX_GROUPS 1024
@@ -78,52 +81,69 @@ DK_TEAM_KERNEL (mark_chunk, DkCells)
 
 /* Moves a slot into its voxel. */
 DK_DEVICE void
-open_voxel (const DkCells *c, uint32_t slot, uint32_t voxel)
+open_voxel (const DkCells *c, uint32_t slot, DkCellHead head, uint32_t voxel)
 {
   const DkCellLists empty = { { 0, 0 }, { 0 } };
   bool kept = voxel < c->max_voxels;
-  DkCellLists entry;
 
-  if (c->nodes) {
-    entry = ((DkCellLists *) c->table)[slot];
-    ((DkCellLists *) c->table)[slot] = empty;
-  } else {
-    entry.head = c->table[slot];
-    c->table[slot] = empty.head;
-  }
-  entry.head.first = ~entry.head.first;
+  head.first = ~head.first;
   c->voxel_of_slot[slot] = kept ? voxel : DK_NONE;
   if (!kept)
-    dk_cells_drop (c, entry.head.first, DK_MIN (entry.head.count, c->max_points));
-  else if (c->nodes)
-    ((DkCellLists *) c->voxels)[voxel] = entry;
-  else
-    c->voxels[voxel] = entry.head;
+    dk_cells_drop (c, head.first, DK_MIN (head.count, c->max_points));
+  if (c->nodes) {
+    DkCellLists entry = ((DkCellLists *) c->table)[slot];
+
+    entry.head = head;
+    ((DkCellLists *) c->table)[slot] = empty;
+    if (kept)
+      ((DkCellLists *) c->voxels)[voxel] = entry;
+  } else {
+    c->table[slot] = empty.head;
+    if (kept)
+      c->voxels[voxel] = head;
+  }
 }
 
-/* The word after the last has no points, and gets the totals. */
+/* The last chunk has room for a word without points, whose rank is the total. */
 DK_DEVICE void
-number_word (const DkCells *c, uint32_t word)
+number_part (const DkCells *c, uint32_t part)
 {
-  uint32_t chunk = word / CHUNK_WORDS, group = chunk >> c->group_log2, bits = c->marks[word];
-  bool is_last = word == c->kept.n_words;
+  uint32_t begin = part * PART_WORDS, chunk = begin / CHUNK_WORDS, group = chunk >> c->group_log2;
+  uint32_t slots[DK_LANE_SHARE (PART)], marks[PART_WORDS], any = 0;
+  DkCellHead heads[DK_LANE_SHARE (PART)];
+  bool is_last = part == c->kept.n_words / PART_WORDS;
   uint64_t counts = 0;
 
-  if (!bits && !is_last && !c->kept.before)
+  DK_UNROLL
+  for (uint32_t word = 0; word < PART_WORDS; word++)
+    any |= marks[word] = c->marks[begin + word];
+  if (!any && !is_last && !c->kept.before)
     return;
+  DK_EACH_SHARE (i, own, PART)
+    slots[own] = marks[own * DK_TEAM_LANES / 32] >> i % 32 & 1 ? c->slots[begin * 32 + i] : DK_NONE;
+  DK_EACH_SHARE (i, own, PART)
+    if (slots[own] != DK_NONE)
+      heads[own] = *dk_cells_slot (c, slots[own]);
+
   DK_EACH_LANE (i, group)
     counts += c->in_group[i];
   DK_EACH_LANE (i, chunk - (group << c->group_log2))
     counts += c->in_chunk[(group << c->group_log2) + i];
-  DK_EACH_LANE (i, word % CHUNK_WORDS)
+  DK_EACH_LANE (i, begin % CHUNK_WORDS)
     counts += count_both (c->marks[chunk * CHUNK_WORDS + i], c->kept.bits[chunk * CHUNK_WORDS + i]);
   uint32_t voxels = dk_team_sum ((uint32_t) counts), kept = dk_team_sum ((uint32_t) (counts >> 32));
 
-  DK_EACH_LANE (lane, bits ? 32 : 0)
-    if (bits >> lane & 1)
-      open_voxel (c, c->slots[word * 32 + lane], voxels + dk_popcount (bits & ((1u << lane) - 1)));
-  if (c->kept.before && dk_team_leads ())
+  DK_EACH_SHARE (i, own, PART) {
+    uint32_t voxel = dk_team_place (slots[own] != DK_NONE, &voxels);
+
+    if (slots[own] != DK_NONE)
+      open_voxel (c, slots[own], heads[own], voxel);
+  }
+  for (uint32_t word = begin; word < begin + PART_WORDS && c->kept.before && dk_team_leads ();
+       word++) {
     c->kept.before[word] = kept;
+    kept += dk_popcount (c->kept.bits[word]);
+  }
   if (!is_last)
     return;
 
@@ -135,14 +155,14 @@ number_word (const DkCells *c, uint32_t word)
     *c->n_items = DK_MIN (voxels, c->max_voxels) + c->extra_items;
   }
 }
-DK_TEAM_KERNEL (number_word, DkCells)
+DK_TEAM_KERNEL (number_part, DkCells)
 
 void
 DK_FN (cells_group) (DkStream *stream, const DkCells *cells)
 {
   DK_FOR (stream, insert_point, cells->points, cells);
   DK_FOR (stream, mark_chunk, dk_rows (cells->kept.n_words / CHUNK_WORDS + 1), cells);
-  DK_FOR (stream, number_word, dk_rows (cells->kept.n_words + 1), cells);
+  DK_FOR (stream, number_part, dk_rows (cells->kept.n_words / PART_WORDS + 1), cells);
 }
 
 /* The least float that is no less than @n, so that comparing with it is comparing with @n. */
@@ -238,7 +258,7 @@ DK_FN (cells_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams
     c->marks = DK_TAKE (&layout, uint32_t, n_chunks * CHUNK_WORDS);
     c->kept.bits = DK_TAKE (&layout, uint32_t, n_chunks * CHUNK_WORDS);
     c->kept.before =
-        rule == DK_CELLS_LATTICE ? DK_TAKE (&layout, uint32_t, c->kept.n_words + 1) : NULL;
+        rule == DK_CELLS_LATTICE ? DK_TAKE (&layout, uint32_t, n_chunks * CHUNK_WORDS) : NULL;
     c->in_chunk = DK_TAKE (&layout, uint64_t, n_chunks);
     c->voxels = DK_TAKE (&layout, DkCellHead, (size_t) c->max_voxels * c->heads_per_slot);
   }
