@@ -203,6 +203,14 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
   GstClockTime duration, pts = stamp (self, &duration);
   GstFlowReturn flow;
 
+  for (guint i = 0; i < pads->len; i++) {
+    GstDepthAggregatorPad *pad = pads->pdata[i];
+
+    if (pad->buffer && !gst_depth_inlet_check_caps (&pad->inlet, error)) {
+      g_prefix_error (error, "%s: ", GST_PAD_NAME (pad));
+      return GST_FLOW_ERROR;
+    }
+  }
   if (!apply_properties (self, pads, FALSE, error) ||
       (klass->prepare && !klass->prepare (self, PADS (pads), error)))
     return *error ? GST_FLOW_ERROR : GST_FLOW_OK;

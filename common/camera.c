@@ -3,10 +3,11 @@
 #include "error.h"
 
 #include <errno.h>
+#include <float.h>
 #include <glib/gstdio.h>
 
 #define RIG_VERSION 1
-#define MAX_FILE_BYTES (16 << 20)
+#define MAX_FILE_BYTES (2 << 20)
 #define MAX_SIDE 65535
 /* Leaves room for rotations typed with two decimals. */
 #define RIGID_TOLERANCE 0.02
@@ -82,10 +83,21 @@ gst_depth_camera_validate (const GstDepthCamera *camera, GError **error)
     return gst_depth_fail_setting (error, "cx and cy are %g and %g, but must be in pixels",
                                    lens->cx, lens->cy);
   if (!(camera->depth_scale_m >= 1e-12 && camera->depth_scale_m <= 1e12))
-    return gst_depth_fail_setting (error,
-                                   "the depth scale is %g, but must be positive: metres per step",
-                                   camera->depth_scale_m);
+    return gst_depth_fail_setting (
+        error, "the depth scale is %g, but must be metres per step, from 1e-12 to 1e12",
+        camera->depth_scale_m);
   return validate_pose (&camera->geometry, error);
+}
+
+gboolean
+gst_depth_check_precision (const gchar *what, gdouble coordinate_m, gdouble tolerance_m,
+                           GError **error)
+{
+  return fabs (coordinate_m) * FLT_EPSILON / 2 <= tolerance_m ||
+         gst_depth_fail_setting (error,
+                                 "%s is %.0f m from the origin, too far for 32-bit positions: move "
+                                 "the origin of the poses nearer to the cameras",
+                                 what, fabs (coordinate_m));
 }
 
 static gboolean
@@ -154,6 +166,34 @@ read_distortion (GstDepthNode *entry, DkLens *lens, GError **error)
   return TRUE;
 }
 
+/* A misspelt key would leave its default in place, and so give wrong geometry. */
+static gboolean
+check_camera_keys (GstDepthNode *entry, GError **error)
+{
+  static const gchar *const known[] = {
+    "name", "width", "height",     "fx",          "fy",   "cx",
+    "cy",   "model", "distortion", "depth_scale", "pose", NULL
+  };
+  static const gchar *const notes[] = { "id", "serial", "comment", "description", "fps", NULL };
+  gpointer iterator = NULL;
+
+  for (struct fy_node_pair *pair; (pair = fy_node_mapping_iterate (entry, &iterator));) {
+    const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
+    g_autofree gchar *key = g_ascii_strdown (name ? name : "", -1);
+
+    if (g_ascii_isdigit (key[0]))
+      return gst_depth_fail_setting (
+          error, "\",%.20s\" stands alone: numbers take a decimal point, not a comma", key);
+    if (key[0] != '_' && !g_strv_contains (known, key) && !g_strv_contains (notes, key)) {
+      g_autofree gchar *list = g_strjoinv (", ", (gchar **) known);
+
+      return gst_depth_fail_setting (
+          error, "\"%.60s\" is none of %s (keys of your own start with _)", key, list);
+    }
+  }
+  return gst_depth_node_check_keys (entry, error);
+}
+
 static gboolean
 read_camera (GstDepthNode *entry, GstDepthCamera *camera, GError **error)
 {
@@ -171,8 +211,7 @@ read_camera (GstDepthNode *entry, GstDepthCamera *camera, GError **error)
     return gst_depth_fail_setting (error, "pose must be 4 rows of 4 numbers");
   gst_depth_camera_set_pose (camera, pose.v, pose.n);
 
-  return gst_depth_node_check_keys (entry, error) &&
-         read_side (entry, "width", &lens->width, error) &&
+  return check_camera_keys (entry, error) && read_side (entry, "width", &lens->width, error) &&
          read_side (entry, "height", &lens->height, error) &&
          read_number (entry, "fx", &lens->fx, error) &&
          read_number (entry, "fy", &lens->fy, error) &&
@@ -190,6 +229,8 @@ read_cameras (GstDepthNode *root, GArray *cameras, GError **error)
   gpointer iterator = NULL;
   gdouble version = RIG_VERSION;
 
+  if (!gst_depth_node_check_keys (root, error))
+    return FALSE;
   if (gst_depth_node_member (root, "version") && !read_number (root, "version", &version, error))
     return FALSE;
   if (version > RIG_VERSION)

@@ -20,6 +20,9 @@ typedef struct {
 /* No lens, at the origin. */
 void gst_depth_camera_init (GstDepthCamera *camera);
 /* Fails for what no real camera could be. */
+/* Fails if a float near @coordinate_m may be rounded by more than @tolerance_m. */
+gboolean gst_depth_check_precision (const gchar *what, gdouble coordinate_m, gdouble tolerance_m,
+                                    GError **error);
 gboolean gst_depth_camera_validate (const GstDepthCamera *camera, GError **error);
 gboolean gst_depth_camera_equal (const GstDepthCamera *a, const GstDepthCamera *b);
 /* From 16 numbers, or the first 12. */

@@ -73,6 +73,12 @@ narrow (const GstDepthRig *rig, GstDepthVector *range)
   return low[0] < SAMPLES;
 }
 
+gboolean
+gst_depth_range_is_seen (const GstDepthRig *rig, GstDepthVector range)
+{
+  return narrow (rig, &range);
+}
+
 /* To a whole number of 10^@exponent, in a way that prints short. */
 static gdouble
 round_to (gdouble value, gdouble exponent, gdouble (*direction) (gdouble))

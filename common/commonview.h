@@ -10,6 +10,9 @@ G_BEGIN_DECLS
  */
 gboolean gst_depth_common_range (const GstDepthRig *rig, GstDepthVector *range, GError **error);
 
+/* Whether two of the cameras see some of @range in that way. */
+gboolean gst_depth_range_is_seen (const GstDepthRig *rig, GstDepthVector range);
+
 /* A round number that gives a few million voxels, each some pixels wide. */
 gdouble gst_depth_suitable_voxel_size (const GstDepthRig *rig, const GstDepthVector *range);
 

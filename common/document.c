@@ -8,7 +8,9 @@ gst_depth_document_parse (const gchar *text, gsize length, gboolean strict_json,
 
   fy_diag_cfg_default (&silent);
   silent.fp = NULL;
-  struct fy_parse_cfg config = { .flags = FYPCF_QUIET |
+  /* The library's own search for repeated keys takes quadratic time. */
+  struct fy_parse_cfg config = { .flags = FYPCF_QUIET | FYPCF_ALLOW_DUPLICATE_KEYS |
+                                          FYPCF_DISABLE_ACCELERATORS |
                                           (strict_json ? FYPCF_JSON_FORCE : FYPCF_JSON_NONE),
                                  .diag = fy_diag_create (&silent) };
   fy_diag_set_collect_errors (config.diag, true);
@@ -68,7 +70,7 @@ gst_depth_node_check_keys (GstDepthNode *mapping, GError **error)
     const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
 
     if (name && !g_hash_table_add (seen, g_ascii_strdown (name, -1)))
-      return gst_depth_fail_input (error, "it has \"%.60s\" twice, in different letter case", name);
+      return gst_depth_fail_input (error, "it has \"%.60s\" twice", name);
   }
   return TRUE;
 }

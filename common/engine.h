@@ -124,6 +124,7 @@ typedef struct {
 } GstDepthInlet;
 
 gboolean gst_depth_inlet_set_caps (GstDepthInlet *inlet, GstCaps *caps);
+gboolean gst_depth_inlet_check_caps (const GstDepthInlet *inlet, GError **error);
 void gst_depth_inlet_clear (GstDepthInlet *inlet, GstDepthEngine *engine);
 
 /* Answers a context query, or on a sink pad an allocation query. On any thread. */

@@ -93,8 +93,9 @@ upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *
   }
 
   if (!gst_depth_memory_is (source, job->engine->device, DK_MEMORY_PINNED)) {
-    if (!(source = bounced = bounce (job, inlet, buffer, pieces, n, size, error)))
+    if (!(bounced = bounce (job, inlet, buffer, pieces, n, size, error)))
       return NULL;
+    source = bounced;
     pieces = &whole;
     n = 1;
   }

@@ -208,7 +208,7 @@ gst_depth_engine_land_all (GstDepthEngine *engine)
 GstStructure *
 gst_depth_engine_get_stats (GstDepthEngine *engine)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&engine->lock);
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&engine->lock);
 
   record_computed (engine);
   GstStructure *stats = gst_structure_copy (engine->stats);

@@ -44,7 +44,7 @@ gst_depth_mask_update (GstDepthMask *mask, GError **error)
 
   gst_depth_mask_clear (mask);
   if (mask->path && !g_file_test (mask->path, G_FILE_TEST_IS_REGULAR))
-    return gst_depth_fail (error, RESOURCE, NOT_FOUND, "mask %s: there is no such file",
+    return gst_depth_fail (error, RESOURCE, NOT_FOUND, "mask %s: it is missing, or not a file",
                            mask->path);
   if (mask->path && !(mask->image = decode (mask->path, error)))
     return gst_depth_fail_in (error, "mask %s: ", mask->path);

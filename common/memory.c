@@ -161,7 +161,7 @@ is_on_gpu (GstMemory *memory)
 static gboolean
 wait_for_block (Block *block, gboolean to_write, DkError *failure)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
   gboolean ok = (to_write ? dk_fence_throttle : dk_fence_wait) (block->ready, failure);
 
   for (guint i = 0; to_write && i < block->done->len; i++)

@@ -30,7 +30,8 @@ first_of_form (GstCaps *caps, GstDepthForm form)
 static gboolean
 is_video (GstCaps *caps)
 {
-  return caps && gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-raw");
+  return caps && gst_caps_get_size (caps) > 0 &&
+         gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-raw");
 }
 
 /* A sink's ANY caps vanish in a tee's intersection, but a tee keeps only the metas of an allocation
@@ -98,6 +99,14 @@ gst_depth_inlet_set_caps (GstDepthInlet *inlet, GstCaps *caps)
   return !is_video (caps) || gst_video_info_from_caps (&inlet->video, caps);
 }
 
+gboolean
+gst_depth_inlet_check_caps (const GstDepthInlet *inlet, GError **error)
+{
+  return inlet->caps || gst_depth_fail (error, CORE, NEGOTIATION,
+                                        "the input has no caps: a file needs a decoder first, such "
+                                        "as decodebin or pointclouddec");
+}
+
 void
 gst_depth_inlet_clear (GstDepthInlet *inlet, GstDepthEngine *engine)
 {
@@ -143,7 +152,7 @@ gst_depth_engine_query (GstDepthEngine *self, GstDepthInlet *inlet, GstQuery *qu
       (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION || !inlet))
     return FALSE;
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   if (GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT)
     return gst_depth_cuda_answer_query (self->element, query, self->cuda_context);
 
@@ -153,8 +162,8 @@ gst_depth_engine_query (GstDepthEngine *self, GstDepthInlet *inlet, GstQuery *qu
   gst_query_add_allocation_meta (query, gst_depth_frame_meta_api (), NULL);
   if (is_video (caps))
     gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
-  if (caps && form_of (caps, 0) == GST_DEPTH_FORM_PLAIN && self->device &&
-      dk_device_info (self->device)->is_cuda)
+  if (caps && gst_caps_get_size (caps) > 0 && form_of (caps, 0) == GST_DEPTH_FORM_PLAIN &&
+      self->device && dk_device_info (self->device)->is_cuda)
     offer_pinned_memory (self, inlet, query, caps, wants_pool);
   return TRUE;
 }

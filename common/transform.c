@@ -128,7 +128,8 @@ submit_input_buffer (GstBaseTransform *base, gboolean discont, GstBuffer *input)
   g_autoptr (GError) error = NULL;
   gboolean changed;
 
-  if (!gst_depth_properties_apply (base, &changed, &error) ||
+  if (!gst_depth_inlet_check_caps (&SELF (base)->inlet, &error) ||
+      !gst_depth_properties_apply (base, &changed, &error) ||
       (changed && !configure (base, &error))) {
     gst_depth_properties_invalidate (base);
     gst_buffer_unref (input);

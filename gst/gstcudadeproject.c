@@ -12,6 +12,9 @@
 #include "elements.h"
 #include "kernels/deproject.h"
 
+/* No depth camera is more accurate, whatever its steps. */
+#define FINEST_DEPTH_M 0.001
+
 G_DECLARE_FINAL_TYPE (GstCudaDeproject, gst_cuda_deproject, GST, CUDA_DEPROJECT, GstDepthTransform)
 
 struct _GstCudaDeproject {
@@ -59,6 +62,10 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 
   if (!camera || !gst_depth_job_read_image (job, &base->inlet, input, &depth, error))
     return FALSE;
+  for (gint axis = 0; axis < 3; axis++)
+    if (!gst_depth_check_precision ("the pose", camera->geometry.world_from_camera[4 * axis + 3],
+                                    MAX (camera->depth_scale_m, FINEST_DEPTH_M), error))
+      return FALSE;
 
   g_auto (GstDepthFrame) cloud;
   gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, self->calibration.current);

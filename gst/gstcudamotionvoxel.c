@@ -56,7 +56,7 @@ struct _GstCudaMotionVoxel {
   GstDepthRig *cameras; /* of the pads, as far as they are known */
   GstDepthVector configured[2], derived_range;
   guint derived_from; /* cameras */
-  gboolean grid_is_current, too_few;
+  gboolean grid_is_current, too_few, range_was_checked;
   GstDepthAgreement agreement;
   DkMotionVoxel state;
 };
@@ -184,6 +184,7 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
       self->match == MATCH_AUTO ? self->params.min_cameras == 0 : self->match == MATCH_ON;
   self->grid_is_current &= gst_depth_vector_equal (&self->range, &self->configured[0]) &&
                            gst_depth_vector_equal (&self->voxel_size, &self->configured[1]);
+  self->range_was_checked &= gst_depth_vector_equal (&self->range, &self->configured[0]);
   self->configured[0] = self->range;
   self->configured[1] = self->voxel_size;
   if (!gst_depth_range_validate (&self->range, error) ||
@@ -210,12 +211,32 @@ output_caps (GstDepthAggregator *base, GstStructure *output)
   gst_depth_grid_to_caps (&GST_CUDA_MOTION_VOXEL (base)->params.grid, output);
 }
 
+static void
+warn_if_hopeless (GstCudaMotionVoxel *self, guint n_pads)
+{
+  guint needed = self->params.min_cameras ? self->params.min_cameras : 2;
+
+  if (n_pads < needed && !self->too_few)
+    GST_ELEMENT_WARNING (
+        self, LIBRARY, SETTINGS,
+        ("Nothing can score: %u cameras must agree, and there are %u", needed, n_pads), (NULL));
+  self->too_few = n_pads < needed;
+
+  if (self->range_was_checked || self->range.n == 0 || n_pads < 2 || !self->cameras ||
+      self->cameras->n_cameras < n_pads)
+    return;
+  self->range_was_checked = TRUE;
+  if (!gst_depth_range_is_seen (self->cameras, self->range))
+    GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
+                         ("No two cameras see the range from different directions"),
+                         ("Poses are camera-to-world, with z forward"));
+}
+
 static gboolean
 prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, GError **error)
 {
   GstCudaMotionVoxel *self = GST_CUDA_MOTION_VOXEL (base);
   g_autoptr (GArray) cameras = g_array_sized_new (FALSE, FALSE, sizeof (GstDepthCamera), n_pads);
-  guint needed = self->params.min_cameras ? self->params.min_cameras : 2;
 
   for (guint i = 0; i < n_pads; i++) {
     GstDepthCalibration *calibration = &GST_CUDA_MOTION_VOXEL_PAD (pads[i])->calibration;
@@ -231,11 +252,8 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
   }
   gst_depth_rig_update (&self->cameras, (const GstDepthCamera *) cameras->data, cameras->len);
 
-  if (self->params.mode == DK_FUSE_CONSENSUS && n_pads < needed && !self->too_few)
-    GST_ELEMENT_WARNING (
-        self, LIBRARY, SETTINGS,
-        ("Nothing can score: %u cameras must agree, and there are %u", needed, n_pads), (NULL));
-  self->too_few = n_pads < needed;
+  if (self->params.mode == DK_FUSE_CONSENSUS)
+    warn_if_hopeless (self, n_pads);
   return (self->range.n && self->voxel_size.n) || derive_grid (self, n_pads, error);
 }
 
@@ -298,7 +316,7 @@ stop (GstDepthAggregator *base)
   g_clear_pointer (&self->cameras, gst_depth_rig_unref);
   self->params.grid = (DkGrid){ 0 };
   self->agreement.n_cameras = self->derived_from = self->derived_range.n = 0;
-  self->grid_is_current = self->too_few = FALSE;
+  self->grid_is_current = self->too_few = self->range_was_checked = FALSE;
 }
 
 static void

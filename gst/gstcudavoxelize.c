@@ -103,6 +103,8 @@ configure (GstDepthTransform *base, GError **error)
   if (gst_depth_voxel_mode_kind (s->mode) == GST_DEPTH_TENSORS && s->range.n == 0)
     return gst_depth_fail_setting (
         error, "mode=%s needs a range: the one that the network was trained with", mode);
+  if (s->dtype == DK_F16 && s->mode != GST_DEPTH_VOXELS_PILLARS)
+    return gst_depth_fail_setting (error, "dtype=f16 is for mode=pillars, not mode=%s", mode);
   if (!gst_depth_grid_init (&s->grid, &s->range, &s->voxel_size, error))
     return FALSE;
   if (s->mode == GST_DEPTH_VOXELS_PILLAR_POINTS &&

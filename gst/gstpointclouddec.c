@@ -49,8 +49,9 @@ measure (GstDepthDecoder *base, GstAdapter *bytes, guint64 file_size, gsize *siz
 
   if (!self->layout_text)
     return gst_depth_safetensors_measure (bytes, size, error) ||
-           gst_depth_fail_in (error,
-                              "the input is not a stored frame (for packed records, set layout): ");
+           gst_depth_fail_in (
+               error,
+               "the input is not a stored frame (for bare records with no header, set layout): ");
   *size = GST_DEPTH_UNTIL_THE_END;
   return file_size / self->layout.record_bytes <= DK_MAX_ROWS ||
          gst_depth_fail_input (error, "a sweep can have at most %u points", DK_MAX_ROWS);

@@ -345,7 +345,7 @@ DK_DEVICE int
 aim_beam (const Args *a, const Camera *camera, Beam *beam)
 {
   const DkPose *turn = &camera->grid_from_camera;
-  int heading = heading_of (dk_rotate (turn, beam_at (beam, DK_TILE / 2, DK_TILE / 2)));
+  int heading = heading_of (dk_rotate (turn, beam_at (beam, DK_TILE / 2.0f, DK_TILE / 2.0f)));
 
   beam->origin = turn_to_heading (dk_rotate (turn, beam->origin), heading);
   beam->right = turn_to_heading (dk_rotate (turn, beam->right), heading);

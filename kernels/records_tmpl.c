@@ -8,7 +8,7 @@ unpack_record (const DkUnpackParams *p, uint32_t i)
     const uint8_t *from = p->records + (size_t) i * p->record_bytes + field->offset;
     uint8_t *to = field->rows + (size_t) i * field->row_bytes;
 
-    if (field->bytes == 4 && dk_can_load (from, 4) && dk_can_load (to, 4)) {
+    if (field->bytes == 4 && dk_can_load ((uintptr_t) from | (uintptr_t) to, 4)) {
       uint32_t word;
 
       dk_load (&word, from);

@@ -149,14 +149,15 @@ report (GstElement *pipeline, guint64 device_bytes)
     delays[i] = input && result > input ? result - input : 1000 * GST_SECOND;
   }
   qsort (delays, n, sizeof *delays, compare_times);
+  GstClockTime median = delays[n / 2], most = delays[n - 1 - n / 100];
   printf ("%u sets after the first %d. Frames dropped: %u (%u before). Peaks a set: %.1f. Device "
           "memory: %.2f GB.\n"
           "From the last decoded input to the result: median %.2f ms, 99 %% within %.2f ms, worst "
           "%.2f ms.\n",
           n, SETTLING_FRAMES, dropped, dropped_early,
           (gdouble) times.n_peaks / (times.n_frames - SETTLING_FRAMES),
-          (gdouble) device_bytes / 1e9, (gdouble) delays[n / 2] / GST_MSECOND,
-          (gdouble) delays[n - 1 - n / 100] / GST_MSECOND, (gdouble) delays[n - 1] / GST_MSECOND);
+          (gdouble) device_bytes / 1e9, (gdouble) median / 1e6, (gdouble) most / 1e6,
+          (gdouble) delays[n - 1] / 1e6);
   return TRUE;
 }
 

@@ -18,7 +18,7 @@ TEST (buffers, stay_resident_between_our_elements_only)
 TEST (buffers, every_route_gives_the_same_result)
 {
   const gchar *const routes[] = {
-    "cudadeproject organized=false ! " POINTS " ! cudavoxelize",
+    ("cudadeproject organized=false ! " POINTS " ! cudavoxelize"),
     "identity ! video/x-raw ! cudadeproject organized=false backend=cpu ! cudavoxelize",
     "cudadeproject organized=false ! cudavoxelize backend=cpu",
     "cudadeproject backend=cpu ! cudavoxelize",

@@ -76,15 +76,17 @@ assert_score (Score score)
   g_assert_cmpfloat (score.peaks, <=, 1.02 * score.targets);
 }
 
-/* From the far side of the range, a radius of 0.016 m is 3 pixels across. */
+/* From the far side of the range, a radius of 0.016 m is 3 pixels across. One rig has only 29
+ * targets, and two that pass each other cost it a per cent, so the rates are over all rigs. */
 static void
-check_rigs (guint first, guint last, gboolean cover)
+check_rigs (guint first, guint last, guint step, gboolean cover)
 {
   const guint targets[] = { 1, 8, 20 };
   const gchar *seed = g_getenv ("GST_DEPTH_TEST_SEED");
+  Score score = { 0 };
 
-  for (guint n = first; n <= last; n++) {
-    Score score = { 0 };
+  for (guint n = first; n <= last; n += step) {
+    Score before = score;
 
     for (guint i = 0; i < G_N_ELEMENTS (targets); i++) {
       Scene scene = {
@@ -93,24 +95,27 @@ check_rigs (guint first, guint last, gboolean cover)
       };
       run_set_state (add_score (scene, 1.5 * VOXEL_M, &score), GST_STATE_NULL);
     }
-    assert_score (score);
+    g_test_message ("%u cameras: recall %u / %u, precision %u / %u", n, score.found - before.found,
+                    score.targets - before.targets, score.true_peaks - before.true_peaks,
+                    score.peaks - before.peaks);
+    g_assert_cmpfloat (score.found - before.found, >=, 0.97 * (score.targets - before.targets));
   }
+  assert_score (score);
 }
 
 TEST (consensus, finds_targets_of_three_pixels_with_three_to_six_cameras)
 {
-  check_rigs (3, 6, FALSE);
+  check_rigs (3, 6, 1, FALSE);
 }
 
 TEST (consensus, finds_them_with_ten)
 {
-  check_rigs (10, 10, FALSE);
+  check_rigs (10, 10, 1, FALSE);
 }
 
 TEST (consensus, finds_them_while_one_of_five_or_more_is_covered)
 {
-  check_rigs (5, 5, TRUE);
-  check_rigs (8, 8, TRUE);
+  check_rigs (5, 8, 3, TRUE);
 }
 
 TEST (consensus, an_empty_sky_gives_no_peaks)
@@ -321,4 +326,14 @@ TEST (consensus, with_no_range_it_derives_one_and_says_so)
   for (guint k = 0; k < 2; k++)
     g_assert_true (range.v[k] < -1.1 && range.v[k] > -8 && range.v[k + 3] > 1.1 &&
                    range.v[k + 3] < 8);
+}
+
+TEST (consensus, warns_of_a_range_that_no_two_cameras_see)
+{
+  Run *run = start ((Scene){ 3, 1, 7, 2, 0.03, NOBODY, "range=0,0,90,1,1,91 voxel-size=0.5" }, "");
+  g_autoptr (GError) warning = NULL;
+
+  run_pull (run, "out");
+  gst_message_parse_warning (run_wait_for (run, GST_MESSAGE_WARNING, 0), &warning, NULL);
+  g_assert_nonnull (strstr (warning->message, "No two cameras see the range"));
 }

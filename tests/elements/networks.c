@@ -314,6 +314,7 @@ check_all_modes (const Setup *setup, const Sweep *sweeps, guint n_sweeps)
     run_set (run, "v", "mode", "pillars");
     run_set (run, "v", "dtype", (s - sweeps) % 2 ? "f16" : "f32");
     check_hard (run, s, setup, "features", (s - sweeps) % 2 ? DK_F16 : DK_F32, 10);
+    run_set (run, "v", "dtype", "f32");
     run_set (run, "v", "mode", "ptv3");
     check_ptv3 (run, s, setup);
   }

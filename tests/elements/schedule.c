@@ -4,7 +4,7 @@
 
 #include <gst/check/gstharness.h>
 
-#define PERIOD (GST_SECOND / 30)
+static const GstClockTime PERIOD = GST_SECOND / 30;
 #define FUSE                                                                          \
   "cudamotionvoxel name=m mode=sum detect=none range=-1,-1,1,1,1,2 voxel-size=2,2,1 " \
   "post-messages=true "
@@ -33,7 +33,7 @@ TEST (schedule, files_of_mixed_rates_and_sizes_lose_no_frame)
     assert_near (stat_of (set, "timestamp"), (gdouble) n_sets * GST_SECOND / 30, 1);
     for (guint i = 0; i < 3; i++) {
       used[i] += (guint) stat_at (set, "present", i);
-      assert_near (stat_at (set, "skew", i), 0, PERIOD / 2.0 + 1);
+      assert_near (stat_at (set, "skew", i), 0, GST_SECOND / 60.0 + 1);
     }
   }
   g_assert_cmpuint (n_sets, ==, 60);
@@ -53,7 +53,7 @@ TEST (schedule, a_file_that_is_faster_than_it_says_loses_no_frame)
               make_picture (GST_VIDEO_FORMAT_GRAY8, 1, 1, &pixel, 0), i);
   run_end (run, "in");
   for (const GstStructure *set; (set = next_set (run)); n_sets++)
-    assert_near (stat_of (set, "timestamp"), (gdouble) n_sets * PERIOD, 0.11 * GST_SECOND);
+    assert_near (stat_of (set, "timestamp"), (gdouble) (n_sets * PERIOD), 0.11 * GST_SECOND);
   g_assert_cmpuint (n_sets, ==, 40);
 }
 
@@ -95,7 +95,7 @@ TEST (schedule, a_seek_starts_afresh_at_that_time)
                         "range=-2,-2,0,2,2,2 voxel-size=1 !" OUT "max-buffers=1 " CAMERA
                         " ! video/x-raw,width=64 ! m.sink_0 " CAMERA
                         " camera=1 ! video/x-raw,width=64 ! m.sink_1");
-  const gfloat zeros[32] = { 0 };
+  const guint32 zeros[32] = { 0 };
 
   for (guint i = 0; i < 3; i++)
     run_pull (run, "out");

@@ -4,10 +4,10 @@ GstBuffer *
 make_safetensors (const gchar *header, gconstpointer data, gsize size)
 {
   guint64 length = strlen (header);
-  guint8 *file = g_malloc (8 + length + size);
+  guint8 *file = g_malloc (8 + length + size + 1);
 
   GST_WRITE_UINT64_LE (file, length);
-  memcpy (file + 8, header, length);
+  g_strlcpy ((gchar *) file + 8, header, length + 1);
   if (size)
     memcpy (file + 8 + length, data, size);
   return gst_buffer_new_wrapped (file, 8 + length + size);
