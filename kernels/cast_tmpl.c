@@ -22,7 +22,10 @@
 #define PIXELS_PER_PART 8
 #define BAND_TILES 32
 #define MAX_LONE_RAYS 6
-#define WINDOW_BYTES 8e6
+#define WINDOW_BYTES 16e6
+/* Lone rays get a thread for each window, up to so many: blocks start in order and so keep to one
+ * window, which threads that loop don't. */
+#define MAX_LONE_THREADS (1u << 24)
 /* How far, in voxels, a lens may bend a tile's beam away from a pinhole's for outlines to hold. */
 #define MAX_BEND 3e-3
 
@@ -54,7 +57,7 @@ typedef struct {
   uint32_t camera; /* whose tiles are being listed */
   Task *tasks;
   Ray *lone_rays;
-  uint32_t *n_tasks, *n_lone_rays, *n_lone_items;
+  uint32_t *n_tasks, *n_lone_rays;
   uint32_t n_windows;
   int32_t window_planes; /* across x */
   int32_t size[3], stride[3];
@@ -612,14 +615,14 @@ cast_lone_ray (const Args *a, uint32_t item)
   for (int32_t i = 0; i < s.n_slabs; i++)
     cast_rays_through_slab (a, &s, s.first_slab + i, &ray, 1, ray.heading);
 }
-DK_KERNEL (cast_lone_ray, Args)
 
 DK_DEVICE void
-count_lone_items (const Args *a, uint32_t unused)
+cast_lone_rays (const Args *a, uint32_t item)
 {
-  *a->n_lone_items = *a->n_lone_rays * a->n_windows;
+  for (; item < *a->n_lone_rays * a->n_windows; item += MAX_LONE_THREADS)
+    cast_lone_ray (a, item);
 }
-DK_KERNEL (count_lone_items, Args)
+DK_KERNEL (cast_lone_rays, Args)
 
 DK_DEVICE void
 list_lone_rays (const Args *a, const Camera *camera, uint32_t tile, uint32_t changed)
@@ -728,19 +731,18 @@ DK_FN (cast) (DkStream *stream, DkCast *state, const DkCastParams *params)
   DK_LAY_OUT (layout, stream, &state->tasks) {
     a.tasks = DK_TAKE (&layout, Task, n_tiles * MAX_PARTS);
     a.lone_rays = DK_TAKE (&layout, Ray, n_tiles * MAX_LONE_RAYS);
-    a.n_tasks = DK_TAKE (&layout, uint32_t, 3);
+    a.n_tasks = DK_TAKE (&layout, uint32_t, 2);
   }
   if (!dk_stream_ok (stream))
     return;
   a.n_lone_rays = a.n_tasks + 1;
-  a.n_lone_items = a.n_tasks + 2;
   double most_lone_rays = (double) n_tiles * MAX_LONE_RAYS;
   double windows = DK_MIN (ceil (dk_grid_cells (&params->grid) * sizeof (float) / WINDOW_BYTES),
                            floor (INT32_MAX / (most_lone_rays + 1)));
   a.window_planes = (int32_t) ceil (size[0] / DK_MAX (windows, 1));
   a.n_windows = (uint32_t) DK_DIV_UP (size[0], a.window_planes);
   DkRows tasks = { (uint32_t) (n_tiles * MAX_PARTS), a.n_tasks },
-         lone_items = { (uint32_t) most_lone_rays * a.n_windows, a.n_lone_items };
+         lone_items = dk_rows (DK_MIN ((uint32_t) most_lone_rays * a.n_windows, MAX_LONE_THREADS));
 
   dk_fill (stream, a.n_tasks, 0, 2 * sizeof *a.n_tasks);
   dk_fill (stream, a.values, 0, (size_t) dk_grid_cells (&params->grid) * sizeof (float));
@@ -750,7 +752,6 @@ DK_FN (cast) (DkStream *stream, DkCast *state, const DkCastParams *params)
     DK_FOR (stream, list_tile,
             dk_rows (DK_ROUND_UP (motion->n_tiles, BAND_TILES * motion->tiles_x)), &a);
   }
-  DK_FOR (stream, count_lone_items, dk_rows (1), &a);
-  DK_FOR (stream, cast_lone_ray, lone_items, &a);
+  DK_FOR (stream, cast_lone_rays, lone_items, &a);
   DK_FOR (stream, cast_tile, tasks, &a);
 }
