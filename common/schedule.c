@@ -172,8 +172,8 @@ announce (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GstDepthInputSta
   g_autofree gchar *name = gst_pad_get_name (pad);
   gst_element_message_full_with_details (
       GST_ELEMENT (self), state == GST_DEPTH_INPUT_STALLED ? GST_MESSAGE_WARNING : GST_MESSAGE_INFO,
-      GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, g_strdup_printf (texts[state], name), NULL,
-      __FILE__, GST_FUNCTION, __LINE__,
+      GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, g_strdup_printf (texts[state], name),
+      g_strdup_printf ("%s: %s", name, names[state]), __FILE__, GST_FUNCTION, __LINE__,
       gst_structure_new ("depth-input", "pad", G_TYPE_STRING, name, "state", G_TYPE_STRING,
                          names[state], NULL));
 }

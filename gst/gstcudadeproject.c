@@ -4,8 +4,8 @@
  * Turns depth video into point clouds, in the frame of the camera's pose.
  *
  * |[
- * gst-launch-1.0 depthtestsrc num-buffers=1 ! cudadeproject max-depth=5 ! pointcloudenc ! filesink
- * location=room.ply
+ * gst-launch-1.0 depthtestsrc num-buffers=1 ! cudadeproject max-depth=5 ! pointcloudenc ! \
+ *     filesink location=room.ply
  * ]|
  */
 #include "common/transform.h"

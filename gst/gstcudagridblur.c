@@ -4,8 +4,9 @@
  * Smooths a voxel grid with a Gaussian.
  *
  * |[
- * gst-launch-1.0 depthtestsrc output=picture ! cudamotionvoxel mode=sum range=-2,-2,0,2,2,3 !
- * cudagridblur sigma=2 ! cudarender3d ! videoconvert ! autovideosink
+ * gst-launch-1.0 depthtestsrc output=picture ! \
+ *     cudamotionvoxel mode=sum range=-2,-2,0,2,2,3 ! cudagridblur sigma=2 ! cudarender3d ! \
+ *     videoconvert ! autovideosink
  * ]|
  */
 #include "common/transform.h"

@@ -4,8 +4,8 @@
  * Finds the local maxima of a voxel grid, as a point cloud with the strongest first.
  *
  * |[
- * gst-launch-1.0 multifilesrc location=grid-%d.safetensors ! pointclouddec ! cudagridpeaks
- * max-peaks=10 ! pointcloudenc format=jsonl ! fdsink
+ * gst-launch-1.0 multifilesrc location=grid-%d.safetensors ! pointclouddec ! \
+ *     cudagridpeaks max-peaks=10 ! pointcloudenc format=jsonl ! fdsink
  * ]|
  */
 #include "common/transform.h"

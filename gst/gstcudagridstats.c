@@ -5,8 +5,9 @@
  * are in the stats property, and with post-messages=true in a message for each grid.
  *
  * |[
- * gst-launch-1.0 -m depthtestsrc output=picture num-buffers=3 ! cudamotionvoxel mode=sum
- * range=-2,-2,0,2,2,3 ! cudagridstats bins=8 post-messages=true ! fakesink
+ * gst-launch-1.0 -m depthtestsrc output=picture num-buffers=3 ! \
+ *     cudamotionvoxel mode=sum range=-2,-2,0,2,2,3 ! \
+ *     cudagridstats bins=8 post-messages=true ! fakesink
  * ]|
  */
 #include "common/transform.h"

@@ -4,11 +4,11 @@
  * Fuses the video of calibrated cameras into a 3-D map of motion.
  *
  * |[
- * gst-launch-1.0 cudamotionvoxel name=m ! cudagridpeaks ! pointcloudenc format=csv ! filesink
- * location=found.csv \
- *     depthtestsrc output=picture num-buffers=30 camera=0 ! m.sink_0 \
- *     depthtestsrc output=picture num-buffers=30 camera=1 ! m.sink_1 \
- *     depthtestsrc output=picture num-buffers=30 camera=2 ! m.sink_2
+ * gst-launch-1.0 cudamotionvoxel name=m ! cudagridpeaks ! pointcloudenc format=csv ! \
+ *     filesink location=found.csv \
+ *     depthtestsrc output=picture target-radius=0.04 num-buffers=30 camera=0 ! m.sink_0 \
+ *     depthtestsrc output=picture target-radius=0.04 num-buffers=30 camera=1 ! m.sink_1 \
+ *     depthtestsrc output=picture target-radius=0.04 num-buffers=30 camera=2 ! m.sink_2
  * ]|
  */
 #include "agreement.h"

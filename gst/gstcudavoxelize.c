@@ -5,8 +5,8 @@
  * The same points always give the same bytes.
  *
  * |[
- * gst-launch-1.0 depthtestsrc num-buffers=1 ! cudadeproject ! cudavoxelize voxel-size=0.02 !
- * pointcloudenc ! filesink location=room.ply
+ * gst-launch-1.0 depthtestsrc num-buffers=1 ! cudadeproject ! \
+ *     cudavoxelize voxel-size=0.02 ! pointcloudenc ! filesink location=room.ply
  * ]|
  */
 #include "common/grid.h"

@@ -4,8 +4,8 @@
  * Reads lidar sweeps that are packed records, or replays frames that were stored as safetensors.
  *
  * |[
- * gst-launch-1.0 multifilesrc location=%06d.bin ! pointclouddec layout=kitti ! cudarender3d !
- * videoconvert ! autovideosink
+ * gst-launch-1.0 multifilesrc location=%06d.bin ! pointclouddec layout=kitti ! \
+ *     cudarender3d ! videoconvert ! autovideosink
  * ]|
  */
 #include "common/decoder.h"

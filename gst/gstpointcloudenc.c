@@ -4,8 +4,8 @@
  * Writes point clouds in a file format: each as a file of its own, or all as the rows of one table.
  *
  * |[
- * gst-launch-1.0 depthtestsrc num-buffers=10 ! cudadeproject ! pointcloudenc format=ply !
- * multifilesink location=cloud-%03d.ply
+ * gst-launch-1.0 depthtestsrc num-buffers=10 ! cudadeproject ! pointcloudenc format=ply ! \
+ *     multifilesink location=cloud-%03d.ply
  * ]|
  */
 #include "common/layout.h"

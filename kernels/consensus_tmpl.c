@@ -149,8 +149,9 @@ match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxe
 
   if (pass == NOMINATE)
     dk_candidates_add (a->candidates, key, index);
-  /* Fewer than three rays don't pin a voxel to a thing: it has to be right there. */
-  if (!thing || 5 * shared < 4 * thing->n_unclaimed ||
+  /* Within a thing fewer views will do, or a hole in one would split it into many peaks. Further
+   * out, fewer than three rays don't pin a voxel to it. */
+  if (!thing || 5 * shared < (nearest2 < 1 ? 3 : 4) * thing->n_unclaimed ||
       (shared < DK_MIN (thing->votes, 3u) && nearest2 >= 1))
     return 0;
   float bulk = thing->radius2_m / (thing->radius2_m + dk_dot (side, side) / 3);

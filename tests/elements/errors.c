@@ -1,6 +1,8 @@
 /* Bad settings and bad input give one error that names the cause. */
 #include "tests/support/test.h"
 
+#include <malloc.h>
+
 #define BARE_DEPTH "videotestsrc ! video/x-raw,format=GRAY16_LE ! "
 #define CLOUD "depthtestsrc ! cudadeproject ! "
 #define MOTION "depthtestsrc output=picture ! cudamotionvoxel "
@@ -75,7 +77,9 @@ TEST (errors, a_grid_that_the_device_has_no_room_for)
   const gsize piece = (gsize) 1 << 30;
   g_autoptr (GPtrArray) taken = g_ptr_array_new ();
 
-  /* On the CPU this takes addresses only. */
+  /* On the CPU this takes addresses only, unless malloc() scribbles on them, as it does for Meson.
+   */
+  mallopt (M_PERTURB, 0);
   for (gpointer memory; (memory = dk_alloc (device, DK_MEMORY_DEVICE, piece, NULL));)
     g_ptr_array_add (taken, memory);
   dk_free (device, DK_MEMORY_DEVICE, g_ptr_array_steal_index (taken, 0), piece);
