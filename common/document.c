@@ -1,33 +1,37 @@
 #include "document.h"
 #include "error.h"
 
+static void
+append_report (struct fy_diag *diag, void *report, const char *text, size_t length)
+{
+  g_string_append_len (report, text, (gssize) length);
+}
+
 GstDepthDocument *
 gst_depth_document_parse (const gchar *text, gsize length, gboolean strict_json, GError **error)
 {
-  struct fy_diag_cfg silent;
-
-  fy_diag_cfg_default (&silent);
-  silent.fp = NULL;
-  /* The library's own search for repeated keys takes quadratic time. */
+  g_autoptr (GString) report = g_string_new (NULL);
+  /* libfyaml 0.7 leaks the errors that it collects, and finds repeated keys in quadratic time. */
+  struct fy_diag_cfg to_report = {
+    .output_fn = append_report, .user = report, .level = FYET_ERROR, .module_mask = ~0u
+  };
   struct fy_parse_cfg config = { .flags = FYPCF_QUIET | FYPCF_ALLOW_DUPLICATE_KEYS |
                                           FYPCF_DISABLE_ACCELERATORS |
                                           (strict_json ? FYPCF_JSON_FORCE : FYPCF_JSON_NONE),
-                                 .diag = fy_diag_create (&silent) };
-  fy_diag_set_collect_errors (config.diag, true);
-
+                                 .diag = fy_diag_create (&to_report) };
   GstDepthDocument *document = fy_document_build_from_string (&config, text, length);
-  if (!document) {
-    gpointer iterator = NULL;
-    const struct fy_diag_error *first = fy_diag_errors_iterate (config.diag, &iterator);
 
-    if (first)
-      (void) gst_depth_fail_input (error, "line %d, column %d: %s", first->line, first->column,
-                                   first->msg);
-    else
-      (void) gst_depth_fail_input (error, "it is empty, or not text in UTF-8");
-  }
-  fy_diag_unref (config.diag);
-  return document;
+  fy_diag_destroy (config.diag);
+  if (document)
+    return document;
+
+  g_auto (GStrv) parts =
+      g_regex_split_simple (":(\\d+):(\\d+): error: (.*)", report->str, G_REGEX_RAW, 0);
+  if (g_strv_length (parts) > 3)
+    (void) gst_depth_fail_input (error, "line %s, column %s: %s", parts[1], parts[2], parts[3]);
+  else
+    (void) gst_depth_fail_input (error, "it is empty, or not text in UTF-8");
+  return NULL;
 }
 
 const gchar *

@@ -72,6 +72,7 @@ typedef struct {
   /* The results. */
   uint32_t *slots;         /* of each point, or DK_NONE */
   DkCellNode *nodes;       /* only with lists */
+  DkCell *first_cells;     /* only with lists; of each voxel's first point, at that point */
   DkMarks kept;            /* the points that have a slot; ranked only on the lattice */
   uint32_t *voxel_of_slot; /* DK_NONE past the cap */
   DkCellHead *voxels;      /* laid out like the table */

@@ -33,6 +33,8 @@ insert_point (const DkCells *c, uint32_t i)
                           dk_peers_members (in.peers) };
 
       c->nodes[i] = node;
+      if (in.is_earliest)
+        c->first_cells[i] = in.cell;
       dropped = DK_MAX (before + n, c->max_points) - DK_MAX (before, c->max_points);
     } else {
       dk_atomic_add (&slot->count, n);
@@ -254,6 +256,7 @@ DK_FN (cells_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams
     c->n_items = DK_TAKE (&layout, uint32_t, 1);
     c->slots = DK_TAKE (&layout, uint32_t, n_points);
     c->nodes = max_points ? DK_TAKE (&layout, DkCellNode, n_points) : NULL;
+    c->first_cells = max_points ? DK_TAKE (&layout, DkCell, n_points) : NULL;
     c->voxel_of_slot = DK_TAKE (&layout, uint32_t, c->table_size);
     c->marks = DK_TAKE (&layout, uint32_t, n_chunks * CHUNK_WORDS);
     c->kept.bits = DK_TAKE (&layout, uint32_t, n_chunks * CHUNK_WORDS);

@@ -30,10 +30,10 @@ typedef struct {
     struct {
       uint32_t starts[MAX_NODES], members[MAX_NODES];
     };
-    uint32_t staged[32 * DK_PILLAR_FEATURES];
+    uint32_t staged[32 * DK_PILLAR_FEATURES + 4];
+    DkByteRun staged_runs[8 * DK_PILLAR_FEATURES + 1];
   };
   uint32_t chosen[DK_MAX_VOXEL_POINTS];
-
 } Workspace;
 
 /* Nodes don't interleave, so a node's place is the number of points in those that start before it.
@@ -135,9 +135,9 @@ begin_voxel (const Args *a, uint32_t voxel, Workspace *work, DkVec3 *first, DkCe
 
     n = DK_MIN (head.count, c->max_points);
     *first = c->positions[head.first];
+    *cell = c->first_cells[head.first];
     if (n > 1)
       walk_lists (c, voxel, n, work);
-    *cell = dk_cell_of (c, *first);
     if (n == 1 && dk_team_leads ())
       work->chosen[0] = head.first;
   }
@@ -198,6 +198,31 @@ mean_offset (const DkCells *c, const Workspace *work, uint32_t n, DkVec3 first)
   return dk_cells_mean_offset (c, sum, n);
 }
 
+/* Writes @n_words, of which those past @n_staged are zero. */
+DK_DEVICE void
+write_staged (Workspace *work, uint32_t n_staged, uint32_t *row, uint32_t n_words,
+              uint32_t most_words, bool aligned)
+{
+  const DkByteRun zeros = { { 0 } };
+
+  DK_EACH_SHARE_WITHIN (i, own, 32, 0, 4)
+    work->staged[n_staged + i] = 0;
+  dk_team_sync ();
+  if (aligned) {
+    DK_EACH_SHARE_WITHIN (i, own, DK_ROUND_UP (most_words / 4, 32), 0, (int32_t) n_words / 4) {
+      DkByteRun run = zeros;
+
+      if (4 * (uint32_t) i < n_staged)
+        run = work->staged_runs[i];
+      dk_store (row + 4 * i, &run);
+    }
+  } else {
+    DK_EACH_LANE (i, n_words)
+      row[i] = i < n_staged ? work->staged[i] : 0;
+  }
+  dk_team_sync ();
+}
+
 /* Features pass through shared memory, 32 points at a time, to leave as whole cache lines. */
 DK_DEVICE void
 write_features (const Args *a, uint32_t voxel, bool half, Workspace *work)
@@ -235,10 +260,7 @@ write_features (const Args *a, uint32_t voxel, bool half, Workspace *work)
         work->staged[t * words + k] =
             half ? dk_floats_to_halves (f[2 * k], f[2 * k + 1]) : dk_float_bits (f[k]);
     }
-    dk_team_sync ();
-    DK_EACH_SHARE_WITHIN (i, own, 32 * words, 0, (int32_t) (n_rows * words))
-      row[i] = (uint32_t) i < n_staged * words ? work->staged[i] : 0;
-    dk_team_sync ();
+    write_staged (work, n_staged * words, row, n_rows * words, 32 * words, c->max_points % 4 == 0);
   }
 }
 

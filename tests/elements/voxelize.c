@@ -223,11 +223,12 @@ TEST (voxelize, a_real_capture_goes_from_png_to_ply)
 
     for (gsize k = 0; k < 3; k++) {
       gdouble sum = 0;
+      gfloat written;
 
       for (guint i = 0; i < voxel->points->len; i++)
         sum += positions_of (cloud)[point_of (voxel, i)][k];
-      assert_near (GST_READ_FLOAT_LE ((const guint8 *) rows + 28 * row + 4 * k),
-                   sum / voxel->points->len, 1e-6);
+      memcpy (&written, (const guint8 *) rows + 28 * row + 4 * k, sizeof written);
+      assert_near (written, sum / voxel->points->len, 1e-6);
     }
   }
 }

@@ -125,11 +125,23 @@ test_needs_data (void)
   return NULL;
 }
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+/* GLib and other plugins' libraries leak as they load, so leaks count from the end of gst_init().
+ */
+__attribute__ ((used, section (".preinit_array"))) static void (*const ignore_leaks) (void) =
+    __lsan_disable;
+#define count_leaks __lsan_enable
+#else
+#define count_leaks()
+#endif
+
 int
 main (int argc, char **argv)
 {
   g_setenv ("GST_DEPTH_POISON", "1", TRUE);
   gst_init (NULL, NULL);
+  count_leaks ();
   g_test_init (&argc, &argv, NULL);
   for (guint i = 0; i < n_tests; i++)
     g_test_add_func (tests[i].path, tests[i].func);
