@@ -237,7 +237,10 @@ fail_as_a_whole (GError **error)
 static gsize
 header_length (const guint8 *data)
 {
-  guint64 length = GST_READ_UINT64_LE (data);
+  guint64 length;
+
+  memcpy (&length, data, sizeof length);
+  length = GUINT64_FROM_LE (length);
 
   return length <= MAX_HEADER_BYTES && data[LENGTH_BYTES] == '{' ? length : 0;
 }

@@ -211,7 +211,7 @@ run_expect_error (Run *run, const gchar *cause)
       g_error ("a second error: %s", error_text (message));
 }
 
-/* Leaves the bus alone unless it has to wait, so that tests can read their messages. */
+/* Leaves the bus alone unless nothing comes, so that tests can read their messages. */
 static GstBuffer *
 pull (GstElement *pipeline, const gchar *name)
 {
@@ -224,8 +224,8 @@ pull (GstElement *pipeline, const gchar *name)
       return gst_buffer_ref (gst_sample_get_buffer (sample));
     if (gst_app_sink_is_eos (sink) && GST_STATE (sink) == GST_STATE_PLAYING)
       return NULL;
-    wait_for (pipeline, 0, 0);
   }
+  wait_for (pipeline, 0, 0);
   g_error ("nothing came out of %s", name);
 }
 
