@@ -257,6 +257,8 @@ gst_depth_rig_parse (const gchar *text, gsize length, GError **error)
   g_autoptr (GstDepthDocument) document = gst_depth_document_parse (text, length, FALSE, error);
   g_autoptr (GArray) cameras = g_array_new (FALSE, FALSE, sizeof (GstDepthCamera));
 
+  if (!document && g_strstr_len (text, (gssize) length, "//"))
+    g_prefix_error (error, "comments start with #, not //: ");
   if (!document || !read_cameras (fy_document_root (document), cameras, error))
     return NULL;
   return gst_depth_rig_new ((const GstDepthCamera *) cameras->data, cameras->len);

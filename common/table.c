@@ -66,7 +66,8 @@ gst_depth_table_encode (const GstDepthFrame *cloud, GstClockTime time, gchar **c
   for (gsize row = 0; row < columns->array->shape[0]; row++) {
     if (!dk_is_finite (((const DkVec3 *) columns->array->data)[row]))
       continue;
-    g_string_append (g_string_append (text, csv_header ? "" : "{\"time\":"), seconds);
+    g_string_append (text, csv_header ? "" : "{\"time\":");
+    g_string_append (text, seconds);
     for (guint i = 0; i < list->len; i++) {
       g_string_append_c (text, ',');
       if (!csv_header)

@@ -40,6 +40,7 @@ TEST (calibration, a_bad_file_is_refused_with_the_reason)
   const gchar *const cases[][2] = {
     { "", "empty" },
     { "{\"cameras\": [\n{\"fx\": 1,, }", "line 2" },
+    { "// left\n" RIG (""), "comments start with #" },
     { "[1, 2]", "not a rig file" },
     { "{\"cameras\": [7]}", "camera 0: width is missing" },
     { "{\"cameras\": [{\"width\": 64.5}]}", "whole number" },
