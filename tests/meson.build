@@ -25,6 +25,9 @@ test_env = {
   'G_SLICE': 'always-malloc',
   'GST_REGISTRY': meson.project_build_root() / 'registry.bin',
 }
+# The first run loads every plugin on the system to list it, and some of those leak.
+test('registry', test_program, args: ['-l'], env: test_env + {'ASAN_OPTIONS': 'detect_leaks=0'},
+  depends: plugin, priority: 1, is_parallel: false, timeout: 300)
 foreach folder, names : suites
   foreach name : names
     test(name, test_program, args: ['--tap', '-p', '/' + name], suite: folder, protocol: 'tap',
