@@ -119,7 +119,6 @@ typedef uint32_t DkPeers;
 #define dk_atomic_exchange(p, value) __atomic_exchange_n (p, value, __ATOMIC_RELAXED)
 /* Sets a byte to 1, as other threads may at the same time. */
 #define dk_store_flag(p) dk_atomic_store (p, 1)
-#define dk_atomic_xor(p, value) __atomic_fetch_xor (p, value, __ATOMIC_RELAXED)
 
 #define DK_SWAP_IF(p, expected, value) \
   __atomic_compare_exchange_n (p, expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)

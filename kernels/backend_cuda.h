@@ -199,7 +199,6 @@ dk_peers_sum (DkPeers peers, int64_t *values, int n)
 #define dk_atomic_add_float(p, value) ((void) atomicAdd (p, value))
 #define dk_atomic_exchange(p, value) atomicExch (p, value)
 #define dk_store_flag(p) ((void) (*(p) = 1))
-#define dk_atomic_xor(p, value) atomicXor (p, value)
 #define dk_atomic_cas(p, expected, value) atomicCAS (p, expected, value)
 #define dk_atomic_max(p, value) atomicMax (p, value)
 #define dk_atomic_max64(p, value) \

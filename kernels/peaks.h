@@ -33,7 +33,6 @@ static inline void
 dk_peaks_clear (DkPeaks *state)
 {
   dk_scratch_clear (&state->marks);
-
   dk_scratch_clear (&state->memory);
   dk_scratch_clear (&state->sort);
 }

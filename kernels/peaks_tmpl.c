@@ -317,7 +317,6 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
     a.n_plateaus = DK_TAKE (&layout, uint32_t, 1);
     a.plateaus = DK_TAKE (&layout, Plateau, room);
     a.keys = DK_TAKE (&layout, uint64_t, room);
-
     a.order = DK_TAKE (&layout, uint32_t, room);
   }
 

@@ -9,7 +9,6 @@ typedef struct {
   uint32_t axis_bits[3];
   uint64_t *keys;
   uint32_t *order, *row_of_voxel;
-
 } Args;
 
 /* Puts two zeros between the bits. */
