@@ -5,6 +5,9 @@
  * it sees. So whatever was there at the start is soon forgotten, and whatever comes to stay is soon
  * learnt.
  *
+ * That is slow for a thing that lingers from the first frame on. So while the background is young,
+ * a pixel that looks like plain surroundings, such as sky, is taken for background at once.
+ *
  * Before each frame, samples of the whole picture give the change of its light and its noise. */
 #pragma once
 
@@ -21,6 +24,9 @@
 
 /* A motionless thing becomes background after this many frames. */
 #define DK_MAX_CONFIDENCE 150
+/* What looking like its surroundings is worth to a pixel. */
+#define DK_PLAIN_CONFIDENCE 45
+#define DK_NOT_PLAIN 0xffff
 /* Of the picture's standard deviation, and of a pixel's spread. */
 #define DK_SIGMAS 5.5f
 #define DK_SPREADS 3
@@ -148,6 +154,59 @@ dk_light_update (DkLight *light, const uint16_t *samples, float fixed_threshold,
   }
   if (dk_team_leads ())
     *light = next;
+}
+
+/* The median of the means on a lattice round a tile if most are near it, or else DK_NOT_PLAIN. */
+DK_DEVICE uint16_t
+dk_plain_level (const DkBackgroundRun *runs, const DkMotion *motion, uint32_t tile,
+                const DkLight *light)
+{
+  enum {
+    SIDE = 5,
+    N = SIDE * SIDE,
+    SPACING = 20
+  };
+  int32_t u = (int32_t) (tile % motion->tiles_x * DK_TILE + DK_TILE / 2),
+          v = (int32_t) (tile / motion->tiles_x * DK_TILE + DK_TILE / 2);
+  uint32_t means[N], median = 0, near = 0;
+
+  DK_UNROLL
+  for (int32_t i = 0; i < N; i++)
+    means[i] = dk_background_mean (
+        runs, dk_motion_index (
+                  motion->tiles_x,
+                  DK_CLAMP (u + (i % SIDE - SIDE / 2) * SPACING, 0, (int32_t) motion->width - 1),
+                  DK_CLAMP (v + (i / SIDE - SIDE / 2) * SPACING, 0, (int32_t) motion->height - 1)));
+  for (uint32_t bit = 1u << 15; bit; bit /= 2) {
+    uint32_t below = 0;
+
+    DK_UNROLL
+    for (int i = 0; i < N; i++)
+      below += means[i] < (median | bit);
+    median |= below <= N / 2 ? bit : 0;
+  }
+  DK_UNROLL
+  for (int i = 0; i < N; i++)
+    near += dk_distance (means[i], median) <= light->threshold;
+  return (uint16_t) (5 * near >= 3 * N && light->gain == DK_GAIN_ONE ? median : DK_NOT_PLAIN);
+}
+
+/* Before the update: makes background of the pixels that are near a plain level. */
+DK_DEVICE void
+dk_background_trust (DkBackgroundRun *run, DkByteRun luma, uint32_t level, const DkLight *light)
+{
+  for (int i = 0; i < DK_RUN_PIXELS; i++) {
+    uint32_t now = luma.at[i] * DK_LEVEL;
+
+    if (dk_distance (now, level) > light->threshold)
+      continue;
+    if (dk_distance (run->mean.at[i], level) > light->threshold / 2 &&
+        dk_distance (run->mean.at[i], now) > light->threshold / 2) {
+      run->mean.at[i] = (uint16_t) now;
+      run->spread.at[i] = 0;
+    }
+    run->confidence.at[i] = DK_MAX (run->confidence.at[i], (uint8_t) DK_PLAIN_CONFIDENCE);
+  }
 }
 
 /* Learns from a run of pixels, and returns their weights. */

@@ -16,4 +16,7 @@ DK_OPERATOR (sum_motion, DkSights sights);
  * sums, and all of a camera that has too many blobs. */
 DK_OPERATOR (find_blobs, DkSights sights);
 
+/* A step of that: splits the blobs that are overlapping discs. */
+DK_OPERATOR (split_blobs, DkSights sights);
+
 DK_END_DECLS

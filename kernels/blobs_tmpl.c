@@ -65,6 +65,10 @@ add_cell_to_blob (const DkSight *sight, uint32_t column, uint32_t row, DkBlob *b
   dk_atomic_add64 (&blob->sum_u, sum_u + (uint64_t) mass * column * size);
   dk_atomic_add64 (&blob->sum_v, sum_v + (uint64_t) mass * row * size);
   dk_atomic_add64 (&blob->energy, energy);
+  dk_atomic_max (&blob->not_left, ~column);
+  dk_atomic_max (&blob->not_top, ~row);
+  dk_atomic_max (&blob->right, column);
+  dk_atomic_max (&blob->bottom, row);
 }
 
 DK_DEVICE bool
@@ -186,6 +190,7 @@ visit_cell (const DkSight *sight, uint32_t column, uint32_t row, Step step)
     const DkBlob empty = { 0 };
     uint32_t number = dk_atomic_add (sight->n_blobs, 1u);
 
+    dk_atomic_add (sight->n_unsplit, 1u);
     sight->links[cell] = DK_SET_NUMBERED | number;
     if (number < DK_MAX_BLOBS)
       sight->blobs[number] = empty;
@@ -251,6 +256,7 @@ DK_FN (find_blobs) (DkStream *stream, DkSights sights)
     a.step = (Step) step;
     DK_FOR (stream, visit_row, dk_rows (sights.n * a.items.per_camera), &a);
   }
+  DK_FN (split_blobs) (stream, sights);
   DK_FOR (stream, aim_blob, dk_rows (sights.n * DK_MAX_BLOBS), &a.items);
   sum_cells (stream, sights, true);
 }

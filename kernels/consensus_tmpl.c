@@ -311,6 +311,7 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
     a->candidates.first_voxels = DK_TAKE (&layout, uint32_t, n_slots);
     for (uint32_t i = 0; i < params->n_views && params->match; i++) {
       sights[i].n_blobs = DK_TAKE (&layout, uint32_t, 1);
+      sights[i].n_unsplit = DK_TAKE (&layout, uint32_t, 1);
       sights[i].n_by_class = DK_TAKE (&layout, uint32_t, DK_BLOB_CLASSES);
     }
     *zeroed_bytes = layout.size;
@@ -319,9 +320,11 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
     a->listed = DK_TAKE (&layout, uint32_t, a->bricks[0] * a->bricks[1] * a->bricks[2]);
     for (DkSight *sight = sights; sight < sights + params->n_views; sight++) {
       sight->sums = DK_TAKE (&layout, uint32_t, (sight->columns + 1) * (sight->rows + 1));
-      sight->links =
-          params->match ? DK_TAKE (&layout, uint32_t, sight->columns * sight->rows) : NULL;
-      sight->blobs = params->match ? DK_TAKE (&layout, DkBlob, DK_MAX_BLOBS) : NULL;
+      if (params->match) {
+        sight->links = DK_TAKE (&layout, uint32_t, sight->columns * sight->rows);
+        sight->shapes = DK_TAKE (&layout, DkCellShape, sight->columns * sight->rows);
+        sight->blobs = DK_TAKE (&layout, DkBlob, DK_MAX_BLOBS);
+      }
     }
   }
   a->sights = (const DkSight *) dk_constants (stream, &state->sights, sights,

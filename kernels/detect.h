@@ -42,6 +42,7 @@ typedef struct {
   DkMotion motion; /* of the last picture */
   DkDetectMethod method;
   bool has_history, was_blind;
+  uint32_t age; /* of the background, in frames, as long as it is young */
   DkScratch memory, history, mask;
   bool has_mask;
 } DkDetector;

@@ -15,7 +15,7 @@ typedef struct {
   DkByteRun *previous; /* laid out like the weights */
   DkBackgroundRun *background;
   DkLight *light;
-  uint16_t *samples;
+  uint16_t *samples, *plain_levels;
   bool continues;
   float fixed_threshold;
 } Args;
@@ -128,6 +128,27 @@ measure_light (const Args *a, uint32_t unused)
 DK_TEAM_KERNEL (measure_light, Args)
 
 DK_DEVICE void
+find_plain_level (const Args *a, uint32_t tile)
+{
+  a->plain_levels[tile] = dk_plain_level (a->background, &a->motion, tile, a->light);
+}
+DK_KERNEL (find_plain_level, Args)
+
+DK_DEVICE void
+trust_plain_pixels (const Args *a, uint32_t tile)
+{
+  DkBackgroundRun *background = a->background + tile * RUNS_PER_TILE;
+  Share luma;
+
+  if (a->plain_levels[tile] == DK_NOT_PLAIN)
+    return;
+  load_tile (a, tile, &luma);
+  DK_EACH_SHARE (run, own, RUNS_PER_TILE)
+    dk_background_trust (&background[run], luma.runs[own], a->plain_levels[tile], a->light);
+}
+DK_TEAM_KERNEL (trust_plain_pixels, Args)
+
+DK_DEVICE void
 weigh_by_background (const Args *a, uint32_t tile)
 {
   DkBackgroundRun *background = a->background + tile * RUNS_PER_TILE;
@@ -160,6 +181,7 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
   DK_LAY_OUT (layout, stream, &detector->memory) {
     motion->weights = DK_TAKE (&layout, uint8_t, n_pixels);
     motion->changed = DK_TAKE (&layout, uint16_t, motion->n_tiles);
+    a.plain_levels = DK_TAKE (&layout, uint16_t, motion->n_tiles);
     a.light = DK_TAKE (&layout, DkLight, 1);
     a.samples = DK_TAKE (&layout, uint16_t, 2 * DK_LIGHT_SAMPLES);
   }
@@ -189,6 +211,11 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
           stream, &detector->history, n_pixels / DK_RUN_PIXELS * sizeof (DkBackgroundRun));
       DK_FOR (stream, take_sample, dk_rows (DK_LIGHT_SAMPLES), &a);
       DK_FOR (stream, measure_light, dk_rows (1), &a);
+      detector->age = a.continues ? detector->age + (detector->age < DK_MAX_CONFIDENCE) : 0;
+      if (a.continues && detector->age < DK_MAX_CONFIDENCE) {
+        DK_FOR (stream, find_plain_level, dk_rows (motion->n_tiles), &a);
+        DK_FOR (stream, trust_plain_pixels, dk_rows (motion->n_tiles), &a);
+      }
       DK_FOR (stream, weigh_by_background, dk_rows (motion->n_tiles), &a);
       break;
   }

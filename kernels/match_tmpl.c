@@ -1,9 +1,13 @@
 #include "match.h"
 
 #define ROUNDS 7
+#define TRIANGULATIONS 3
 /* A blob with more than this many times a thing's area is mostly something else. */
 #define MOST_SHARERS 5
-/* From this round on, a blob that nothing of its own size has claimed may go to something smaller.
+/* How far from a blob's centre a thing may be, in the blob's radii, and be all that it shows. */
+#define MOST_MISS 0.25f
+/* From this round on, a blob that is still unclaimed may go to something smaller, or off its
+ * centre.
  */
 #define LENIENT_ROUND 5
 /* How often in a frame a match as good as an accepted one may come about by chance. */
@@ -95,25 +99,27 @@ false_alarms (const Args *a, const DkCandidate *candidate)
   return alarms / (least * least * least);
 }
 
-/* The point nearest to all rays solves sum w (I - d d') (point - camera) = 0. One lane walks the
- * cameras in order, so that the floats come out the same on every back end. */
-DK_DEVICE void
-triangulate (const Args *a, uint32_t index)
+DK_DEVICE float
+miss2_m (const DkSight *sight, const DkBlob *blob, DkVec3 point)
 {
-  DkCandidate *candidate = &a->candidates.list[index];
-  DkIndex first =
-      dk_unravel (~a->candidates.first_voxels[candidate->slot], a->candidates.grid_size);
-  DkVec3 rows[3] = { { 0, 0, 0 }, { 0, 0, 0 }, { 0, 0, 0 } }, sum = { 0, 0, 0 };
-  float radius2_m = INFINITY, n = 0, cost = 0;
+  DkVec3 miss = dk_cross (dk_sub (point, sight->world_from_camera.translation), blob->direction);
 
-  candidate->voxel = dk_vec3 ((float) first.x, (float) first.y, (float) first.z);
-  DkVec3 near = dk_sight_centred (a->sights, candidate->voxel);
-  EACH_BLOB (sight, blob, a, candidate)
-    radius2_m = dk_minf (radius2_m, sighting_of (sight, blob, near).radius2_m);
+  return dk_dot (miss, miss);
+}
+
+/* The point nearest to all rays solves sum w (I - d d') (point - camera) = 0. One lane walks the
+ * cameras in order, so that the floats come out the same on every back end. With @again, rays that
+ * pass far from @near count for little. */
+DK_DEVICE DkVec3
+meeting_point (const Args *a, const DkCandidate *candidate, DkVec3 near, float radius2_m,
+               bool again)
+{
+  DkVec3 rows[3] = { { 0, 0, 0 }, { 0, 0, 0 }, { 0, 0, 0 } }, sum = { 0, 0, 0 };
 
   EACH_BLOB (sight, blob, a, candidate) {
     Sighting sighting = sighting_of (sight, blob, near);
-    float weight = radius2_m / variance (sighting, radius2_m);
+    float weight =
+        radius2_m / (variance (sighting, radius2_m) + (again ? miss2_m (sight, blob, near) : 0));
     DkVec3 d = blob->direction;
 
     /* The little extra settles rays that are all parallel. */
@@ -127,17 +133,31 @@ triangulate (const Args *a, uint32_t index)
   DkVec3 across = dk_cross (rows[1], rows[2]);
   DkVec3 solved = dk_vec3 (dk_dot (across, sum), dk_dot (dk_cross (rows[2], rows[0]), sum),
                            dk_dot (dk_cross (rows[0], rows[1]), sum));
-  DkVec3 position = dk_advance (near, solved, 1 / dk_dot (rows[0], across));
+  return dk_advance (near, solved, 1 / dk_dot (rows[0], across));
+}
+
+DK_DEVICE void
+triangulate (const Args *a, uint32_t index)
+{
+  DkCandidate *candidate = &a->candidates.list[index];
+  DkIndex first =
+      dk_unravel (~a->candidates.first_voxels[candidate->slot], a->candidates.grid_size);
+  float radius2_m = INFINITY, n = 0, cost = 0;
+
+  candidate->voxel = dk_vec3 ((float) first.x, (float) first.y, (float) first.z);
+  DkVec3 near = dk_sight_centred (a->sights, candidate->voxel), position = near;
+  EACH_BLOB (sight, blob, a, candidate)
+    radius2_m = dk_minf (radius2_m, sighting_of (sight, blob, near).radius2_m);
+  for (int pass = 0; pass < TRIANGULATIONS; pass++)
+    position = meeting_point (a, candidate, position, radius2_m, pass > 0);
 
   /* Twice the negative log likelihood: rays that miss count against it, and so do sizes that
    * differ. */
   EACH_BLOB (sight, blob, a, candidate) {
     Sighting sighting = sighting_of (sight, blob, near);
-    DkVec3 miss =
-        dk_cross (dk_sub (position, sight->world_from_camera.translation), blob->direction);
     float spread = variance (sighting, radius2_m);
 
-    cost += dk_dot (miss, miss) / spread +
+    cost += miss2_m (sight, blob, position) / spread +
             (float) (dk_float_bits (spread / clean_variance (sighting, radius2_m)) -
                      dk_float_bits (1)) *
                 (0.693f / (1 << 23));
@@ -158,10 +178,24 @@ is_its_size (const DkSight *sight, const DkBlob *blob, const DkCandidate *candid
 }
 
 DK_DEVICE bool
+is_centred_on (const DkSight *sight, const DkBlob *blob, const DkCandidate *candidate)
+{
+  return miss2_m (sight, blob, candidate->position) <
+         MOST_MISS * MOST_MISS * sighting_of (sight, blob, candidate->position).radius2_m +
+             dk_dot (sight->voxel_size_m, sight->voxel_size_m) / 12;
+}
+
+DK_DEVICE bool
+suits (const Args *a, const DkSight *sight, const DkBlob *blob, const DkCandidate *candidate)
+{
+  return a->round >= LENIENT_ROUND ||
+         (is_its_size (sight, blob, candidate) && is_centred_on (sight, blob, candidate));
+}
+
+DK_DEVICE bool
 may_claim (const Args *a, const DkSight *sight, const DkBlob *blob, const DkCandidate *candidate)
 {
-  return blob && !blob->owner &&
-         (a->round >= LENIENT_ROUND || is_its_size (sight, blob, candidate));
+  return blob && !blob->owner && suits (a, sight, blob, candidate);
 }
 
 /* A later round's bids beat all of an earlier one's, so nothing has to be cleared between them. */
@@ -236,8 +270,7 @@ settle_bid (const Args *a, uint32_t index)
     return;
   DK_EACH_LANE (i, a->n_sights) {
     const DkBlob *blob = blob_of (&a->sights[i], candidate);
-    outbid |= blob && blob->bid > candidate->bid &&
-              (a->round >= LENIENT_ROUND || is_its_size (&a->sights[i], blob, candidate));
+    outbid |= blob && blob->bid > candidate->bid && suits (a, &a->sights[i], blob, candidate);
   }
   if (dk_team_any (outbid))
     return;

@@ -7,6 +7,7 @@ templates = files(
   'consensus_tmpl.c',
   'deproject_tmpl.c',
   'detect_tmpl.c',
+  'discs_tmpl.c',
   'gridstats_tmpl.c',
   'hard_tmpl.c',
   'match_tmpl.c',

@@ -19,9 +19,16 @@ typedef struct {
   uint64_t bid;
   uint64_t owner; /* 0, or a rank to settle ties and then an index */
   uint32_t n_pixels, energy_class;
-  DkVec3 direction; /* through its centre: a unit vector in the world */
-  float radius;     /* as an angle; 0 if the blob may be mere noise */
+  uint32_t not_left, not_top, right, bottom; /* its outermost cells; inverted, so that 0 is none */
+  DkVec3 direction;                          /* through its centre: a unit vector in the world */
+  float radius;                              /* as an angle; 0 if the blob may be mere noise */
 } DkBlob;
+
+/* Where a cell lies within its blob, as discs_tmpl.c finds it. */
+typedef struct {
+  uint8_t along_row, contact;
+  uint16_t clearance2;
+} DkCellShape;
 
 typedef struct {
   DkMotion motion;
@@ -44,8 +51,10 @@ typedef struct {
   uint32_t join_cells;            /* cells as near as this are of one blob */
   uint32_t *links;                /* for each cell: 0, or as unionfind.h says */
   uint32_t *n_blobs, *n_by_class; /* a blob's class is the octave of its energy */
+  uint32_t *n_unsplit;
   DkBlob *blobs;
-  uint32_t counter; /* the first of this camera's */
+  DkCellShape *shapes; /* for each cell */
+  uint32_t counter;    /* the first of this camera's */
 } DkSight;
 
 /* Fills in all but the memory. @sight must be zeroed. */

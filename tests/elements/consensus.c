@@ -1,10 +1,9 @@
 /* cudamotionvoxel mode=consensus, on scenes whose truth is known. */
 #include "tests/support/test.h"
 
-#define VOXEL_M 0.02
 #define RANGE "range=-1.2,-1.2,0.6,1.2,1.2,2"
-/* The background needs a few frames to forget where the targets began. */
-#define LEARNING_FRAMES 6
+/* From the far side of the range, this is 3 pixels across. */
+#define SMALLEST_M 0.016
 #define NOBODY G_MAXUINT
 
 typedef struct {
@@ -18,6 +17,19 @@ typedef struct {
   guint targets, found, peaks, true_peaks;
 } Score;
 
+static gdouble
+voxel_m (gdouble radius_m)
+{
+  return radius_m > SMALLEST_M ? 0.03 : 0.02;
+}
+
+/* The background behind a target is unknown until that has left the place where it began. */
+static guint
+learning_frames (gdouble radius_m)
+{
+  return radius_m <= 0.03 ? 6 : (guint) (radius_m * 550);
+}
+
 static Run *
 start (Scene scene, const gchar *tail)
 {
@@ -27,7 +39,8 @@ start (Scene scene, const gchar *tail)
   const gchar *description = text (
       "cudamotionvoxel name=m %s ! %s" OUT
       "%s output=truth ! appsink name=truth sync=false async=false wait-on-eos=false",
-      scene.properties ? scene.properties : text (RANGE " voxel-size=%g", VOXEL_M), tail, common);
+      scene.properties ? scene.properties : text (RANGE " voxel-size=%g", voxel_m (scene.radius_m)),
+      tail, common);
 
   for (guint i = 0; i < scene.n_cameras; i++)
     description = text ("%s %s %s output=picture noise=3 cameras=%u camera=%u ! %s m.sink_%u",
@@ -56,11 +69,11 @@ add_score (Scene scene, gdouble tolerance_m, Score *score)
   for (guint frame = 0; frame < scene.n_frames; frame++) {
     const GstDepthFrame *peaks = run_pull_frame (run, "out"),
                         *truth = run_pull_frame (run, "truth");
+    gboolean learnt = frame >= learning_frames (scene.radius_m);
 
-    for (guint i = 0; i < scene.n_targets && frame >= LEARNING_FRAMES; i++, score->targets++)
+    for (guint i = 0; i < scene.n_targets && learnt; i++, score->targets++)
       score->found += nearest (peaks, positions_of (truth)[i]) <= tolerance_m;
-    for (guint i = 0; i < rows_of (peaks, "position") && frame >= LEARNING_FRAMES;
-         i++, score->peaks++)
+    for (guint i = 0; i < rows_of (peaks, "position") && learnt; i++, score->peaks++)
       score->true_peaks += nearest (truth, positions_of (peaks)[i]) <= tolerance_m;
   }
   return run;
@@ -76,10 +89,10 @@ assert_score (Score score)
   g_assert_cmpfloat (score.peaks, <=, 1.02 * score.targets);
 }
 
-/* From the far side of the range, a radius of 0.016 m is 3 pixels across. One rig has only 29
+/* One rig has only 29
  * targets, and two that pass each other cost it a per cent, so the rates are over all rigs. */
 static void
-check_rigs (guint first, guint last, guint step, gboolean cover)
+check_rigs (gdouble radius_m, guint first, guint last, guint step, gboolean cover)
 {
   const guint targets[] = { 1, 8, 20 };
   const gchar *seed = g_getenv ("GST_DEPTH_TEST_SEED");
@@ -89,11 +102,13 @@ check_rigs (guint first, guint last, guint step, gboolean cover)
     Score before = score;
 
     for (guint i = 0; i < G_N_ELEMENTS (targets); i++) {
-      Scene scene = {
-        n,  targets[i], (seed ? g_ascii_strtoull (seed, NULL, 10) : 1000) + 10 * n + i,
-        16, 0.016,      cover ? n / 2 : NOBODY
-      };
-      run_set_state (add_score (scene, 1.5 * VOXEL_M, &score), GST_STATE_NULL);
+      Scene scene = { n,
+                      targets[i],
+                      (seed ? g_ascii_strtoull (seed, NULL, 10) : 1000) + 10 * n + i,
+                      learning_frames (radius_m) + 10,
+                      radius_m,
+                      cover ? n / 2 : NOBODY };
+      run_set_state (add_score (scene, 1.5 * voxel_m (radius_m), &score), GST_STATE_NULL);
     }
     g_test_message ("%u cameras: recall %u / %u, precision %u / %u", n, score.found - before.found,
                     score.targets - before.targets, score.true_peaks - before.true_peaks,
@@ -105,17 +120,29 @@ check_rigs (guint first, guint last, guint step, gboolean cover)
 
 TEST (consensus, finds_targets_of_three_pixels_with_three_to_six_cameras)
 {
-  check_rigs (3, 6, 1, FALSE);
+  check_rigs (SMALLEST_M, 3, 6, 1, FALSE);
 }
 
 TEST (consensus, finds_them_with_ten)
 {
-  check_rigs (10, 10, 1, FALSE);
+  check_rigs (SMALLEST_M, 10, 10, 1, FALSE);
 }
 
 TEST (consensus, finds_them_while_one_of_five_or_more_is_covered)
 {
-  check_rigs (5, 8, 3, TRUE);
+  check_rigs (SMALLEST_M, 5, 8, 3, TRUE);
+}
+
+/* Up to 30 pixels across, so that many overlap in every view. */
+TEST (consensus, finds_larger_targets)
+{
+  check_rigs (0.04, 3, 4, 1, FALSE);
+  check_rigs (0.08, 4, 6, 2, FALSE);
+}
+
+TEST (consensus, finds_larger_targets_while_a_camera_is_covered)
+{
+  check_rigs (0.06, 5, 7, 2, TRUE);
 }
 
 TEST (consensus, an_empty_sky_gives_no_peaks)
@@ -134,7 +161,8 @@ TEST (consensus, takes_colour_and_ten_bits)
   for (guint i = 0; i < G_N_ELEMENTS (formats); i++) {
     Score score = { 0 };
 
-    add_score ((Scene){ 3, 2, 2, 9, 0.016, NOBODY, .format = formats[i] }, 1.5 * VOXEL_M, &score);
+    add_score ((Scene){ 3, 2, 2, 9, SMALLEST_M, NOBODY, .format = formats[i] },
+               1.5 * voxel_m (SMALLEST_M), &score);
     assert_score (score);
   }
 }
