@@ -310,7 +310,7 @@ get_next_time (GstAggregator *base)
   GstClockTime time = SELF (base)->schedule.time;
 
   return GST_CLOCK_TIME_IS_VALID (time) && !g_atomic_int_get (&SELF (base)->flushed)
-             ? time
+             ? time + SELF (base)->schedule.grace
              : gst_aggregator_simple_get_next_time (base);
 }
 

@@ -42,7 +42,8 @@ typedef struct {
   gdouble exact_period;
   GstClockTime time; /* of the next set; none until the first frame */
   GstClockTime last_time, anchor;
-  guint64 n_since_anchor;
+  guint64 n_since_anchor, n_sets;
+  GstClockTime grace; /* how much later than its time a set is given up on, after a slow start */
   GstClockTime pipeline_latency; /* under the object lock */
 } GstDepthSchedule;
 

@@ -8,11 +8,17 @@
 #define STALL_PERIODS 3
 /* A live set that is so many periods overdue is given up, to catch up with the clock. */
 #define OVERDUE_PERIODS 2
+/* Decoders, and this element too, take their time over their first frames. If one of the first sets
+ * is overdue, those that follow may be as late and this much later. That grace shrinks by a third
+ * of a period with each set, and ends with the first set that is on time. */
+#define STARTING_SETS 3
+#define STARTING_PATIENCE (500 * GST_MSECOND)
 
 void
 gst_depth_schedule_reset (GstDepthSchedule *schedule)
 {
   schedule->time = schedule->last_time = GST_CLOCK_TIME_NONE;
+  schedule->grace = schedule->n_sets = 0;
 }
 
 static gboolean
@@ -135,14 +141,21 @@ overdue (GstDepthAggregator *self, GstClockTime latency)
   return GST_CLOCK_TIME_IS_VALID (now) ? GST_CLOCK_DIFF (self->schedule.time + latency, now) : 0;
 }
 
-/* Returns whether there was anything to drop or to skip. */
+/* Returns whether there was anything to drop or to skip, or more time was granted. */
 static gboolean
 catch_up (GstDepthAggregator *self, GPtrArray *pads, GstClockTime latency)
 {
   GstDepthSchedule *schedule = &self->schedule;
   GstClockTimeDiff period = (GstClockTimeDiff) schedule->period, behind = overdue (self, latency);
-  gboolean acted = behind > OVERDUE_PERIODS * period;
 
+  if (behind <= 0)
+    schedule->grace = 0;
+  behind -= (GstClockTimeDiff) schedule->grace;
+  gboolean acted = behind > OVERDUE_PERIODS * period;
+  if (acted && schedule->n_sets < STARTING_SETS) {
+    schedule->grace += behind + STARTING_PATIENCE;
+    return TRUE;
+  }
   if (acted) {
     schedule->n_since_anchor += behind / period - 1;
     gst_depth_schedule_advance (self);
@@ -250,6 +263,8 @@ gst_depth_schedule_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean 
   for (guint i = 0; i < pads->len; i++)
     take_frame (self, pads->pdata[i]);
   schedule->last_time = schedule->time;
+  schedule->grace -= MIN (schedule->grace, schedule->period / 3);
+  schedule->n_sets++;
   return GST_DEPTH_SET_READY;
 }
 

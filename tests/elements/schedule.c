@@ -276,22 +276,56 @@ TEST (schedule, a_pads_pose_changes_while_playing)
   expect_set (live, 1, 1);
 }
 
-TEST (schedule, under_overload_frames_are_dropped_with_a_message_to_catch_up)
+static void
+set_clock (Live *live, guint frame)
 {
-  Live *live = start_live ();
-  guint64 dropped = 0;
-
-  live_set (live, 0, 3, TRUE);
-  /* As if that set had taken ten periods. */
   gst_test_clock_set_time (keep (gst_harness_get_testclock (live->out), gst_object_unref),
-                           10 * PERIOD + GST_MSECOND);
-  for (guint frame = 1; frame <= 9; frame++)
-    for (guint camera = 0; camera < 2; camera++)
-      send (live, camera, frame);
-  expect_set (live, 9, 3);
+                           frame * PERIOD + GST_MSECOND);
+}
+
+static guint
+count_dropped (Live *live)
+{
+  guint dropped = 0;
 
   for (GstMessage *message; (message = gst_bus_pop_filtered (live->bus, GST_MESSAGE_QOS));
        gst_message_unref (message))
     dropped++;
-  g_assert_cmpuint (dropped, ==, 16);
+  return dropped;
+}
+
+TEST (schedule, under_overload_frames_are_dropped_with_a_message_to_catch_up)
+{
+  Live *live = start_live ();
+
+  for (guint frame = 0; frame < 4; frame++)
+    live_set (live, frame, 3, TRUE);
+  /* As if that set had taken ten periods. */
+  set_clock (live, 13);
+  for (guint frame = 4; frame <= 12; frame++)
+    for (guint camera = 0; camera < 2; camera++)
+      send (live, camera, frame);
+  expect_set (live, 12, 3);
+  g_assert_cmpuint (count_dropped (live), ==, 16);
+}
+
+TEST (schedule, decoders_that_start_a_second_late_lose_no_frame)
+{
+  Live *live = start_live ();
+  guint frame = 0;
+
+  set_clock (live, 30);
+  send (live, 0, frame);
+  /* The element waits for the other camera, whose decoder is slower still. */
+  gst_harness_wait_for_clock_id_waits (live->out, 1, 10);
+  set_clock (live, 36);
+  send (live, 1, frame);
+  expect_set (live, frame++, 3);
+  for (; frame < 80; frame++) {
+    set_clock (live, MAX (36 + frame / 2, frame));
+    live_set (live, frame, 3, TRUE);
+  }
+  g_assert_cmpuint (count_dropped (live), ==, 0);
+  /* Having caught up, it waits no longer than usual. */
+  live_set (live, frame, 1, FALSE);
 }
