@@ -41,6 +41,7 @@ root_inc = include_directories('.')
 subdir('kernels')
 subdir('common')
 subdir('gst')
+subdir('tools')
 if get_option('tests')
   subdir('tests')
 endif

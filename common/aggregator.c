@@ -1,4 +1,5 @@
 #include "aggregator.h"
+#include "pair.h"
 #include "schedule.h"
 
 #define AUTOPLUGGER_POLL (2 * GST_MSECOND)
@@ -24,6 +25,8 @@ stop_pad (GstDepthAggregatorPad *pad, GstDepthEngine *engine)
   if (klass->stop)
     klass->stop (pad);
   gst_depth_inlet_clear (&pad->inlet, engine);
+  gst_clear_caps (&pad->next_caps);
+  gst_clear_buffer (&pad->held);
   pad->state = GST_DEPTH_INPUT_RUNNING;
   pad->last_time = GST_CLOCK_TIME_NONE;
   pad->n_used = pad->n_late = 0;
@@ -86,7 +89,8 @@ apply_properties (GstDepthAggregator *self, GPtrArray *pads, gboolean starting, 
          gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads->pdata[i]));
     any_changed |= changed;
   }
-  ok = ok && ((!any_changed && !starting) || CLASS_OF (self)->configure (self, PADS (pads), error));
+  ok = ok && ((!any_changed && !starting) || !CLASS_OF (self)->configure ||
+              CLASS_OF (self)->configure (self, PADS (pads), error));
   if (!ok)
     gst_depth_properties_invalidate (self);
   return ok;
@@ -108,6 +112,7 @@ stop (gpointer self)
   for (guint i = 0; i < pads->len; i++)
     stop_pad (pads->pdata[i], &SELF (self)->engine);
   CLASS_OF (self)->stop (self);
+  gst_depth_pair_stop (self);
   SELF (self)->autoplugger_waits = 0;
   SELF (self)->schedule = (GstDepthSchedule){ 0 };
   gst_depth_schedule_reset (&SELF (self)->schedule);
@@ -137,8 +142,9 @@ negotiate (GstDepthAggregator *self)
 
   gst_caps_set_simple (ours, "framerate", GST_TYPE_FRACTION, self->schedule.fps_n,
                        self->schedule.fps_d, NULL);
-  for (guint i = 0; CLASS_OF (self)->output_caps && i < gst_caps_get_size (ours); i++)
-    CLASS_OF (self)->output_caps (self, gst_caps_get_structure (ours, i));
+  for (guint i = gst_caps_get_size (ours); CLASS_OF (self)->output_caps && i-- > 0;)
+    if (!CLASS_OF (self)->output_caps (self, gst_caps_get_structure (ours, i)))
+      gst_caps_remove_structure (ours, i);
 
   g_autoptr (GstCaps) caps = NULL;
   GstFlowReturn flow = gst_depth_engine_negotiate (&self->engine, src, ours, &caps);
@@ -200,7 +206,9 @@ static GstFlowReturn
 process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GError **error)
 {
   GstDepthAggregatorClass *klass = CLASS_OF (self);
-  GstClockTime duration, pts = stamp (self, &duration);
+  GstClockTime duration, pts = self->is_pair
+                                   ? gst_depth_pair_stamp (self, pads->pdata[0], &duration)
+                                   : stamp (self, &duration);
   GstFlowReturn flow;
 
   for (guint i = 0; i < pads->len; i++) {
@@ -228,6 +236,8 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
   gst_aggregator_selected_samples (&self->parent, pts, GST_CLOCK_TIME_NONE, duration, NULL);
   gst_depth_job_set_notes (job, describe_set (pads));
   klass->process (self, job, PADS (pads), error);
+  for (guint i = 0; i < pads->len; i++)
+    PAD (pads->pdata[i])->is_new = FALSE;
   *output = gst_depth_job_finish (job, pts, duration, error);
   return *output ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
@@ -279,11 +289,14 @@ aggregate (GstAggregator *base, gboolean timed_out)
 
   if (g_atomic_int_compare_and_exchange (&self->flushed, TRUE, FALSE)) {
     gst_depth_schedule_reset (&self->schedule);
+    if (self->is_pair)
+      gst_depth_pair_flush (self, pads->pdata[1]);
     if (CLASS_OF (self)->flush)
       CLASS_OF (self)->flush (self, PADS (pads));
   }
 
-  switch (gst_depth_schedule_collect (self, pads, timed_out)) {
+  switch (self->is_pair ? gst_depth_pair_collect (self, pads->pdata[0], pads->pdata[1], timed_out)
+                        : gst_depth_schedule_collect (self, pads, timed_out)) {
     case GST_DEPTH_SET_NOT_YET:
       return GST_AGGREGATOR_FLOW_NEED_DATA;
     case GST_DEPTH_SET_END:
@@ -309,6 +322,8 @@ get_next_time (GstAggregator *base)
 {
   GstClockTime time = SELF (base)->schedule.time;
 
+  if (SELF (base)->is_pair)
+    return gst_depth_pair_next_time (GST_ELEMENT (base)->sinkpads->data);
   return GST_CLOCK_TIME_IS_VALID (time) && !g_atomic_int_get (&SELF (base)->flushed)
              ? time + SELF (base)->schedule.grace
              : gst_aggregator_simple_get_next_time (base);
@@ -328,12 +343,23 @@ sink_event (GstAggregator *base, GstAggregatorPad *pad, GstEvent *event)
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
     gst_event_parse_caps (event, &caps);
-    if (!gst_depth_inlet_set_caps (&PAD (pad)->inlet, caps)) {
+    /* A frame that is held keeps the caps that it came with. */
+    if (PAD (pad)->held) {
+      gst_caps_replace (&PAD (pad)->next_caps, caps);
+    } else if (!gst_depth_inlet_set_caps (&PAD (pad)->inlet, caps)) {
       gst_event_unref (event);
       return FALSE;
     }
   }
   return PARENT_CLASS->sink_event (base, pad, event);
+}
+
+static GstFlowReturn
+sink_event_pre_queue (GstAggregator *base, GstAggregatorPad *pad, GstEvent *event)
+{
+  if (SELF (base)->is_pair && GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
+    gst_depth_pair_expect_links (SELF (base));
+  return PARENT_CLASS->sink_event_pre_queue (base, pad, event);
 }
 
 static gboolean
@@ -447,6 +473,7 @@ gst_depth_aggregator_class_init (GstDepthAggregatorClass *klass)
   base->get_next_time = get_next_time;
   base->flush = flush;
   base->sink_event = sink_event;
+  base->sink_event_pre_queue = sink_event_pre_queue;
   base->src_event = src_event;
   base->sink_query = sink_query;
   base->sink_query_pre_queue = sink_query_pre_queue;

@@ -1,6 +1,7 @@
-/* The base class of an element with any number of inputs, sink_%u, and one output. It matches their
- * frames by running time, and goes on when a live input stalls. All of its methods are called with
- * the properties of the element and of its pads applied. */
+/* The base class of an element with several inputs and one output. It matches their frames by
+ * running time, and goes on when a live input stalls. The inputs are either any number of equals,
+ * sink_%u, or a pair in which the first leads. All of its methods are called with the properties of
+ * the element and of its pads applied. */
 #pragma once
 
 #include "job.h"
@@ -20,8 +21,14 @@ typedef struct {
   guint number; /* as in its name */
   GstDepthInlet inlet;
   GstBuffer *buffer; /* its frame in the set, or NULL */
+  /* For the second of a pair. */
+  gboolean lasts;  /* its frame never grows too old */
+  gboolean is_new; /* this one has not been in a processed set */
 
   /*< private >*/
+  GstCaps *next_caps;
+  GstBuffer *held;
+  GstClockTime interval;
   gboolean has_next;
   GstClockTime next_time, last_time;
   GstClockTimeDiff skew;
@@ -53,6 +60,9 @@ typedef struct {
 
   /*< private >*/
   GstDepthSchedule schedule;
+  gboolean is_pair;
+  GstSegment leaders_segment;
+  GstClockID link_timer;
   gint flushed;
   guint autoplugger_waits;
 } GstDepthAggregator;
@@ -60,15 +70,17 @@ typedef struct {
 typedef struct {
   GstAggregatorClass parent;
 
-  /* Checks the properties: at the start, and after any of the element's or a pad's has changed. */
+  /* Optional. Checks the properties: at the start, and after any of the element's or a pad's has
+   * changed. */
   gboolean (*configure) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads,
                          GError **error);
   /* Optional. Before each set, whose frames the pads hold; may ask for new output caps by marking
    * the source pad for reconfiguration. FALSE with no error skips the set. */
   gboolean (*prepare) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads,
                        GError **error);
-  /* Optional. Narrows one structure of the source pad's template. */
-  void (*output_caps) (GstDepthAggregator *self, GstStructure *output);
+  /* Optional. Narrows one structure of the source pad's template, or returns FALSE to leave it out.
+   */
+  gboolean (*output_caps) (GstDepthAggregator *self, GstStructure *output);
   gboolean (*process) (GstDepthAggregator *self, GstDepthJob *job, GstDepthAggregatorPad **pads,
                        guint n_pads, GError **error);
   /* Optional. Adds to the statistics from a finished frame's counters. On any thread. */
@@ -84,6 +96,11 @@ typedef struct {
 #define GST_TYPE_DEPTH_AGGREGATOR_PAD (gst_depth_aggregator_pad_get_type ())
 GType gst_depth_aggregator_get_type (void);
 GType gst_depth_aggregator_pad_get_type (void);
+
+/* For an instance's init: makes the pads of these templates. Each frame of the first gives an
+ * output with its times, and meets the second's that is nearest in time. Returns the second pad. */
+GstDepthAggregatorPad *gst_depth_aggregator_add_pair (GstDepthAggregator *self, const gchar *leader,
+                                                      const gchar *follower);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthAggregator, gst_object_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthAggregatorPad, gst_object_unref)

@@ -1,13 +1,16 @@
 #include "calibration.h"
 #include "error.h"
+#include "rigfile.h"
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstDepthCalibration, __VA_ARGS__)
 
 const GstDepthProperty gst_depth_calibration_properties[] = {
   PROPERTY (STRING, file.path, "calibration",
-            "Rig file, in place of a calibration that the stream carries", .initial_text = NULL),
+            "A rig file or another tool's calibration, in place of one that the stream carries",
+            .initial_text = NULL),
   PROPERTY (STRING, which, "camera",
-            "Name or index of the rig's camera (default: the first, or on a pad its number)",
+            "Name or index of the file's camera (default: that of a numbered pad, or else the one "
+            "that suits the stream)",
             .initial_text = NULL),
   PROPERTY (OPTIONAL, fx, "fx",
             "Horizontal focal length in pixels; if set, overrides the calibration", -G_MAXDOUBLE,
@@ -23,7 +26,7 @@ const GstDepthProperty gst_depth_calibration_properties[] = {
             "Camera-to-world matrix in metres, row by row; if set, overrides the calibration",
             .lengths = { 12, 16 }),
   PROPERTY (OPTIONAL, depth_scale_m, "depth-scale",
-            "Metres per step of depth; if set, overrides the calibration", -G_MAXDOUBLE,
+            "Metres per step of 16-bit depth; if set, overrides the calibration", -G_MAXDOUBLE,
             G_MAXDOUBLE, GST_DEPTH_DEFAULT_DEPTH_SCALE_M),
   { 0 },
 };
@@ -61,7 +64,8 @@ pose_meta_info (void)
 void
 gst_depth_buffer_add_pose (GstBuffer *buffer, const gdouble world_from_camera[16])
 {
-  gst_buffer_add_meta (buffer, pose_meta_info (), (gpointer) world_from_camera);
+  if (!gst_buffer_get_meta (buffer, pose_meta_info ()->api))
+    gst_buffer_add_meta (buffer, pose_meta_info (), (gpointer) world_from_camera);
 }
 
 void
@@ -91,47 +95,103 @@ gst_depth_calibration_configure (GstDepthCalibration *self, GError **error)
   return gst_depth_rig_file_update (&self->file, error);
 }
 
-const GstDepthCamera *
-gst_depth_calibration_entry (GstDepthCalibration *self, GError **error)
+static const GstDepthRig *
+rig_of (const GstDepthCalibration *self)
 {
-  const GstDepthRig *rig = self->file.rig ? self->file.rig : self->default_rig;
-  /* A pad's own file of one camera needs no choosing. */
-  guint index = self->file.rig && rig->n_cameras == 1 ? 0 : self->default_index;
+  return self->file.rig ? self->file.rig : self->default_rig;
+}
 
-  if (!rig)
-    return NULL;
-  if (self->which)
-    return gst_depth_rig_find (rig, self->which, error);
-  if (index < rig->n_cameras)
-    return &rig->cameras[index];
-  (void) gst_depth_fail_setting (error, "the calibration has no camera %u: it ends at %u", index,
-                                 rig->n_cameras - 1);
+static const GstDepthCamera *
+find_named (const GstDepthRig *rig, const gchar *name)
+{
+  for (guint i = 0; name && *name && i < rig->n_cameras; i++)
+    if (g_ascii_strcasecmp (rig->cameras[i].name, name) == 0)
+      return &rig->cameras[i];
   return NULL;
 }
 
-static gboolean
-fit_to_size (DkLens *lens, guint width, guint height, gboolean may_rescale, GError **error)
+static const GstDepthCamera *
+choose_entry (GstDepthCalibration *self, const gchar *carried_name, GError **error)
 {
-  gdouble x_scale = (gdouble) width / lens->width, y_scale = (gdouble) height / lens->height;
+  const GstDepthRig *rig = rig_of (self);
+  const GstDepthCamera *named;
 
-  if (lens->width == width && lens->height == height)
-    return TRUE;
-  if (!may_rescale)
-    return gst_depth_fail_input (
-        error,
-        "the stream's calibration is for %ux%u but its frames are %ux%u: after "
-        "cropping or scaling, set calibration, or fx, fy, cx and cy",
-        lens->width, lens->height, width, height);
-  if (!gst_depth_same_aspect (lens->width, lens->height, width, height))
-    return gst_depth_fail_input (
-        error, "the calibration is for %ux%u but the frames are %ux%u, another aspect ratio",
-        lens->width, lens->height, width, height);
+  if (self->which)
+    return gst_depth_rig_find (rig, self->which, error);
+  if (rig->n_cameras == 1 && (self->file.rig || !self->is_numbered))
+    return rig->cameras;
+  if (!self->is_numbered &&
+      ((named = find_named (rig, carried_name)) || (named = find_named (rig, self->default_name))))
+    return named;
+  if (self->default_index < 0)
+    (void) gst_depth_fail_setting (
+        error, "the calibration has %u cameras, and none is named \"%s\": set camera",
+        rig->n_cameras, self->default_name);
+  else if ((guint) self->default_index >= rig->n_cameras)
+    (void) gst_depth_fail_setting (error, "the calibration has no camera %d: it ends at %u",
+                                   self->default_index, rig->n_cameras - 1);
+  else
+    return &rig->cameras[self->default_index];
+  return NULL;
+}
 
-  lens->fx *= x_scale;
-  lens->fy *= y_scale;
-  lens->cx = (lens->cx + 0.5) * x_scale - 0.5;
-  lens->cy = (lens->cy + 0.5) * y_scale - 0.5;
-  return TRUE;
+const GstDepthCamera *
+gst_depth_calibration_entry (GstDepthCalibration *self, GError **error)
+{
+  return rig_of (self) ? choose_entry (self, NULL, error) : NULL;
+}
+
+GstDepthDecimation
+gst_depth_decimation_from_caps (const GstStructure *video)
+{
+  GstDepthDecimation none = { 1 }, stated;
+
+  gst_structure_get (video, "width", G_TYPE_INT, &none.width, "height", G_TYPE_INT, &none.height,
+                     NULL);
+  return gst_structure_get (video, GST_DEPTH_CAPS_FIELD_DECIMATION, G_TYPE_INT, &stated.factor,
+                            GST_DEPTH_CAPS_FIELD_FULL_WIDTH, G_TYPE_INT, &stated.width,
+                            GST_DEPTH_CAPS_FIELD_FULL_HEIGHT, G_TYPE_INT, &stated.height, NULL) &&
+                 stated.factor > 0 && stated.width / stated.factor == none.width &&
+                 stated.height / stated.factor == none.height
+             ? stated
+             : none;
+}
+
+gboolean
+gst_depth_camera_is_news (const GstDepthCamera *camera, const GstDepthCamera *announced)
+{
+  GstDepthCamera moved = *camera;
+
+  gst_depth_camera_set_pose (&moved, announced->geometry.world_from_camera, 16);
+  return !gst_depth_camera_equal (&moved, announced);
+}
+
+void
+gst_depth_camera_to_caps (const GstDepthCamera *camera, GstDepthCamera *announced,
+                          GstStructure *video)
+{
+  if (gst_depth_camera_is_news (camera, announced))
+    *announced = *camera;
+  g_autofree gchar *rig = gst_depth_rig_format (announced, 1, "");
+  gst_structure_set (video, "width", G_TYPE_INT, camera->geometry.lens.width, "height", G_TYPE_INT,
+                     camera->geometry.lens.height, GST_DEPTH_CAPS_FIELD_CALIBRATION, G_TYPE_STRING,
+                     rig, NULL);
+}
+
+static gboolean
+has_intrinsics (const GstDepthCalibration *self)
+{
+  return !isnan (self->fx + self->fy + self->cx + self->cy);
+}
+
+gboolean
+gst_depth_calibration_is_given (const GstDepthCalibration *self, GstCaps *caps)
+{
+  return rig_of (self) ||
+         !(isnan (self->fx) && isnan (self->fy) && isnan (self->cx) && isnan (self->cy)) ||
+         self->pose.n > 0 ||
+         gst_structure_has_field (gst_caps_get_structure (caps, 0),
+                                  GST_DEPTH_CAPS_FIELD_CALIBRATION);
 }
 
 static void
@@ -141,46 +201,104 @@ override (gdouble *value, gdouble property)
     *value = property;
 }
 
+/* Files and properties describe the camera's own pictures, which may since have been decimated. */
+static gboolean
+fit_to_video (GstDepthCalibration *self, const GstStructure *video, GError **error)
+{
+  GstDepthDecimation full = gst_depth_decimation_from_caps (video);
+  guint width = full.width / full.factor, height = full.height / full.factor;
+  DkLens *lens = &self->resolved.geometry.lens,
+         given = { .fx = self->fx, .fy = self->fy, .cx = self->cx, .cy = self->cy };
+
+  if (!has_intrinsics (self) && (lens->width != width || lens->height != height)) {
+    if (!rig_of (self) && lens->width)
+      return gst_depth_fail_input (
+          error,
+          "the stream's calibration is for %ux%u but its frames are %ux%u: after "
+          "cropping or scaling, set calibration, or fx, fy, cx and cy",
+          lens->width, lens->height, width, height);
+    if (!gst_depth_camera_fit (&self->resolved, full.width, full.height, error))
+      return FALSE;
+    if (full.factor > 1)
+      dk_lens_resample (lens, 0, 0, full.factor, full.factor);
+  }
+  gst_depth_camera_set_size (&self->resolved, width, height);
+  if (full.factor > 1)
+    dk_lens_resample (&given, 0, 0, full.factor, full.factor);
+  override (&lens->fx, given.fx);
+  override (&lens->fy, given.fy);
+  override (&lens->cx, given.cx);
+  override (&lens->cy, given.cy);
+  return TRUE;
+}
+
 static gboolean
 resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
 {
-  const gchar *carried = gst_structure_get_string (video, GST_DEPTH_CAPS_FIELD_CALIBRATION);
-  gboolean has_file = self->file.rig || self->default_rig;
-  gboolean has_intrinsics = !isnan (self->fx + self->fy + self->cx + self->cy);
-  g_autoptr (GstDepthRig) carried_rig = NULL;
-  const GstDepthCamera *source = NULL;
-  DkLens *lens = &self->resolved.geometry.lens;
-  gint width = 0, height = 0;
+  const gchar *text = gst_structure_get_string (video, GST_DEPTH_CAPS_FIELD_CALIBRATION);
+  g_autoptr (GstDepthRig) carried =
+      text ? gst_depth_rig_parse (text, strlen (text), rig_of (self) ? NULL : error) : NULL;
+  const GstDepthCamera *source = carried ? carried->cameras : NULL;
 
-  if (has_file) {
-    if (!(source = gst_depth_calibration_entry (self, error)))
-      return FALSE;
-  } else if (carried) {
-    if (!(carried_rig = gst_depth_rig_parse (carried, strlen (carried), error)))
-      return gst_depth_fail_in (error, "the stream's calibration: ");
-    source = &carried_rig->cameras[0];
-  } else if (!has_intrinsics) {
-    return gst_depth_fail_setting (error,
-                                   "the stream has no calibration: set calibration to a rig file, "
-                                   "or all of fx, fy, cx and cy");
-  }
+  if (rig_of (self) &&
+      !(source = choose_entry (self, carried ? carried->cameras->name : NULL, error)))
+    return FALSE;
+  if (!source && text)
+    return gst_depth_fail_in (error, "the stream's calibration: ");
+  if (!source && !has_intrinsics (self))
+    return gst_depth_fail_setting (
+        error,
+        "the stream has no calibration: set calibration to a file, or all of fx, fy, cx and cy");
 
   gst_depth_camera_init (&self->resolved);
   if (source)
     self->resolved = *source;
-  gst_structure_get (video, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, NULL);
-  if (!has_intrinsics && !fit_to_size (lens, width, height, has_file, error))
+  if (!fit_to_video (self, video, error))
     return FALSE;
-  lens->width = width;
-  lens->height = height;
-  override (&lens->fx, self->fx);
-  override (&lens->fy, self->fy);
-  override (&lens->cx, self->cx);
-  override (&lens->cy, self->cy);
+  /* Aligned depth keeps its steps, whatever the file says of the colour camera. */
+  if (carried && source && *source->name && g_str_equal (source->name, carried->cameras->name) &&
+      source->depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M)
+    self->resolved.depth_scale_m = carried->cameras->depth_scale_m;
   override (&self->resolved.depth_scale_m, self->depth_scale_m);
   gst_depth_camera_set_pose (&self->resolved, self->pose.v, self->pose.n);
-  self->pose_from_stream = !has_file && self->pose.n == 0;
+  self->pose_from_stream = !rig_of (self) && self->pose.n == 0;
   return TRUE;
+}
+
+/* Names may be missing, or those that a driver gives all its cameras, so the lens must match too.
+ */
+static gboolean
+is_same_device (const GstDepthCamera *entry, const GstDepthCamera *seen)
+{
+  const DkLens *a = &entry->geometry.lens, *b = &seen->geometry.lens;
+
+  return g_str_equal (entry->name, seen->name) && gst_depth_camera_has_lens (seen) &&
+         a->k[0] == b->k[0] && fabs (a->fx * b->fy / (a->fy * b->fx) - 1) < 0.01 &&
+         (*entry->name || fabs (remainder (a->fx / b->fx, 1)) < 1e-9);
+}
+
+void
+gst_depth_calibration_pose_beside (const GstDepthCalibration *self, const GstDepthCamera *partner,
+                                   gdouble pose[16])
+{
+  const GstDepthRig *rig = partner && self->pose.n == 0 ? rig_of (self) : NULL;
+  const GstDepthCamera *entry = NULL;
+  guint n_alike = 0;
+
+  memcpy (pose, self->current->cameras->geometry.world_from_camera, 16 * sizeof *pose);
+  for (guint i = 0; rig && i < rig->n_cameras; i++) {
+    if (is_same_device (&rig->cameras[i], partner)) {
+      entry = &rig->cameras[i];
+      n_alike++;
+    }
+  }
+  if (n_alike == 1 && !dk_same_pose (&entry->geometry, &partner->geometry)) {
+    gdouble moved[16];
+
+    gst_depth_pose_invert (moved, entry->geometry.world_from_camera);
+    gst_depth_pose_multiply (moved, partner->geometry.world_from_camera, moved);
+    gst_depth_pose_multiply (pose, moved, pose);
+  }
 }
 
 const GstDepthCamera *

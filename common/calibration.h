@@ -9,12 +9,32 @@ G_BEGIN_DECLS
 /* A string in video caps: a rig file with the one camera. */
 #define GST_DEPTH_CAPS_FIELD_CALIBRATION "depth-calibration"
 
+/* Integers in video caps: by how much a picture of what size was decimated to give this one. */
+#define GST_DEPTH_CAPS_FIELD_DECIMATION "depth-decimation"
+#define GST_DEPTH_CAPS_FIELD_FULL_WIDTH "depth-full-width"
+#define GST_DEPTH_CAPS_FIELD_FULL_HEIGHT "depth-full-height"
+
+typedef struct {
+  gint factor, width, height;
+} GstDepthDecimation;
+
+/* A factor of 1 if those fields are absent, or no longer true. */
+GstDepthDecimation gst_depth_decimation_from_caps (const GstStructure *video);
+
+/* Gives @video the size and the calibration of @camera. A pose that changes goes with the buffers
+ * and leaves the caps alone, so they keep that of @announced, which is what they had before. */
+void gst_depth_camera_to_caps (const GstDepthCamera *camera, GstDepthCamera *announced,
+                               GstStructure *video);
+/* Whether that would change them. */
+gboolean gst_depth_camera_is_news (const GstDepthCamera *camera, const GstDepthCamera *announced);
+
 /* On a video buffer whose pose is not the one in its caps. */
 typedef struct {
   GstMeta meta;
   gdouble world_from_camera[16];
 } GstDepthPoseMeta;
 
+/* Unless it has one. */
 void gst_depth_buffer_add_pose (GstBuffer *buffer, const gdouble world_from_camera[16]);
 
 /* A calibration file, read when its name changes. */
@@ -35,9 +55,11 @@ typedef struct {
   gdouble fx, fy, cx, cy, depth_scale_m;
   GstDepthVector pose;
 
-  /* For a pad, its element's file and its own number. Used unless the properties say otherwise. */
-  const GstDepthRig *default_rig;
-  guint default_index;
+  /* Used unless the properties say otherwise. */
+  const GstDepthRig *default_rig; /* for a pad, its element's file */
+  gboolean is_numbered;           /* then it takes the default index, whatever the names are */
+  const gchar *default_name;      /* comes after the name that the stream carries */
+  gint default_index;             /* negative if one of several cameras must be chosen */
 
   /* The result, as a rig of one camera. It is replaced only when it changes. */
   GstDepthRig *current;
@@ -57,6 +79,13 @@ const GstDepthCamera *gst_depth_calibration_entry (GstDepthCalibration *calibrat
 /* The camera of a @buffer, which may be NULL, with the video @caps. */
 const GstDepthCamera *gst_depth_calibration_get (GstDepthCalibration *calibration, GstCaps *caps,
                                                  GstBuffer *buffer, GError **error);
+/* Whether there is anything to get it from. */
+gboolean gst_depth_calibration_is_given (const GstDepthCalibration *calibration, GstCaps *caps);
+/* The pose of the camera that was last got. If its file also holds @partner, which may be NULL, the
+ * two are mounted together, and it is where the partner has taken it. */
+void gst_depth_calibration_pose_beside (const GstDepthCalibration *calibration,
+                                        const GstDepthCamera *partner,
+                                        gdouble world_from_camera[16]);
 void gst_depth_calibration_clear (GstDepthCalibration *calibration);
 
 G_END_DECLS

@@ -1,7 +1,8 @@
-/* Cameras, and the rig file that holds them. */
+/* Cameras, and rigs of them. */
 #pragma once
 
 #include "kernels/camera.h"
+#include "pose.h"
 
 #include <gst/gst.h>
 
@@ -15,15 +16,22 @@ typedef struct {
   gchar name[GST_DEPTH_MAX_NAME];
   DkCamera geometry;
   gdouble depth_scale_m;
+
+  /* Until it is fitted to a picture, it may have no size, or one of these. */
+  gdouble fov_deg; /* across the width; cx and cy then count from the middle */
+  guint crop[4];   /* x, y, width and height of what pictures of that shape show */
 } GstDepthCamera;
 
 /* No lens, at the origin. */
 void gst_depth_camera_init (GstDepthCamera *camera);
+/* A lidar or a scanner has none, and is only a point of view. */
+gboolean gst_depth_camera_has_lens (const GstDepthCamera *camera);
 /* Fails for what no real camera could be. */
-/* Fails if a float near @coordinate_m may be rounded by more than @tolerance_m. */
-gboolean gst_depth_check_precision (const gchar *what, gdouble coordinate_m, gdouble tolerance_m,
-                                    GError **error);
 gboolean gst_depth_camera_validate (const GstDepthCamera *camera, GError **error);
+/* Makes a file's camera that of pictures of this size. */
+gboolean gst_depth_camera_fit (GstDepthCamera *camera, guint width, guint height, GError **error);
+/* The same, for intrinsics that are already in such pixels. */
+void gst_depth_camera_set_size (GstDepthCamera *camera, guint width, guint height);
 gboolean gst_depth_camera_equal (const GstDepthCamera *a, const GstDepthCamera *b);
 /* From 16 numbers, or the first 12. */
 void gst_depth_camera_set_pose (GstDepthCamera *camera, const gdouble *row_major, guint n);
@@ -41,8 +49,6 @@ typedef struct {
 GstDepthRig *gst_depth_rig_new (const GstDepthCamera *cameras, guint n_cameras);
 /* Makes *@rig one of these cameras, or NULL if there are none. It is kept if it already is. */
 void gst_depth_rig_update (GstDepthRig **rig, const GstDepthCamera *cameras, guint n_cameras);
-GstDepthRig *gst_depth_rig_parse (const gchar *text, gsize length, GError **error);
-GstDepthRig *gst_depth_rig_load (const gchar *path, GError **error);
 GstDepthRig *gst_depth_rig_ref (GstDepthRig *rig);
 void gst_depth_rig_unref (GstDepthRig *rig);
 /* By name, or else by index. */

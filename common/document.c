@@ -48,8 +48,8 @@ is_null (GstDepthNode *node)
   return text && fy_node_get_style (node) == FYNS_PLAIN && g_ascii_strcasecmp (text, "null") == 0;
 }
 
-GstDepthNode *
-gst_depth_node_member (GstDepthNode *mapping, const gchar *key)
+static GstDepthNode *
+member (GstDepthNode *mapping, const gchar *key, gsize length)
 {
   gpointer iterator = NULL;
   struct fy_node_pair *pair;
@@ -57,10 +57,22 @@ gst_depth_node_member (GstDepthNode *mapping, const gchar *key)
   while (mapping && (pair = fy_node_mapping_iterate (mapping, &iterator))) {
     const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
 
-    if (name && g_ascii_strcasecmp (name, key) == 0)
+    if (name && g_ascii_strncasecmp (name, key, length) == 0 && !name[length])
       return is_null (fy_node_pair_value (pair)) ? NULL : fy_node_pair_value (pair);
   }
   return NULL;
+}
+
+GstDepthNode *
+gst_depth_node_member (GstDepthNode *mapping, const gchar *keys)
+{
+  for (const gchar *key = keys;; key++) {
+    gsize length = strcspn (key, "|");
+    GstDepthNode *found = member (mapping, key, length);
+
+    if (found || !*(key += length))
+      return found;
+  }
 }
 
 gboolean
@@ -82,8 +94,9 @@ gst_depth_node_check_keys (GstDepthNode *mapping, GError **error)
 static gboolean
 append_number (GstDepthNode *node, GstDepthVector *numbers)
 {
-  return numbers->n < G_N_ELEMENTS (numbers->v) &&
-         gst_depth_parse_number (gst_depth_node_text (node), &numbers->v[numbers->n++]);
+  const gchar *text = gst_depth_node_text (node);
+
+  return text && gst_depth_scan_numbers (text, numbers);
 }
 
 gboolean
@@ -94,6 +107,8 @@ gst_depth_node_numbers (GstDepthNode *node, GstDepthVector *numbers)
   guint n_rows = 0;
 
   numbers->n = 0;
+  if (node && fy_node_is_mapping (node))
+    node = gst_depth_node_member (node, "data");
   if (!node || !fy_node_is_sequence (node))
     return append_number (node, numbers);
 

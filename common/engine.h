@@ -19,6 +19,18 @@ G_BEGIN_DECLS
 #define GST_DEPTH_VIDEO_CAPS(formats) \
   GST_VIDEO_CAPS_MAKE (formats)       \
   "; " GST_VIDEO_CAPS_MAKE_WITH_FEATURES (GST_DEPTH_CAPS_FEATURE_DEVICE, formats)
+#define GST_DEPTH_FLOAT_FIELDS                                                                  \
+  ", format = (string) F32LE, width = " GST_VIDEO_SIZE_RANGE ", height = " GST_VIDEO_SIZE_RANGE \
+  ", framerate = " GST_VIDEO_FPS_RANGE
+#define GST_DEPTH_DEPTH_CAPS                                                                \
+  GST_DEPTH_VIDEO_CAPS ("{ GRAY16_LE, GRAY16_BE }")                                         \
+  "; video/x-depth" GST_DEPTH_FLOAT_FIELDS "; video/x-depth(" GST_DEPTH_CAPS_FEATURE_DEVICE \
+  ")" GST_DEPTH_FLOAT_FIELDS
+#define GST_DEPTH_COLOR_FORMATS                                                                \
+  "{ RGB, BGR, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, xRGB, xBGR, NV12, NV21, I420, YV12, Y42B, " \
+  "Y444, YUY2, UYVY, GRAY8 }"
+#define GST_DEPTH_COLOR_CAPS \
+  GST_DEPTH_VIDEO_CAPS (GST_DEPTH_COLOR_FORMATS) GST_DEPTH_OR_CUDA_CAPS (GST_DEPTH_COLOR_FORMATS)
 #define GST_DEPTH_CAPS_FEATURE_CUDA "memory:CUDAMemory"
 #if HAVE_GST_CUDA
 #define GST_DEPTH_OR_CUDA_CAPS(formats) \
@@ -135,6 +147,9 @@ gboolean gst_depth_engine_set_output_caps (GstDepthEngine *engine, GstCaps *caps
 /* Both of those, for a base class with no negotiation of its own. The caller sends @caps on. */
 GstFlowReturn gst_depth_engine_negotiate (GstDepthEngine *engine, GstPad *src_pad, GstCaps *offer,
                                           GstCaps **caps);
+
+/* As gst_video_info_from_caps(), and for video/x-depth too. */
+gboolean gst_depth_video_info_from_caps (GstVideoInfo *video, const GstCaps *caps);
 
 /* Picks the size of @video nearest to a preferred one, keeping its shape if one side is given. */
 void gst_depth_fixate_size (GstStructure *video, gint preferred_width, gint preferred_height,

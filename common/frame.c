@@ -141,6 +141,12 @@ gst_depth_frame_trim (GstDepthFrame *frame, const guint32 *counts)
   }
 }
 
+gboolean
+gst_depth_frame_has_origin (const GstDepthFrame *frame)
+{
+  return frame->origin[0] != 0 || frame->origin[1] != 0 || frame->origin[2] != 0;
+}
+
 gsize
 gst_depth_array_width (const GstDepthArray *array)
 {

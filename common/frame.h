@@ -53,6 +53,7 @@ typedef struct {
   GstDepthRig *cameras; /* that saw it, or NULL; owned */
   guint width, height;  /* of a cloud with a row for each pixel, else 0 */
   DkGrid grid;          /* of a voxel grid */
+  gdouble origin[3];    /* in the world, of what positions count from */
 
   const gchar *counter_names[GST_DEPTH_MAX_NAMED_COUNTERS]; /* static strings */
   guint n_counters;
@@ -85,6 +86,8 @@ DkRows gst_depth_frame_rows (const GstDepthFrame *frame, const GstDepthArray *ar
 void gst_depth_frame_trim (GstDepthFrame *frame, const guint32 *counts);
 /* Whether the arrays are those that its kind promises. */
 gboolean gst_depth_frame_validate (const GstDepthFrame *frame, GError **error);
+
+gboolean gst_depth_frame_has_origin (const GstDepthFrame *frame);
 
 gboolean gst_depth_array_is (const GstDepthArray *array, DkType type, guint width);
 /* Elements in a row. */

@@ -139,54 +139,136 @@ gst_depth_image_init (DkImage *image, const GstVideoInfo *video, guint8 *plane, 
   };
 }
 
+/* Where the first @n planes lie in the @buffer, and would in an upload, whose size it adds up. */
+static gboolean
+plan_planes (const GstVideoInfo *video, GstBuffer *buffer, guint n, Piece *planes,
+             gsize *upload_size, GError **error)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  gsize size = gst_buffer_get_size (buffer);
+
+  if ((guint64) video->width * video->height > DK_MAX_ROWS)
+    return gst_depth_fail_input (error, "frames of %dx%d are too large: the most is %u pixels",
+                                 video->width, video->height, DK_MAX_ROWS);
+  for (guint plane = 0; plane < n; plane++) {
+    gssize stride = meta ? meta->stride[plane] : video->stride[plane];
+    gsize offset = meta ? meta->offset[plane] : video->offset[plane], row_bytes = 0, rows = 0;
+
+    for (guint c = 0; c < GST_VIDEO_INFO_N_COMPONENTS (video); c++) {
+      if (GST_VIDEO_INFO_COMP_PLANE (video, c) == plane) {
+        row_bytes = MAX (row_bytes, (gsize) GST_VIDEO_INFO_COMP_WIDTH (video, c) *
+                                        GST_VIDEO_INFO_COMP_PSTRIDE (video, c));
+        rows = GST_VIDEO_INFO_COMP_HEIGHT (video, c);
+      }
+    }
+    if (stride < (gssize) row_bytes || offset > size ||
+        size - offset < (rows - 1) * stride + row_bytes)
+      return gst_depth_fail_input (
+          error, "a buffer of %zu bytes with a stride of %zd can't hold a %dx%d %s frame", size,
+          stride, video->width, video->height, GST_VIDEO_INFO_NAME (video));
+    planes[plane] =
+        (Piece){ offset,    stride, *upload_size, DK_ROUND_UP (row_bytes, ROW_ALIGNMENT),
+                 row_bytes, rows };
+    *upload_size += planes[plane].to_stride * rows;
+  }
+  return TRUE;
+}
+
+/* Returns memory on the device in which the first @n planes lie as the pieces' "from" says. */
+static guint8 *
+read_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, guint n, Piece *planes,
+             GError **error)
+{
+  GstMemory *memory = only_memory (buffer);
+  DkDevice *device = job->engine->device;
+  gsize upload_size = 0;
+  GstMapInfo map;
+
+  if (!plan_planes (&inlet->video, buffer, n, planes, &upload_size, error))
+    return NULL;
+  if (gst_depth_memory_is (memory, device, DK_MEMORY_DEVICE))
+    return read_resident (job, memory);
+
+  if (gst_depth_cuda_memory_is_on (memory, device)) {
+    const GstVideoInfo *layout =
+        gst_depth_cuda_memory_map (memory, GST_MAP_READ, job->stream, &map);
+
+    if (!layout) {
+      (void) gst_depth_fail (error, RESOURCE, READ, "the input's CUDA memory can't be read");
+      return NULL;
+    }
+    keep_mapped (job, buffer, &map, TRUE);
+    for (guint i = 0; i < n; i++)
+      planes[i] = (Piece){ layout->offset[i], layout->stride[i] };
+    return map.data;
+  }
+
+  if (!job->stream->is_cuda) {
+    if (!map_for_host (buffer, &map, error))
+      return NULL;
+    keep_mapped (job, buffer, &map, FALSE);
+    return map.data;
+  }
+  guint8 *uploaded = upload (job, inlet, buffer, planes, n, upload_size, error);
+  for (guint i = 0; i < n; i++)
+    planes[i] = (Piece){ planes[i].to, planes[i].to_stride };
+  return uploaded;
+}
+
 gboolean
 gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, DkImage *image,
                           GError **error)
 {
-  const GstVideoInfo *video = &inlet->video;
-  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
-  gsize offset = meta ? meta->offset[0] : video->offset[0], size = gst_buffer_get_size (buffer);
-  gsize row_bytes = (gsize) video->width * video->finfo->pixel_stride[0], rows = video->height;
-  gssize stride = meta ? meta->stride[0] : video->stride[0];
-  GstMemory *memory = only_memory (buffer);
-  DkDevice *device = job->engine->device;
-  guint8 *plane;
-  GstMapInfo map;
+  Piece plane;
+  guint8 *memory = read_planes (job, inlet, buffer, 1, &plane, error);
 
-  if (video->width * rows > DK_MAX_ROWS)
-    return gst_depth_fail_input (error, "frames of %dx%d are too large: the most is %u pixels",
-                                 video->width, video->height, DK_MAX_ROWS);
-  if (stride < (gssize) row_bytes || offset > size ||
-      size - offset < (rows - 1) * stride + row_bytes)
-    return gst_depth_fail_input (
-        error, "a buffer of %zu bytes with a stride of %zd can't hold a %dx%d %s frame", size,
-        stride, video->width, video->height, GST_VIDEO_INFO_NAME (video));
+  if (memory)
+    gst_depth_image_init (image, &inlet->video, memory + plane.from, plane.from_stride);
+  return memory != NULL;
+}
 
-  if (gst_depth_memory_is (memory, device, DK_MEMORY_DEVICE)) {
-    plane = read_resident (job, memory) + offset;
-  } else if (gst_depth_cuda_memory_is_on (memory, device)) {
-    const GstVideoInfo *layout =
-        gst_depth_cuda_memory_map (memory, GST_MAP_READ, job->stream, &map);
+static void
+set_yuv_matrix (DkPicture *picture, const GstVideoInfo *video)
+{
+  gint offset[GST_VIDEO_MAX_COMPONENTS], scale[GST_VIDEO_MAX_COMPONENTS];
+  gdouble kr, kb;
 
-    if (!layout)
-      return gst_depth_fail (error, RESOURCE, READ, "the input's CUDA memory can't be read");
-    keep_mapped (job, buffer, &map, TRUE);
-    plane = map.data + layout->offset[0];
-    stride = layout->stride[0];
-  } else if (!job->stream->is_cuda) {
-    if (!map_for_host (buffer, &map, error))
-      return FALSE;
-    keep_mapped (job, buffer, &map, FALSE);
-    plane = map.data + offset;
-  } else {
-    Piece piece = { offset, stride, 0, DK_ROUND_UP (row_bytes, ROW_ALIGNMENT), row_bytes, rows };
-
-    if (!(plane = upload (job, inlet, buffer, &piece, 1, piece.to_stride * rows, error)))
-      return FALSE;
-    stride = (gssize) piece.to_stride;
+  if (!gst_video_color_matrix_get_Kr_Kb (video->colorimetry.matrix, &kr, &kb))
+    gst_video_color_matrix_get_Kr_Kb (GST_VIDEO_COLOR_MATRIX_BT601, &kr, &kb);
+  gst_video_color_range_offsets (video->colorimetry.range, video->finfo, offset, scale);
+  const gdouble kg = 1 - kr - kb,
+                matrix[3][3] = { { 1, 0, 2 * (1 - kr) },
+                                 { 1, -2 * kb * (1 - kb) / kg, -2 * kr * (1 - kr) / kg },
+                                 { 1, 2 * (1 - kb), 0 } };
+  picture->is_yuv = TRUE;
+  for (gint i = 0; i < 3; i++) {
+    for (gint c = 0; c < 3; c++) {
+      picture->rgb_from_yuv[i][c] = (gfloat) (255 * matrix[i][c] / scale[c]);
+      picture->rgb_from_yuv[i][3] -= picture->rgb_from_yuv[i][c] * (gfloat) offset[c];
+    }
   }
-  gst_depth_image_init (image, video, plane, stride);
-  return TRUE;
+}
+
+gboolean
+gst_depth_job_read_picture (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                            DkPicture *picture, GError **error)
+{
+  const GstVideoFormatInfo *format = inlet->video.finfo;
+  Piece planes[GST_VIDEO_MAX_PLANES];
+  const guint8 *memory = read_planes (job, inlet, buffer, format->n_planes, planes, error);
+
+  *picture = (DkPicture){ 0 };
+  for (guint i = 0; memory && i < 3; i++) {
+    guint c = MIN (i, format->n_components - 1);
+    const Piece *plane = &planes[format->plane[c]];
+
+    picture->components[i] =
+        (DkComponent){ memory + plane->from + format->poffset[c], plane->from_stride,
+                       format->pixel_stride[c], format->w_sub[c], format->h_sub[c] };
+  }
+  if (GST_VIDEO_FORMAT_INFO_IS_YUV (format))
+    set_yuv_matrix (picture, &inlet->video);
+  return memory != NULL;
 }
 
 gboolean

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine.h"
+#include "kernels/picture.h"
 
 G_BEGIN_DECLS
 
@@ -28,6 +29,9 @@ struct GstDepthJob {
 /* The first component: luma, depth, or packed RGB. */
 gboolean gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    DkImage *image, GError **error);
+/* Of one of GST_DEPTH_COLOR_FORMATS. */
+gboolean gst_depth_job_read_picture (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                                     DkPicture *picture, GError **error);
 gboolean gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    const guint8 **bytes, GError **error);
 /* Clear @frame afterwards, whatever the outcome. */
@@ -44,6 +48,8 @@ gboolean gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **e
  * change its form. */
 gboolean gst_depth_job_pass_frame (GstDepthJob *job, GstBuffer *input, const GstDepthFrame *frame,
                                    GError **error);
+/* A copy of a @frame with no counters, which may be in host memory. */
+gboolean gst_depth_job_copy_frame (GstDepthJob *job, const GstDepthFrame *frame, GError **error);
 /* Takes a @buffer that the element has filled itself. */
 void gst_depth_job_write_buffer (GstDepthJob *job, GstBuffer *buffer);
 

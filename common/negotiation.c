@@ -31,7 +31,33 @@ static gboolean
 is_video (GstCaps *caps)
 {
   return caps && gst_caps_get_size (caps) > 0 &&
-         gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-raw");
+         g_str_has_prefix (gst_structure_get_name (gst_caps_get_structure (caps, 0)), "video/");
+}
+
+gboolean
+gst_depth_video_info_from_caps (GstVideoInfo *video, const GstCaps *caps)
+{
+  static const GstVideoFormatInfo float_depth = { .name = "F32LE",
+                                                  .flags = GST_VIDEO_FORMAT_FLAG_GRAY |
+                                                           GST_VIDEO_FORMAT_FLAG_LE,
+                                                  .bits = 32,
+                                                  .n_components = 1,
+                                                  .depth = { 32 },
+                                                  .pixel_stride = { 4 },
+                                                  .n_planes = 1 };
+  const GstStructure *fields = gst_caps_get_structure (caps, 0);
+
+  if (!gst_structure_has_name (fields, "video/x-depth"))
+    return gst_video_info_from_caps (video, caps);
+  gst_video_info_init (video);
+  video->finfo = &float_depth;
+  if (!gst_structure_get (fields, "width", G_TYPE_INT, &video->width, "height", G_TYPE_INT,
+                          &video->height, NULL) ||
+      video->width > G_MAXINT / 4)
+    return FALSE;
+  video->stride[0] = 4 * video->width;
+  video->size = (gsize) video->stride[0] * video->height;
+  return TRUE;
 }
 
 /* A sink's ANY caps vanish in a tee's intersection, but a tee keeps only the metas of an allocation
@@ -78,7 +104,7 @@ gst_depth_engine_set_output_caps (GstDepthEngine *self, GstCaps *caps)
   gst_clear_object (&self->cuda_pool);
   gst_caps_replace (&self->output_caps, caps);
   self->output_form = caps ? form_of (caps, 0) : GST_DEPTH_FORM_PLAIN;
-  return !is_video (caps) || gst_video_info_from_caps (&self->output_video, caps);
+  return !is_video (caps) || gst_depth_video_info_from_caps (&self->output_video, caps);
 }
 
 GstFlowReturn
@@ -96,7 +122,7 @@ gboolean
 gst_depth_inlet_set_caps (GstDepthInlet *inlet, GstCaps *caps)
 {
   gst_caps_replace (&inlet->caps, caps);
-  return !is_video (caps) || gst_video_info_from_caps (&inlet->video, caps);
+  return !is_video (caps) || gst_depth_video_info_from_caps (&inlet->video, caps);
 }
 
 gboolean
@@ -131,10 +157,12 @@ offer_pinned_memory (GstDepthEngine *self, GstDepthInlet *inlet, GstQuery *query
     inlet->offered =
         gst_depth_allocator_new (self->device, DK_MEMORY_PINNED, GST_DEPTH_FRAMES_IN_FLIGHT);
   gst_query_add_allocation_param (query, GST_ALLOCATOR (inlet->offered), NULL);
-  if (!is_video (caps) || !gst_video_info_from_caps (&video, caps))
+  if (!is_video (caps) || !gst_depth_video_info_from_caps (&video, caps))
     return;
 
-  g_autoptr (GstBufferPool) pool = wants_pool ? gst_video_buffer_pool_new () : NULL;
+  g_autoptr (GstBufferPool) pool = !wants_pool                      ? NULL
+                                   : GST_VIDEO_INFO_FORMAT (&video) ? gst_video_buffer_pool_new ()
+                                                                    : gst_buffer_pool_new ();
   if (pool) {
     GstStructure *config = gst_buffer_pool_get_config (pool);
 

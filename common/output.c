@@ -106,8 +106,14 @@ gst_depth_job_pass_frame (GstDepthJob *job, GstBuffer *input, const GstDepthFram
     job->output = gst_buffer_copy (input);
     return TRUE;
   }
+  return gst_depth_job_copy_frame (job, frame, error);
+}
 
+gboolean
+gst_depth_job_copy_frame (GstDepthJob *job, const GstDepthFrame *frame, GError **error)
+{
   g_auto (GstDepthFrame) copy;
+
   gst_depth_frame_copy (&copy, frame);
   if (!gst_depth_job_write_frame (job, &copy, error))
     return FALSE;

@@ -93,7 +93,8 @@ enum_type (gpointer klass, const GstDepthProperty *property)
     g_autofree gchar *name =
         g_strdup_printf ("%s%c%s", G_OBJECT_CLASS_NAME (klass), g_ascii_toupper (property->name[0]),
                          property->name + 1);
-    type = g_enum_register_static (name, property->values);
+    type = property->kind == GST_DEPTH_KIND_FLAGS ? g_flags_register_static (name, property->values)
+                                                  : g_enum_register_static (name, property->values);
     g_hash_table_insert (types, (gpointer) property->values, GSIZE_TO_POINTER (type));
   }
   G_UNLOCK (types);
@@ -118,6 +119,9 @@ make_pspec (gpointer klass, const GstDepthProperty *p)
     case GST_DEPTH_KIND_ENUM:
       return g_param_spec_enum (p->name, p->name, p->blurb, enum_type (klass, p), (gint) p->initial,
                                 flags);
+    case GST_DEPTH_KIND_FLAGS:
+      return g_param_spec_flags (p->name, p->name, p->blurb, enum_type (klass, p),
+                                 (guint) p->initial, flags);
     case GST_DEPTH_KIND_STRING:
     case GST_DEPTH_KIND_VECTOR:
       return g_param_spec_string (p->name, p->name, p->blurb, p->initial_text, flags);
@@ -183,6 +187,9 @@ apply_one (Store *store, GParamSpec *pspec, const GstDepthProperty *p, gpointer 
       break;
     case GST_DEPTH_KIND_ENUM:
       *(gint *) field = g_value_get_enum (value);
+      break;
+    case GST_DEPTH_KIND_FLAGS:
+      *(guint *) field = g_value_get_flags (value);
       break;
     case GST_DEPTH_KIND_STRING:
       *(gchar **) field = g_strdup (text);

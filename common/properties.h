@@ -17,6 +17,7 @@ typedef enum {
   GST_DEPTH_KIND_DOUBLE,   /* gdouble */
   GST_DEPTH_KIND_OPTIONAL, /* gdouble, NaN until it is set */
   GST_DEPTH_KIND_ENUM,     /* gint, or a C enum */
+  GST_DEPTH_KIND_FLAGS,    /* guint */
   GST_DEPTH_KIND_STRING,   /* const gchar *, NULL if empty */
   GST_DEPTH_KIND_VECTOR,   /* GstDepthVector, with n = 0 if unset */
   GST_DEPTH_KIND_REPORT,   /* read-only GstStructure, made from the field by a function */
@@ -28,8 +29,8 @@ typedef struct {
   gsize offset;
   gdouble min, max, initial;
   const gchar *initial_text;
-  const GEnumValue *values;
-  guint lengths[2]; /* that a vector may have */
+  gconstpointer values; /* of GEnumValue or GFlagsValue */
+  guint lengths[2];     /* that a vector may have */
   GstStructure *(*report) (gpointer field);
   gboolean before_start; /* a change counts from the next start only */
 } GstDepthProperty;

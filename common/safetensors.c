@@ -2,6 +2,7 @@
 #include "document.h"
 #include "error.h"
 #include "grid.h"
+#include "rigfile.h"
 
 #define FORMAT_VERSION 1
 #define LENGTH_BYTES 8
@@ -55,6 +56,11 @@ append_metadata (GString *json, const GstDepthFrame *frame, const guint32 *count
 
     append_text (json, "range", range);
     append_text (json, "voxel-size", voxel_size);
+  }
+  if (gst_depth_frame_has_origin (frame)) {
+    g_string_append (json, ",\"origin\":\"");
+    gst_depth_append_numbers (json, frame->origin, 3);
+    g_string_append_c (json, '"');
   }
   if (frame->cameras)
     append_text (json, "calibration", frame->cameras->json);
@@ -130,6 +136,19 @@ read_grid (GstDepthNode *metadata, DkGrid *grid, GError **error)
 }
 
 static gboolean
+read_origin (GstDepthNode *metadata, gdouble origin[3], GError **error)
+{
+  const gchar *text = gst_depth_node_text (gst_depth_node_member (metadata, "origin"));
+  GstDepthVector numbers = { 3 };
+
+  if (text && (!gst_depth_parse_vector (text, &numbers) || numbers.n != 3 ||
+               !dk_is_finite (dk_vec3_from_doubles (numbers.v))))
+    return gst_depth_fail_input (error, "origin must be 3 numbers");
+  memcpy (origin, numbers.v, 3 * sizeof *origin);
+  return TRUE;
+}
+
+static gboolean
 read_metadata (GstDepthNode *metadata, GstDepthFrame *frame, GstDepthTimes *times, GError **error)
 {
   const gchar *media_type = gst_depth_node_text (gst_depth_node_member (metadata, "media-type"));
@@ -151,7 +170,8 @@ read_metadata (GstDepthNode *metadata, GstDepthFrame *frame, GstDepthTimes *time
                 read_count (metadata, "duration", G_MAXINT64, &times->duration, error) &&
                 read_count (metadata, "width", G_MAXUINT, &width, error) &&
                 read_count (metadata, "height", G_MAXUINT, &height, error) &&
-                read_grid (metadata, &frame->grid, error);
+                read_grid (metadata, &frame->grid, error) &&
+                read_origin (metadata, frame->origin, error);
   frame->width = width;
   frame->height = height;
   return ok;

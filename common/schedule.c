@@ -4,8 +4,6 @@
 #define ASSUMED_PERIOD (GST_SECOND / 30)
 /* A longer gap in all inputs at once is a jump in time, and isn't filled with empty sets. */
 #define MAX_GAP_PERIODS 100
-/* An input that has been silent for so many of its own periods has stalled. */
-#define STALL_PERIODS 3
 /* A live set that is so many periods overdue is given up, to catch up with the clock. */
 #define OVERDUE_PERIODS 2
 /* Decoders, and this element too, take their time over their first frames. If one of the first sets
@@ -21,8 +19,8 @@ gst_depth_schedule_reset (GstDepthSchedule *schedule)
   schedule->grace = schedule->n_sets = 0;
 }
 
-static gboolean
-states_rate (const GstDepthAggregatorPad *pad, gint *fps_n, gint *fps_d)
+gboolean
+gst_depth_input_rate (const GstDepthAggregatorPad *pad, gint *fps_n, gint *fps_d)
 {
   return pad->inlet.caps &&
          gst_structure_get_fraction (gst_caps_get_structure (pad->inlet.caps, 0), "framerate",
@@ -30,13 +28,12 @@ states_rate (const GstDepthAggregatorPad *pad, gint *fps_n, gint *fps_d)
          *fps_n > 0;
 }
 
-/* In running time. */
-static GstClockTime
-period_of (const GstDepthAggregatorPad *pad)
+GstClockTime
+gst_depth_input_period (const GstDepthAggregatorPad *pad)
 {
   gint fps_n, fps_d;
 
-  if (!states_rate (pad, &fps_n, &fps_d))
+  if (!gst_depth_input_rate (pad, &fps_n, &fps_d))
     return ASSUMED_PERIOD;
   return MAX (
       (GstClockTime) ((gdouble) GST_SECOND * fps_d / fps_n / ABS (pad->parent.segment.rate)), 1);
@@ -51,21 +48,22 @@ anchor (GstDepthSchedule *schedule, GstClockTime time)
   schedule->n_since_anchor = 0;
 }
 
-static void
-update_rate (GstDepthAggregator *self, GPtrArray *pads)
+void
+gst_depth_schedule_follow_rate (GstDepthAggregator *self, GstDepthAggregatorPad **pads,
+                                guint n_pads)
 {
   GstDepthSchedule *schedule = &self->schedule;
   GstClockTime period = ASSUMED_PERIOD;
   gint best_n = 0, best_d = 1, fps_n, fps_d;
 
-  for (guint i = 0; i < pads->len; i++) {
-    if (states_rate (pads->pdata[i], &fps_n, &fps_d) &&
+  for (guint i = 0; i < n_pads; i++) {
+    if (gst_depth_input_rate (pads[i], &fps_n, &fps_d) &&
         gst_util_fraction_compare (fps_n, fps_d, best_n, best_d) > 0) {
       best_n = fps_n;
       best_d = fps_d;
-      period = period_of (pads->pdata[i]);
-      schedule->exact_period = (gdouble) GST_SECOND * fps_d / fps_n /
-                               ABS (GST_AGGREGATOR_PAD (pads->pdata[i])->segment.rate);
+      period = gst_depth_input_period (pads[i]);
+      schedule->exact_period =
+          (gdouble) GST_SECOND * fps_d / fps_n / ABS (pads[i]->parent.segment.rate);
     }
   }
   if (best_n == 0)
@@ -83,10 +81,8 @@ update_rate (GstDepthAggregator *self, GPtrArray *pads)
   gst_pad_mark_reconfigure (self->parent.srcpad);
 }
 
-/* Peeks at the pad's next frame, and notes its running time, which is none if it has no time.
- * Returns FALSE if that was outside the segment, and so has been discarded. */
-static gboolean
-peek (GstDepthAggregatorPad *pad)
+gboolean
+gst_depth_input_peek (GstDepthAggregatorPad *pad)
 {
   g_autoptr (GstBuffer) next = gst_aggregator_pad_peek_buffer (&pad->parent);
   const GstSegment *segment = &pad->parent.segment;
@@ -172,8 +168,9 @@ catch_up (GstDepthAggregator *self, GPtrArray *pads, GstClockTime latency)
   return acted;
 }
 
-static void
-announce (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GstDepthInputState state)
+void
+gst_depth_input_announce (GstDepthAggregator *self, GstDepthAggregatorPad *pad,
+                          GstDepthInputState state)
 {
   static const gchar *const names[] = { "running", "stalled", "ended" };
   static const gchar *const texts[] = { "%s is back", "%s has stalled: going on without it",
@@ -208,11 +205,11 @@ take_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad)
     pad->last_time = time;
   if (pad->buffer) {
     pad->n_used++;
-    announce (self, pad, GST_DEPTH_INPUT_RUNNING);
+    gst_depth_input_announce (self, pad, GST_DEPTH_INPUT_RUNNING);
   } else if (gst_aggregator_pad_is_eos (&pad->parent)) {
-    announce (self, pad, GST_DEPTH_INPUT_ENDED);
-  } else if (time - pad->last_time > STALL_PERIODS * period_of (pad)) {
-    announce (self, pad, GST_DEPTH_INPUT_STALLED);
+    gst_depth_input_announce (self, pad, GST_DEPTH_INPUT_ENDED);
+  } else if (time - pad->last_time > GST_DEPTH_STALL_PERIODS * gst_depth_input_period (pad)) {
+    gst_depth_input_announce (self, pad, GST_DEPTH_INPUT_STALLED);
   }
 }
 
@@ -226,7 +223,7 @@ gst_depth_schedule_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean 
   for (guint i = 0; i < pads->len; i++) {
     GstDepthAggregatorPad *pad = pads->pdata[i];
 
-    if (!peek (pad))
+    if (!gst_depth_input_peek (pad))
       return GST_DEPTH_SET_NOT_YET;
     gboolean ended = !pad->has_next && gst_aggregator_pad_is_eos (&pad->parent);
     /* The pad is new. */
@@ -239,7 +236,7 @@ gst_depth_schedule_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean 
   if (all_ended)
     return GST_DEPTH_SET_END;
 
-  update_rate (self, pads);
+  gst_depth_schedule_follow_rate (self, (GstDepthAggregatorPad **) pads->pdata, pads->len);
   gboolean begun = GST_CLOCK_TIME_IS_VALID (schedule->time),
            timed = GST_CLOCK_TIME_IS_VALID (earliest);
   if (!begun) {

@@ -18,5 +18,21 @@ void gst_depth_schedule_reset (GstDepthSchedule *schedule);
 GstDepthSetStatus gst_depth_schedule_collect (GstDepthAggregator *aggregator, GPtrArray *pads,
                                               gboolean timed_out);
 void gst_depth_schedule_advance (GstDepthAggregator *aggregator);
+/* Takes the rate of the fastest of these, and declares the latency that goes with it. */
+void gst_depth_schedule_follow_rate (GstDepthAggregator *aggregator, GstDepthAggregatorPad **pads,
+                                     guint n_pads);
+
+/* An input that has been silent for so many of its own periods has stalled. */
+#define GST_DEPTH_STALL_PERIODS 3
+
+gboolean gst_depth_input_rate (const GstDepthAggregatorPad *pad, gint *fps_n, gint *fps_d);
+/* In running time. */
+GstClockTime gst_depth_input_period (const GstDepthAggregatorPad *pad);
+/* Peeks at the pad's next frame, and notes its running time, which is none if it has no time.
+ * Returns FALSE if that was outside the segment, and so has been discarded. */
+gboolean gst_depth_input_peek (GstDepthAggregatorPad *pad);
+/* Posts a message if the @state is news. */
+void gst_depth_input_announce (GstDepthAggregator *aggregator, GstDepthAggregatorPad *pad,
+                               GstDepthInputState state);
 
 G_END_DECLS

@@ -35,6 +35,17 @@ gst_depth_parse_vector (const gchar *text, GstDepthVector *vector)
 }
 
 gboolean
+gst_depth_scan_numbers (const gchar *text, GstDepthVector *vector)
+{
+  do {
+    if (vector->n == G_N_ELEMENTS (vector->v) ||
+        !(text = scan_number (text, &vector->v[vector->n++])))
+      return FALSE;
+  } while (*text && g_ascii_isspace (text[-1]));
+  return *text == '\0';
+}
+
+gboolean
 gst_depth_vector_equal (const GstDepthVector *a, const GstDepthVector *b)
 {
   gboolean equal = a->n == b->n;
@@ -42,6 +53,12 @@ gst_depth_vector_equal (const GstDepthVector *a, const GstDepthVector *b)
   for (guint i = 0; i < a->n && equal; i++)
     equal = a->v[i] == b->v[i];
   return equal;
+}
+
+gsize
+gst_depth_bom_length (gconstpointer text, gsize length)
+{
+  return length >= 3 && memcmp (text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
 void

@@ -15,7 +15,13 @@ gboolean gst_depth_parse_number (const gchar *text, gdouble *number);
 /* Comma-separated numbers. */
 gboolean gst_depth_parse_vector (const gchar *text, GstDepthVector *vector);
 
+/* Appends one or more numbers that are separated by white space. */
+gboolean gst_depth_scan_numbers (const gchar *text, GstDepthVector *vector);
+
 gboolean gst_depth_vector_equal (const GstDepthVector *a, const GstDepthVector *b);
+
+/* Of the byte order mark that a text in UTF-8 may begin with. */
+gsize gst_depth_bom_length (gconstpointer text, gsize length);
 
 /* Comma-separated, with as few digits as read back exactly. */
 void gst_depth_append_numbers (GString *text, const gdouble *numbers, guint n);

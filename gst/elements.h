@@ -3,11 +3,18 @@
 #include <gst/gst.h>
 
 #define GST_DEPTH_FOR_EACH_ELEMENT(X) \
+  X (cudaalign)                       \
+  X (cudacolorize)                    \
   X (cudadeproject)                   \
+  X (cudadepthfilter)                 \
   X (cudagridblur)                    \
   X (cudagridpeaks)                   \
   X (cudagridstats)                   \
   X (cudamotionvoxel)                 \
+  X (cudanearest)                     \
+  X (cudapointfeatures)               \
+  X (cudapointfilter)                 \
+  X (cudapointmerge)                  \
   X (cudarender3d)                    \
   X (cudavoxelize)                    \
   X (depthtestsrc)                    \

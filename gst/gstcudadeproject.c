@@ -12,9 +12,6 @@
 #include "elements.h"
 #include "kernels/deproject.h"
 
-/* No depth camera is more accurate, whatever its steps. */
-#define FINEST_DEPTH_M 0.001
-
 G_DECLARE_FINAL_TYPE (GstCudaDeproject, gst_cuda_deproject, GST, CUDA_DEPROJECT, GstDepthTransform)
 
 struct _GstCudaDeproject {
@@ -62,13 +59,13 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 
   if (!camera || !gst_depth_job_read_image (job, &base->inlet, input, &depth, error))
     return FALSE;
-  for (gint axis = 0; axis < 3; axis++)
-    if (!gst_depth_check_precision ("the pose", camera->geometry.world_from_camera[4 * axis + 3],
-                                    MAX (camera->depth_scale_m, FINEST_DEPTH_M), error))
-      return FALSE;
 
   g_auto (GstDepthFrame) cloud;
   gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, self->calibration.current);
+  DkCamera nearby = camera->geometry;
+  const gdouble *pose = nearby.world_from_camera;
+  gst_depth_origin_near ((gdouble[]){ pose[3], pose[7], pose[11] }, cloud.origin);
+  gst_depth_pose_rebase (nearby.world_from_camera, cloud.origin);
   cloud.width = self->organized ? depth.width : 0;
   cloud.height = self->organized ? depth.height : 0;
   gint counter =
@@ -80,7 +77,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 
   DkDeprojectParams params = {
     .depth = depth,
-    .camera = &camera->geometry,
+    .camera = &nearby,
     .depth_scale_m = camera->depth_scale_m,
     .min_depth_m = self->min_depth_m,
     .max_depth_m = self->max_depth_m > 0 ? self->max_depth_m : INFINITY,
@@ -102,9 +99,9 @@ stop (GstDepthTransform *base)
 static void
 gst_cuda_deproject_class_init (GstCudaDeprojectClass *klass)
 {
-  gst_depth_element_class_describe (
-      klass, "Depth to points", "Filter/Converter/Video", "Turns depth video into point clouds",
-      GST_DEPTH_VIDEO_CAPS ("{ GRAY16_LE, GRAY16_BE }"), GST_DEPTH_POINTS_CAPS);
+  gst_depth_element_class_describe (klass, "Depth to points", "Filter/Converter/Video",
+                                    "Turns depth video into point clouds", GST_DEPTH_DEPTH_CAPS,
+                                    GST_DEPTH_POINTS_CAPS);
   gst_depth_properties_install (klass, properties, 0);
   gst_depth_properties_install (klass, gst_depth_calibration_properties,
                                 G_STRUCT_OFFSET (GstCudaDeproject, calibration));

@@ -44,13 +44,12 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 
   if (!gst_depth_job_read_frame (job, &base->inlet, input, &grid, error))
     return FALSE;
-  for (gint axis = 0; axis < 3; axis++)
-    if (!gst_depth_check_precision ("the grid", grid.grid.min[axis], grid.grid.voxel_size[axis] / 4,
-                                    error))
-      return FALSE;
 
   g_auto (GstDepthFrame) peaks;
   gst_depth_frame_init (&peaks, GST_DEPTH_POINTS, grid.cameras);
+  gst_depth_origin_near (grid.grid.min, peaks.origin);
+  for (gint axis = 0; axis < 3; axis++)
+    grid.grid.min[axis] -= peaks.origin[axis];
   gint counter = gst_depth_frame_add_counter (&peaks, "peaks");
   gst_depth_frame_add_counter (&peaks, "dropped-peaks");
   GstDepthArray *position =

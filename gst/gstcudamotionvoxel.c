@@ -90,7 +90,8 @@ static const GEnumValue matches[] = {
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstCudaMotionVoxel, __VA_ARGS__)
 static const GstDepthProperty properties[] = {
   PROPERTY (STRING, calibration.path, "calibration",
-            "Rig file. Pad N takes camera N, unless its own properties say otherwise",
+            "A rig file or another tool's calibration. Pad N takes camera N, unless its own "
+            "properties say otherwise",
             .initial_text = NULL),
   PROPERTY (ENUM, params.mode, "mode", "How the cameras are combined", .values = modes),
   PROPERTY (VECTOR, range, "range",
@@ -197,7 +198,8 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
     GstCudaMotionVoxelPad *pad = GST_CUDA_MOTION_VOXEL_PAD (pads[i]);
 
     pad->calibration.default_rig = self->calibration.rig;
-    pad->calibration.default_index = pads[i]->number;
+    pad->calibration.default_index = (gint) MIN (pads[i]->number, G_MAXINT);
+    pad->calibration.is_numbered = TRUE;
     if (!gst_depth_calibration_configure (&pad->calibration, error) ||
         !gst_depth_mask_update (&pad->mask, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
@@ -205,10 +207,11 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
   return TRUE;
 }
 
-static void
+static gboolean
 output_caps (GstDepthAggregator *base, GstStructure *output)
 {
   gst_depth_grid_to_caps (&GST_CUDA_MOTION_VOXEL (base)->params.grid, output);
+  return TRUE;
 }
 
 static void
@@ -247,7 +250,7 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
     const GstDepthCamera *camera = calibration->current
                                        ? calibration->current->cameras
                                        : gst_depth_calibration_entry (calibration, NULL);
-    if (camera)
+    if (camera && camera->geometry.lens.width)
       g_array_append_vals (cameras, camera, 1);
   }
   gst_depth_rig_update (&self->cameras, (const GstDepthCamera *) cameras->data, cameras->len);

@@ -7,6 +7,7 @@
  * gst-launch-1.0 depthtestsrc ! cudadeproject ! cudarender3d ! videoconvert ! autovideosink
  * ]|
  */
+#include "common/cloud.h"
 #include "common/transform.h"
 #include "elements.h"
 #include "kernels/render.h"
@@ -32,6 +33,8 @@ struct _GstCudaRender3d {
   Orbit orbit;
   gdouble azimuth_deg, elevation_deg, orbit_deg_per_s, zoom, point_size_m;
   DkColormap colormap;
+  const gchar *color_by;
+  gboolean shade;
 
   gboolean oriented;
   DkVec3 up_axis, front;
@@ -85,6 +88,12 @@ static const GstDepthProperty properties[] = {
   PROPERTY (ENUM, colormap, "colormap",
             "For a point's distance from its camera, or its height; or a voxel's value",
             .values = colormaps),
+  PROPERTY (STRING, color_by, "color-by",
+            "The array that colours a cloud, or NAME:N for element N of a wide one (default: its "
+            "colours, distances or heights)",
+            .initial_text = NULL),
+  PROPERTY (BOOLEAN, shade, "shade", "Light a cloud by its normals, if it has them",
+            .initial = TRUE),
   { 0 },
 };
 
@@ -119,6 +128,8 @@ orient (GstCudaRender3d *self, const GstDepthRig *rig)
   for (guint i = rig ? rig->n_cameras : 0; i-- > 0;) {
     DkPose pose = dk_camera_pose (&rig->cameras[i].geometry);
 
+    if (!gst_depth_camera_has_lens (&rig->cameras[i]))
+      continue;
     cameras_up = dk_add (cameras_up, dk_rotate (&pose, dk_vec3 (0, -1, 0)));
     back = dk_rotate (&pose, dk_vec3 (0, 0, -1));
   }
@@ -147,6 +158,53 @@ azimuth_deg (GstCudaRender3d *self, GstClockTime pts, gboolean one_sided)
                                        travelled / SWING_DEGREES);
 }
 
+static void
+draw_grid (GstCudaRender3d *self, GstDepthJob *job, const GstDepthFrame *grid,
+           const DkRenderView *view)
+{
+  guint n_cameras = grid->cameras ? grid->cameras->n_cameras : 0;
+  g_autofree DkCamera *cameras = g_new (DkCamera, n_cameras);
+  DkRenderGridParams params = { *view, gst_depth_frame_find (grid, "value")->data, grid->grid,
+                                cameras };
+
+  for (guint i = 0; i < n_cameras; i++)
+    if (grid->cameras->cameras[i].geometry.lens.width)
+      cameras[params.n_cameras++] = grid->cameras->cameras[i].geometry;
+  DK_RUN (render_grid, job->stream, &self->state, &params);
+}
+
+static gboolean
+choose_colors (GstCudaRender3d *self, const GstDepthFrame *cloud, DkRenderPointsParams *params,
+               GError **error)
+{
+  const gchar *wanted = self->color_by                       ? self->color_by
+                        : self->colormap == DK_COLORMAP_AUTO ? "color"
+                                                             : NULL;
+  const GstDepthArray *array = wanted ? gst_depth_frame_find (cloud, wanted) : NULL;
+  guint64 element = 0;
+
+  if (array && g_str_equal (wanted, "color")) {
+    params->colors = array->data;
+  } else if (g_strcmp0 (wanted, "normal") == 0 && gst_depth_array_is (array, DK_F32, 3)) {
+    params->colors_by_normal = TRUE;
+  } else if (self->color_by) {
+    g_auto (GStrv) parts = g_strsplit (wanted, ":", 2);
+    gboolean indexed = !array && parts[1];
+
+    if (!array && !(array = gst_depth_frame_find (cloud, parts[0])))
+      return gst_depth_fail_setting (error, "color-by is \"%s\", but the cloud has no such array",
+                                     wanted);
+    if ((indexed && !g_ascii_string_to_unsigned (parts[1], 10, 0, G_MAXUINT, &element, NULL)) ||
+        element >= gst_depth_array_width (array))
+      return gst_depth_fail_setting (
+          error, "color-by is \"%s\", but that array has %zu elements, counted from 0", wanted,
+          gst_depth_array_width (array));
+    params->values = gst_depth_column (array, NULL);
+    params->element = element;
+  }
+  return TRUE;
+}
+
 static gboolean
 process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **error)
 {
@@ -160,37 +218,31 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
       !gst_depth_job_write_image (job, &view.picture, error))
     return FALSE;
 
-  guint n_cameras = frame.cameras ? frame.cameras->n_cameras : 0;
-  gboolean one_sided = frame.kind == GST_DEPTH_POINTS && n_cameras == 1;
+  gboolean one_sided = frame.kind == GST_DEPTH_POINTS && gst_depth_cloud_camera (&frame);
   if (!self->oriented)
     orient (self, frame.cameras);
   view.up = self->up_axis;
   view.front = self->front;
   view.azimuth = RADIANS (azimuth_deg (self, GST_BUFFER_PTS (input), one_sided));
-
   if (frame.kind == GST_DEPTH_GRID) {
-    g_autofree DkCamera *cameras = g_new (DkCamera, n_cameras);
-
-    for (guint i = 0; i < n_cameras; i++)
-      cameras[i] = frame.cameras->cameras[i].geometry;
-    DkRenderGridParams params = { view, gst_depth_frame_find (&frame, "value")->data, frame.grid,
-                                  cameras, n_cameras };
-    DK_RUN (render_grid, job->stream, &self->state, &params);
+    draw_grid (self, job, &frame, &view);
     return TRUE;
   }
 
   const GstDepthArray *position = gst_depth_frame_find (&frame, "position"),
-                      *color = gst_depth_frame_find (&frame, "color");
-  DkVec3 viewpoint = one_sided ? dk_camera_pose (&frame.cameras->cameras[0].geometry).translation
-                               : dk_vec3 (0, 0, 0);
+                      *normal = gst_depth_frame_find (&frame, "normal");
+  DkVec3 viewpoint = gst_depth_cloud_viewpoint (&frame, 0);
   DkRenderPointsParams params = {
     .view = view,
     .positions = position->data,
-    .colors = color && self->colormap == DK_COLORMAP_AUTO ? color->data : NULL,
     .points = gst_depth_frame_rows (&frame, position),
+    .normals = gst_depth_array_is (normal, DK_F32, 3) ? normal->data : NULL,
+    .shades = self->shade,
     .viewpoint = one_sided ? &viewpoint : NULL,
     .point_size_m = self->point_size_m,
   };
+  if (!choose_colors (self, &frame, &params, error))
+    return FALSE;
   DK_RUN (render_points, job->stream, &self->state, &params);
   return TRUE;
 }

@@ -112,7 +112,8 @@ fixate (GstDepthSource *base, GstCaps *caps, GError **error)
     return TRUE;
 
   const DkLens *lens = &gst_depth_calibration_entry (&self->calibration, NULL)->geometry.lens;
-  gst_depth_fixate_size (video, (gint) lens->width, (gint) lens->height, &width, &height);
+  gst_depth_fixate_size (video, lens->width ? (gint) lens->width : DEFAULT_WIDTH,
+                         lens->width ? (gint) lens->height : DEFAULT_HEIGHT, &width, &height);
   /* The ring's cameras take any shape. */
   gst_depth_rig_unref (self->ring);
   self->calibration.default_rig = self->ring =
@@ -122,14 +123,7 @@ fixate (GstDepthSource *base, GstCaps *caps, GError **error)
   const GstDepthCamera *camera = gst_depth_calibration_get (&self->calibration, sized, NULL, error);
   if (!camera)
     return FALSE;
-  /* A pose that changes goes with the buffers, and leaves the caps alone. */
-  GstDepthCamera moved = *camera;
-  gst_depth_camera_set_pose (&moved, self->announced.geometry.world_from_camera, 16);
-  if (!gst_depth_camera_equal (&moved, &self->announced))
-    self->announced = *camera;
-
-  g_autoptr (GstDepthRig) rig = gst_depth_rig_new (&self->announced, 1);
-  gst_structure_set (video, GST_DEPTH_CAPS_FIELD_CALIBRATION, G_TYPE_STRING, rig->json, NULL);
+  gst_depth_camera_to_caps (camera, &self->announced, video);
   return TRUE;
 }
 

@@ -1,4 +1,5 @@
 #include "voxelmodes.h"
+#include "common/cloud.h"
 
 /* A frame under way. The mode adds its arrays to @out, and then runs. */
 typedef struct {
@@ -12,17 +13,10 @@ typedef struct {
   gint rows_counter;
 } Work;
 
-static DkColumn
-column_of (const GstDepthArray *in, const GstDepthArray *out)
-{
-  return in ? (DkColumn){ in->data, out ? out->data : NULL, in->type, gst_depth_array_width (in) }
-            : (DkColumn){ .type = DK_F32, .width = 1 };
-}
-
 static gboolean
 find_intensity (const Work *work, DkColumn *column, GError **error)
 {
-  *column = column_of (gst_depth_frame_find (work->cloud, "intensity"), NULL);
+  *column = gst_depth_column (gst_depth_frame_find (work->cloud, "intensity"), NULL);
   return column->width == 1 ||
          gst_depth_fail_input (error, "\"intensity\" must have one value for each point");
 }
@@ -67,6 +61,21 @@ allocate (Work *work, GError **error)
   return ok;
 }
 
+/* With no range, cells still count from the world's origin, and not from the cloud's. */
+static void
+count_from_world_origin (Work *work, DkThinParams *thin)
+{
+  DkGrid *grid = &work->params.grid;
+
+  for (gint i = 0; i < 3 && grid->size[0] == 0; i++) {
+    gdouble cells = CLAMP (round (work->cloud->origin[i] / grid->voxel_size[i]), -0x1p62, 0x1p62);
+
+    grid->min[i] = cells * grid->voxel_size[i] - work->cloud->origin[i];
+    thin->first_cell[i] = (gint64) cells;
+    thin->wide_coords |= fabs (cells) > G_MAXINT32 / 2;
+  }
+}
+
 static gboolean
 make_thin (Work *work, GError **error)
 {
@@ -74,25 +83,28 @@ make_thin (Work *work, GError **error)
   static const gchar *const averaged[] = { "color", "intensity", "normal", NULL };
   const GstDepthFrame *cloud = work->cloud;
   DkColumn copied[GST_DEPTH_MAX_ARRAYS];
+  DkThinParams thin = { work->settings->mode == GST_DEPTH_VOXELS_CENTROID, .copied = copied };
 
+  count_from_world_origin (work, &thin);
   count_voxels (work, dk_grid_cells (&work->params.grid), FALSE);
   GstDepthArray *position = add_per_voxel (work, "position", DK_F32, 3),
                 *count = add_per_voxel (work, "count", DK_I32, 0);
-  GstDepthArray *coords = add_per_voxel (work, "coords", DK_I32, 3);
+  GstDepthArray *coords = add_per_voxel (work, "coords", thin.wide_coords ? DK_I64 : DK_I32, 3);
   for (guint i = 0; i < cloud->n_arrays; i++)
     if (!g_strv_contains (replaced, cloud->arrays[i].name))
       gst_depth_frame_add_like (work->out, &cloud->arrays[i], work->rows, work->rows_counter);
   if (!allocate (work, error))
     return FALSE;
 
-  DkThinParams thin = { work->settings->mode == GST_DEPTH_VOXELS_CENTROID, position->data,
-                        count->data, coords->data, .copied = copied };
+  thin.positions = position->data;
+  thin.counts = count->data;
+  thin.coords = coords->data;
   for (const GstDepthArray *out = coords + 1; out < work->out->arrays + work->out->n_arrays;
        out++) {
     gboolean average = thin.centroid && g_strv_contains (averaged, out->name);
 
     *(average ? &thin.averaged[thin.n_averaged++] : &copied[thin.n_copied++]) =
-        column_of (gst_depth_frame_find (cloud, out->name), out);
+        gst_depth_column (gst_depth_frame_find (cloud, out->name), out);
   }
   DK_RUN (voxelize_thin, work->job->stream, work->state, &work->params, &thin);
   return TRUE;
@@ -117,7 +129,7 @@ find_features (const Work *work, DkHardParams *hard, GError **error)
     if ((width += gst_depth_array_width (array)) > DK_MAX_FEATURES)
       return gst_depth_fail_setting (
           error, "features can add up to at most %d values for each point", DK_MAX_FEATURES);
-    hard->features[hard->n_features++] = column_of (array, NULL);
+    hard->features[hard->n_features++] = gst_depth_column (array, NULL);
   }
   return width;
 }
@@ -203,6 +215,7 @@ make_pillar_points (Work *work, GError **error)
     return FALSE;
 
   pillars.center_z = isnan (s->center_z) ? (s->range.v[2] + s->range.v[5]) / 2 : s->center_z;
+  pillars.center_z -= work->cloud->origin[2];
   pillars.point_features = features->data;
   pillars.pillar_ids = ids->data;
   pillars.valid_mask = valid->data;
@@ -221,7 +234,8 @@ make_ptv3 (Work *work, GError **error)
   gdouble n_cells = 1;
 
   for (gint i = 0; i < 3; i++)
-    n_cells *= dk_ptv3_cells (s->range.v[i], s->range.v[i + 3], s->grid.voxel_size[i]);
+    n_cells *=
+        dk_ptv3_cells (work->params.grid.min[i], work->params.range_max[i], s->grid.voxel_size[i]);
   count_voxels (work, n_cells, TRUE);
   gint kept = gst_depth_frame_add_counter (work->out, "kept-points");
   const GstDepthArray two_rows = {
@@ -261,8 +275,8 @@ make_ptv3 (Work *work, GError **error)
     return FALSE;
 
   for (guint i = 0; i < ptv3.n_others; i++) {
-    of_voxels[i] = column_of (others[i][0], others[i][1]);
-    of_sources[i] = column_of (others[i][0], others[i][2]);
+    of_voxels[i] = gst_depth_column (others[i][0], others[i][1]);
+    of_sources[i] = gst_depth_column (others[i][0], others[i][2]);
   }
   ptv3.voxel_features = features->data;
   ptv3.voxel_coords = coords->data;
@@ -294,7 +308,11 @@ gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state,
                             .points = gst_depth_frame_rows (cloud, points),
                             .grid = settings->grid } };
 
-  memcpy (work.params.range_max, settings->range.v + 3, sizeof work.params.range_max);
   gst_depth_frame_init (&out, gst_depth_voxel_mode_kind (settings->mode), cloud->cameras);
+  for (gint i = 0; i < 3; i++) {
+    out.origin[i] = cloud->origin[i];
+    work.params.grid.min[i] -= cloud->origin[i];
+    work.params.range_max[i] = settings->range.v[i + 3] - cloud->origin[i];
+  }
   return makers[settings->mode](&work, error);
 }

@@ -14,18 +14,23 @@
  *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of 32, where own indexes a lane's
  *                              private array of DK_LANE_SHARE (n)
  *   DK_EACH_SHARE_WITHIN       that, for a part of the range
+ *   DK_EACH_BIT (i, own, place, bits)  those of 32 items whose bits are set, with their ranks;
+ *                              or-ing each one's dk_team_bit() makes such a word
  *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
  *   dk_team_*()                combine a uint32_t of each lane; every lane must call
  *
  * In a plain kernel, dk_peers() finds the items that run together and have the same key, so that
  * one of them can act for all. On the CPU every item is alone.
  *
+ * An item that does the same to DK_SIMD neighbours in a loop lets the C compiler use vectors. On
+ * the GPU that number is 1.
+ *
  * dk_load() and dk_store() move a whole struct at once, at any address that dk_can_load() allows.
  *
  * Atomics are relaxed, and return the old value. */
 #pragma once
 
-#include "device.h"
+#include "rows.h"
 
 #include <string.h>
 
@@ -49,7 +54,21 @@ dk_popcount (uint32_t bits)
 DK_INLINE uint32_t
 dk_lowest_bit (uint32_t bits)
 {
-  return dk_popcount (~bits & (bits - 1));
+#ifdef __CUDA_ARCH__
+  return __ffs (bits) - 1;
+#else
+  return __builtin_ctz (bits);
+#endif
+}
+
+DK_INLINE uint32_t
+dk_highest_bit (uint32_t bits)
+{
+#ifdef __CUDA_ARCH__
+  return 31 - __clz (bits);
+#else
+  return 31 - __builtin_clz (bits);
+#endif
 }
 
 DK_INLINE uint32_t
@@ -115,6 +134,10 @@ typedef struct __attribute__ ((aligned (16))) {
   float at[4];
 } DkFloat4;
 
+typedef struct __attribute__ ((aligned (16))) {
+  uint32_t at[4];
+} DkWord4;
+
 #define DK_RUN_PIXELS 16
 
 typedef union __attribute__ ((aligned (16))) {
@@ -137,6 +160,25 @@ dk_load_float4 (const float *values, uint32_t i, uint32_t n, float beyond)
   return four;
 }
 
+DK_DEVICE void
+dk_column_copy_row (const DkColumn *column, size_t to_row, size_t from_row)
+{
+  size_t bytes = (size_t) column->width * dk_type_size (column->type);
+  uint8_t *to = (uint8_t *) column->out + to_row * bytes;
+  const uint8_t *from = (const uint8_t *) column->in + from_row * bytes;
+
+  if (bytes % 4 == 0 && dk_can_load ((uintptr_t) to | (uintptr_t) from, 4)) {
+    for (size_t i = 0; i < bytes; i += 4) {
+      uint32_t word;
+
+      dk_load (&word, from + i);
+      dk_store (to + i, &word);
+    }
+  } else {
+    memcpy (to, from, bytes);
+  }
+}
+
 /* One bit for each of some items. Once ranked, the marked ones are numbered in order. */
 typedef struct {
   uint32_t *bits;
@@ -149,8 +191,9 @@ typedef struct {
 
 DK_BEGIN_DECLS
 DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);
-/* Puts into @order the indices of the distinct @keys, which are below 2^@key_bits, from the least.
- * On the GPU, many keys that are long and counted there make the host wait for their count. */
+/* Puts into @order the indices of the @keys, which are below 2^@key_bits, from the least. Keys of
+ * up to 31 bits must be distinct; equal longer ones keep their order. On the GPU, many keys that
+ * are long and counted there make the host wait for their count. */
 DK_OPERATOR (order_keys, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
              DkScratch *scratch);
 DK_END_DECLS

@@ -51,12 +51,17 @@ dk_maxf (float a, float b)
 #define dk_store(to, from) memcpy (to, from, sizeof *(from))
 #define dk_load(to, from) memcpy (to, from, sizeof *(to))
 
+#define DK_SIMD 16u
 #define DK_TEAM_LANES 1
 #define DK_LANE_SHARE(n) (n)
 #define DK_EACH_LANE(i, n) for (uint32_t i = 0; (i) < (uint32_t) (n); (i)++)
 #define DK_EACH_SHARE(i, own, n) for (uint32_t i = 0, own = 0; (i) < (n); (i)++, (own)++)
 #define DK_EACH_SHARE_WITHIN(i, own, n, begin, end) \
   for (int32_t i = DK_MAX (begin, 0), own = (i); (i) < (end); (i)++, (own)++)
+#define DK_EACH_BIT(i, own, place, bits)                           \
+  for (uint32_t i##_left = (bits), place = 0, i, own;              \
+       i##_left && ((i) = (own) = dk_lowest_bit (i##_left), true); \
+       i##_left &= i##_left - 1, (place)++)
 #define DK_TEAM_SHARED(Type, name) Type name[1]
 
 #define dk_team_sync() ((void) 0)
@@ -64,6 +69,10 @@ dk_maxf (float a, float b)
 #define dk_team_any(condition) (condition)
 /* The value of the lane that has item @i of DK_EACH_LANE. */
 #define dk_team_get(value, i) (value)
+/* Whether this lane has that item. */
+#define dk_team_has(i) true
+#define dk_team_bit(i, condition) ((uint32_t) (condition) << (i))
+#define dk_team_copy memcpy
 #define dk_team_sum(value) (value)
 #define dk_team_or(value) (value)
 #define dk_team_min(value) (value)

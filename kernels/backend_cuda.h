@@ -59,6 +59,7 @@ dk_store (void *to, const T *from)
   *(T *) to = *from;
 }
 
+#define DK_SIMD 1u
 #define DK_TEAM_LANES 32
 #define DK_LANE (threadIdx.x % 32)
 #define DK_LANE_SHARE(n) ((n) / 32)
@@ -70,6 +71,8 @@ dk_store (void *to, const T *from)
   DK_UNROLL                                                          \
   for (int32_t own = 0, i = DK_LANE; own < (n) / 32; own++, i += 32) \
     if (i >= (begin) && i < (end))
+#define DK_EACH_BIT(i, own, place, bits) \
+  if (uint32_t i = DK_LANE, own = 0, place = __popc ((bits) & ((1u << i) - 1)); (bits) >> i & 1)
 #define DK_TEAM_SHARED(Type, name)                    \
   __shared__ Type name##_of_team[DK_TEAMS_PER_BLOCK]; \
   Type *name = &name##_of_team[threadIdx.x / 32]
@@ -78,6 +81,27 @@ dk_store (void *to, const T *from)
 #define dk_team_any(condition) __any_sync (DK_ALL_LANES, condition)
 #define dk_team_get(value, i) __shfl_sync (DK_ALL_LANES, value, (i) % 32)
 #define dk_team_leads() (DK_LANE == 0)
+#define dk_team_has(i) (DK_LANE == (i) % 32)
+#define dk_team_bit(i, condition) __ballot_sync (DK_ALL_LANES, condition)
+
+template <typename Word>
+DK_DEVICE size_t
+dk_team_copy_words (uint8_t *to, const uint8_t *from, size_t done, size_t size)
+{
+  if (!dk_can_load ((uintptr_t) to | (uintptr_t) from, sizeof (Word)))
+    return done;
+  for (size_t i = done / sizeof (Word) + DK_LANE; i < size / sizeof (Word); i += 32)
+    ((Word *) to)[i] = __ldg ((const Word *) from + i);
+  return size - size % sizeof (Word);
+}
+
+DK_DEVICE void
+dk_team_copy (uint8_t *to, const uint8_t *from, size_t size)
+{
+  size_t done = dk_team_copy_words<uint4> (to, from, 0, size);
+
+  dk_team_copy_words<uint8_t> (to, from, dk_team_copy_words<uint32_t> (to, from, done, size), size);
+}
 
 #if __CUDA_ARCH__ >= 800
 #define DK_DEFINE_TEAM_REDUCTION(name, instruction, combined) \

@@ -94,7 +94,7 @@ typedef struct {
   size_t stride;
   uint32_t width, height;
   uint32_t pixel_stride; /* bytes from a sample to the next */
-  uint32_t bits;         /* significant bits; more than 8 take two bytes */
+  uint32_t bits;         /* significant bits; more than 8 take two bytes, and 32 are a float */
   uint32_t shift;        /* unused bits below them */
   bool big_endian;
   int8_t to_green, to_blue; /* in packed RGB the samples are red, and these lead to the others */
@@ -114,6 +114,41 @@ dk_image_sample (const DkImage *image, uint32_t u, uint32_t v)
   if (image->bits <= 8)
     return p[0];
   return (image->big_endian ? p[0] << 8 | p[1] : p[1] << 8 | p[0]) >> image->shift;
+}
+
+/* Depth is 16-bit steps, or float metres. These give and take it in those units; holes are 0. */
+DK_INLINE float
+dk_depth_load (const DkImage *image, uint32_t u, uint32_t v)
+{
+  float z;
+
+  if (image->bits < 32)
+    return (z = (float) dk_image_sample (image, u, v)) < 65535 ? z : 0;
+#ifdef __CUDA_ARCH__
+  z = *(const float *) dk_image_at (image, u, v);
+#else
+  __builtin_memcpy (&z, dk_image_at (image, u, v), sizeof z);
+#endif
+  return z > 0 && z < INFINITY ? z : 0;
+}
+
+/* Only into a picture of our own, which is aligned. What 16 bits can't hold becomes a hole. */
+DK_INLINE void
+dk_depth_store (const DkImage *image, uint32_t u, uint32_t v, float z)
+{
+  uint32_t steps = z < 65534.5f ? (uint32_t) (z + 0.5f) : 0;
+
+  if (image->bits == 32)
+    *(float *) dk_image_at (image, u, v) = z;
+  else
+    *(uint16_t *) dk_image_at (image, u, v) =
+        (uint16_t) (image->big_endian ? steps << 8 | steps >> 8 : steps);
+}
+
+DK_INLINE double
+dk_depth_unit_m (const DkImage *image, double depth_scale_m)
+{
+  return image->bits == 32 ? 1 : depth_scale_m;
 }
 
 /* A box of voxels. A dense grid stores them with z fastest. */

@@ -88,13 +88,6 @@ DK_OPERATOR (cells_group, const DkCells *cells);
 /* Copies the rows that @source names, or zeros where that is negative. */
 DK_OPERATOR (gather_rows, const DkColumn *column, const int64_t *source, DkRows rows);
 
-DK_DEVICE bool
-dk_all_within (DkVec3 v, DkVec3 low, DkVec3 high)
-{
-  return v.x >= low.x && v.x < high.x && v.y >= low.y && v.y < high.y && v.z >= low.z &&
-         v.z < high.z;
-}
-
 DK_DEVICE DkCell
 dk_cell_of (const DkCells *c, DkVec3 p)
 {
@@ -240,15 +233,6 @@ dk_column_value (const DkColumn *column, size_t row, uint32_t element)
   return !column->in              ? 0
          : column->type == DK_F32 ? ((const float *) column->in)[i]
                                   : (float) dk_element_load (column->in, column->type, i);
-}
-
-DK_DEVICE void
-dk_column_copy_row (const DkColumn *column, size_t to, size_t from)
-{
-  size_t row_bytes = (size_t) column->width * dk_type_size (column->type);
-
-  memcpy ((uint8_t *) column->out + to * row_bytes, (const uint8_t *) column->in + from * row_bytes,
-          row_bytes);
 }
 
 DK_END_DECLS

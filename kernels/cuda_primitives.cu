@@ -64,7 +64,7 @@ place_among_all (const Order *o, uint32_t i)
   uint32_t n = dk_rows_count (o->rows), place = 0;
 
   DK_EACH_LANE (other, n)
-    place += o->keys[other] < o->keys[i];
+    place += o->keys[other] < o->keys[i] + (other < i);
   place = dk_team_sum (place);
   if (dk_team_leads ())
     o->order[place] = i;
@@ -148,10 +148,7 @@ order_by_radix_sort (DkStream *stream, Order *o, int key_bits, DkScratch *scratc
       },
       [&] {
         DK_FOR (stream, number, o->rows, o);
-        if (o->rows.count) {
-          dk_copy (stream, &n, o->rows.count, sizeof n);
-          dk_stream_sync (stream);
-        }
+        n = dk_rows_fetch (stream, o->rows);
       },
       [&] (void *memory, size_t &bytes) {
         return cub::DeviceRadixSort::SortPairs (memory, bytes, o->keys, sorted_keys, o->dealt,

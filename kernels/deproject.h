@@ -11,7 +11,7 @@ typedef struct {
 } DkDeproject;
 
 typedef struct {
-  DkImage depth; /* 16 bits of z; 0 and 65535 are holes */
+  DkImage depth;
   const DkCamera *camera;
   double depth_scale_m;
   double min_depth_m, max_depth_m; /* inclusive */

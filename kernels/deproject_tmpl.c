@@ -1,6 +1,8 @@
 #include "backend.h"
 #include "deproject.h"
 
+#include <float.h>
+
 /* The unit of work is a quad: four pixels of a row, which share a cell of the ray table. */
 #define QUAD 4
 #define QUADS_PER_WORD (32 / QUAD)
@@ -13,8 +15,7 @@ typedef struct {
   DkPose world_from_camera;
   bool has_pose;
   bool aligned; /* every quad is whole, and can be loaded at once */
-  float depth_scale_m;
-  uint32_t min_raw, max_raw;
+  float unit_m, min_raw, max_raw;
   uint32_t quads_per_row, n_quads;
   DkVec3 *positions;
   DkMarks valid;
@@ -23,7 +24,7 @@ typedef struct {
 
 typedef struct {
   uint32_t u, v;
-  uint32_t raw[QUAD]; /* 0 beyond the row's end */
+  float raw[QUAD]; /* 0 beyond the row's end */
 } Quad;
 
 DK_DEVICE Quad
@@ -31,18 +32,24 @@ load_quad (const Args *a, uint32_t index)
 {
   Quad quad = { index % a->quads_per_row * QUAD, index / a->quads_per_row, { 0 } };
 
-  if (a->aligned) {
+  if (a->aligned && a->depth.bits == 32) {
+    DkFloat4 four;
+
+    dk_load (&four, dk_image_at (&a->depth, quad.u, quad.v));
+    for (int i = 0; i < QUAD; i++)
+      quad.raw[i] = four.at[i];
+  } else if (a->aligned) {
     const uint64_t low_bytes = 0x00ff00ff00ff00ffu;
     uint64_t bits = *(const uint64_t *) dk_image_at (&a->depth, quad.u, quad.v);
 
     if (a->depth.big_endian)
       bits = (bits & low_bytes) << 8 | (bits >> 8 & low_bytes);
     for (int i = 0; i < QUAD; i++)
-      quad.raw[i] = (uint32_t) (bits >> 16 * i) & 0xffff;
+      quad.raw[i] = (float) (uint16_t) (bits >> 16 * i);
   } else {
     for (int i = 0; i < QUAD; i++)
       if (quad.u + i < a->depth.width)
-        quad.raw[i] = dk_image_sample (&a->depth, quad.u + i, quad.v);
+        quad.raw[i] = dk_depth_load (&a->depth, quad.u + i, quad.v);
   }
   return quad;
 }
@@ -57,7 +64,7 @@ quad_points (const Args *a, const Quad *quad, DkVec3 points[QUAD])
   dk_rays_along_row (&a->rays, quad->u, quad->v, QUAD, rays);
   for (int i = 0; i < QUAD; i++) {
     bool valid = quad->raw[i] >= a->min_raw && quad->raw[i] <= a->max_raw && !isnan (rays[i].x);
-    float z = (float) quad->raw[i] * a->depth_scale_m;
+    float z = quad->raw[i] * a->unit_m;
     DkVec3 point = dk_vec3 (rays[i].x * z, rays[i].y * z, z);
 
     if (a->has_pose)
@@ -163,20 +170,19 @@ write_organized_lines (const Args *a, uint32_t team)
 DK_TEAM_KERNEL (write_organized_lines, Args)
 #endif
 
-static bool
-is_identity (const double matrix[16])
+/* In the picture's units. A limit that falls on a step includes it, however it rounds. */
+static void
+set_limits (Args *a, const DkDeprojectParams *params)
 {
-  for (int i = 0; i < 16; i++)
-    if (matrix[i] != (i % 5 == 0))
-      return false;
-  return true;
-}
-
-/* A depth limit in the picture's units. One that falls on a step includes it, however it rounds. */
-static double
-raw_limit (double depth_m, double depth_scale_m, double slack)
-{
-  return DK_CLAMP (depth_m / depth_scale_m * (1 + slack), 0.0, 65535.0);
+  if (a->depth.bits == 32) {
+    a->min_raw = (float) DK_CLAMP (params->min_depth_m, FLT_MIN, FLT_MAX);
+    a->max_raw = (float) DK_MIN (params->max_depth_m, FLT_MAX);
+  } else {
+    a->min_raw = (float) DK_CLAMP (ceil (params->min_depth_m / params->depth_scale_m * (1 - 1e-9)),
+                                   1.0, 65535.0);
+    a->max_raw =
+        (float) DK_MIN (floor (params->max_depth_m / params->depth_scale_m * (1 + 1e-9)), 65534.0);
+  }
 }
 
 void
@@ -184,25 +190,24 @@ DK_FN (deproject) (DkStream *stream, DkDeproject *state, const DkDeprojectParams
 {
   const DkImage *depth = &params->depth;
   uint32_t quads_per_row = DK_DIV_UP (depth->width, QUAD);
-  double min_raw = ceil (raw_limit (params->min_depth_m, params->depth_scale_m, -1e-9));
-  double max_raw = floor (raw_limit (params->max_depth_m, params->depth_scale_m, 1e-9));
 
   DK_FN (ray_table_update) (stream, &state->rays, &params->camera->lens);
   Args a = {
     .depth = *depth,
     .rays = state->rays.rays,
     .world_from_camera = dk_camera_pose (params->camera),
-    .has_pose = !is_identity (params->camera->world_from_camera),
-    .aligned = depth->width % QUAD == 0 && ((uintptr_t) depth->data | depth->stride) % 8 == 0,
-    .depth_scale_m = (float) params->depth_scale_m,
-    .min_raw = (uint32_t) DK_MAX (min_raw, 1.0),
-    .max_raw = (uint32_t) DK_MIN (max_raw, 65534.0),
+    .has_pose = !dk_matrix_is_identity (params->camera->world_from_camera),
+    .aligned =
+        depth->width % QUAD == 0 &&
+        ((uintptr_t) depth->data | depth->stride) % ((size_t) QUAD * depth->pixel_stride) == 0,
+    .unit_m = (float) dk_depth_unit_m (depth, params->depth_scale_m),
     .quads_per_row = quads_per_row,
     .n_quads = quads_per_row * depth->height,
     .positions = params->positions,
     .counters = params->counters,
   };
 
+  set_limits (&a, params);
   DkRows teams = dk_rows (DK_DIV_UP (a.n_quads, QUADS_PER_TEAM));
 
   if (params->organized) {

@@ -216,6 +216,18 @@ dk_fill (DkStream *stream, void *data, uint8_t value, size_t size)
     stream->device->driver->fill (stream, data, value, size);
 }
 
+uint32_t
+dk_rows_fetch (DkStream *stream, DkRows rows)
+{
+  uint32_t count = rows.bound;
+
+  if (rows.count) {
+    dk_copy (stream, &count, rows.count, sizeof count);
+    dk_stream_sync (stream);
+  }
+  return dk_stream_ok (stream) ? count : 0;
+}
+
 static bool poison_wanted;
 
 static void

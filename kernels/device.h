@@ -84,6 +84,9 @@ void dk_copy_rows (DkStream *stream, void *to, size_t to_stride, const void *fro
                    size_t from_stride, size_t row_bytes, size_t rows);
 void dk_fill (DkStream *stream, void *data, uint8_t value, size_t size);
 
+/* Waits for the count, if it is on the device. 0 if the stream has failed. */
+uint32_t dk_rows_fetch (DkStream *stream, DkRows rows);
+
 /* A point in a stream's work. NULL is a fence that has been passed, and the only kind on the CPU.
  */
 typedef struct DkFence DkFence;

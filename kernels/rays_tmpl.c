@@ -6,6 +6,7 @@
 
 typedef struct {
   DkLens lens;
+  DkDistortion distortion;
   double max_radius;
   DkRays rays;
   DkRay *nodes;
@@ -18,7 +19,7 @@ exact_correction (const Args *a, uint32_t u, uint32_t v)
   double pinhole[2] = { (u - a->lens.cx) / a->lens.fx, (v - a->lens.cy) / a->lens.fy }, ray[2];
   DkRay correction = { NAN, NAN };
 
-  if (dk_lens_undistort (&a->lens, a->max_radius, pinhole, ray)) {
+  if (dk_undistort (&a->distortion, a->max_radius, pinhole, ray)) {
     correction.x = (float) (ray[0] - pinhole[0]);
     correction.y = (float) (ray[1] - pinhole[1]);
   }
@@ -52,7 +53,10 @@ check_cell (const Args *a, uint32_t i)
     v = DK_MIN (v, a->lens.height - 1);
     DkRay exact = exact_correction (a, u, v);
     DkVec3 table = dk_ray_direction (&corrections_only, u, v);
-    if (!(fabsf (table.x - exact.x) <= TOLERANCE && fabsf (table.y - exact.y) <= TOLERANCE))
+    DkVec3 ray = dk_ray_direction (&a->rays, u, v);
+    /* Off its axis, a fisheye's pixels span ever more of these units. */
+    float tolerance = TOLERANCE * (a->distortion.bend == DK_BEND_FISHEYE ? dk_dot (ray, ray) : 1);
+    if (!(fabsf (table.x - exact.x) <= tolerance && fabsf (table.y - exact.y) <= tolerance))
       dk_atomic_max (a->inaccurate, 1u);
   }
 }
@@ -92,14 +96,15 @@ DK_FN (ray_table_update) (DkStream *stream, DkRayTable *table, const DkLens *len
     return;
 
   Args a = { .lens = *lens,
+             .distortion = dk_lens_distortion (lens),
              .rays = { .cx = (float) lens->cx,
                        .cy = (float) lens->cy,
                        .inverse_fx = (float) (1 / lens->fx),
                        .inverse_fy = (float) (1 / lens->fy) } };
-  if (dk_lens_distorts (lens)) {
+  if (a.distortion.bend != DK_BEND_NONE) {
     static const uint32_t steps_log2[] = { 5, 4, 3, 2, 0 };
 
-    a.max_radius = dk_lens_max_radius (lens);
+    a.max_radius = dk_distortion_max_radius (&a.distortion);
     for (int i = 0; !tabulate (stream, table, &a, steps_log2[i]); i++)
       continue;
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "camera.h"
-#include "device.h"
+#include "rows.h"
 
 DK_BEGIN_DECLS
 
@@ -33,8 +33,15 @@ typedef struct {
   const DkVec3 *positions;
   const uint8_t *colors; /* RGBA, or NULL */
   DkRows points;
-  const DkVec3 *viewpoint; /* colour by distance from it, or if NULL by height */
-  double point_size_m;     /* 0: from the cloud's density */
+  const DkVec3 *normals; /* or NULL */
+  bool shades;
+  /* With no colours, the first of these that is given picks from the colour map; or else the
+   * height. */
+  DkColumn values;
+  uint32_t element;
+  const DkVec3 *viewpoint; /* the distance from it */
+  bool colors_by_normal;
+  double point_size_m; /* 0: from the cloud's density */
 } DkRenderPointsParams;
 
 typedef struct {

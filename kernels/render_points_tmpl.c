@@ -1,6 +1,7 @@
 /* Points are discs in a depth buffer. Eye-dome lighting darkens what has something nearer beside
- * it, which shows shape without normals. */
+ * it, which shows shape even without normals. */
 #include "canvas.h"
+#include "element.h"
 
 #define N_SAMPLES 1024
 /* x, y, z and what is coloured by. */
@@ -26,16 +27,25 @@ typedef struct {
   const DkVec3 *positions;
   const uint8_t *colors;
   DkRows points;
+  const DkVec3 *normals;
+  DkColumn values;
+  uint32_t element;
+  bool shades, colors_by_normal;
   DkVec3 up, viewpoint;
   bool has_viewpoint;
   float point_size_m;
 } Args;
 
 DK_DEVICE float
-measure (const Args *a, DkVec3 point, uint32_t which)
+measure (const Args *a, uint32_t row, uint32_t which)
 {
+  DkVec3 point = a->positions[row];
+
   if (which < 3)
     return dk_axis (point, (int) which);
+  if (a->values.in)
+    return (float) dk_element_load (a->values.in, a->values.type,
+                                    (size_t) row * a->values.width + a->element);
   return a->has_viewpoint ? dk_length (dk_sub (point, a->viewpoint)) : dk_dot (point, a->up);
 }
 
@@ -47,9 +57,10 @@ find_limit (const Args *a, uint32_t item)
 
   DK_EACH_SHARE (i, own, N_SAMPLES) {
     uint32_t row = (uint32_t) (((uint64_t) i * n + dk_hash (i) % DK_MAX (n, 1u)) / N_SAMPLES);
-    bool finite = n > 0 && dk_is_finite (a->positions[row]);
+    bool finite =
+        n > 0 && dk_is_finite (a->positions[row]) && fabsf (measure (a, row, item / 2)) < INFINITY;
 
-    keys[own] = finite ? dk_float_order (measure (a, a->positions[row], item / 2)) : UINT32_MAX;
+    keys[own] = finite ? dk_float_order (measure (a, row, item / 2)) : UINT32_MAX;
     n_finite += finite;
   }
   n_finite = dk_team_sum (n_finite);
@@ -64,7 +75,7 @@ find_limit (const Args *a, uint32_t item)
     limit |= dk_team_sum (below) <= rank ? bit : 0;
   }
   if (dk_team_leads ()) {
-    a->framing->found[item / 2][item % 2] = dk_ordered_float (limit);
+    a->framing->found[item / 2][item % 2] = n_finite ? dk_ordered_float (limit) : 0;
     if (item == 0)
       a->framing->n_finite = n_finite;
   }
@@ -97,6 +108,41 @@ place_eye (const Args *a, uint32_t unused)
 }
 DK_KERNEL (place_eye, Args)
 
+DK_DEVICE DkVec3
+color_of (const Args *a, uint32_t i)
+{
+  const DkVec3 unknown = dk_vec3 (96, 96, 96);
+  const float *limits = a->framing->limits[3];
+
+  if (a->colors) {
+    const uint8_t *own = a->colors + (size_t) i * 4;
+
+    return own[3] ? dk_vec3 (own[0], own[1], own[2]) : unknown;
+  }
+  if (a->colors_by_normal) {
+    DkVec3 normal = dk_normalize (a->normals[i]);
+
+    return dk_is_finite (normal) ? dk_advance (dk_vec3 (127.5f, 127.5f, 127.5f), normal, 127)
+                                 : unknown;
+  }
+  float value = measure (a, i, 3);
+  return fabsf (value) < INFINITY
+             ? dk_canvas_color (&a->canvas, (value - limits[0]) / (limits[1] - limits[0]))
+             : unknown;
+}
+
+/* From a lamp above and to the left of the eye, on either side of the surface. */
+DK_DEVICE float
+light_on (const Args *a, uint32_t i)
+{
+  const DkCanvas *c = &a->canvas;
+  DkVec3 lamp =
+      dk_advance (dk_advance (dk_scale (c->forward, 0.8f), c->down, 0.48f), c->right, 0.36f);
+  float facing = a->shades ? fabsf (dk_dot (dk_normalize (a->normals[i]), lamp)) : 1;
+
+  return facing < 1 ? 0.3f + 0.7f * facing : 1;
+}
+
 DK_DEVICE void
 draw_point (const Args *a, uint32_t i)
 {
@@ -107,11 +153,7 @@ draw_point (const Args *a, uint32_t i)
   if (!dk_canvas_splat (&a->canvas, &f->eye, point, f->radius_m, &splat))
     return;
 
-  const uint8_t *own = a->colors ? a->colors + (size_t) i * 4 : NULL;
-  float fraction = (measure (a, point, 3) - f->limits[3][0]) / (f->limits[3][1] - f->limits[3][0]);
-  uint32_t rgb = !own     ? dk_pack_rgb (dk_canvas_color (&a->canvas, fraction))
-                 : own[3] ? (uint32_t) own[0] << 16 | own[1] << 8 | own[2]
-                          : 0x606060;
+  uint32_t rgb = dk_pack_rgb (dk_scale (color_of (a, i), light_on (a, i)));
   for (int32_t v = splat.v0; v <= splat.v1; v++)
     for (int32_t u = splat.u0; u <= splat.u1; u++)
       if (dk_splat_inside (&splat, u, v) >= 0)
@@ -167,6 +209,11 @@ DK_FN (render_points) (DkStream *stream, DkRender *state, const DkRenderPointsPa
     .positions = params->positions,
     .colors = params->colors,
     .points = params->points,
+    .normals = params->normals,
+    .values = params->values,
+    .element = params->element,
+    .shades = params->shades && params->normals,
+    .colors_by_normal = params->colors_by_normal,
     .up = params->view.up,
     .viewpoint = params->viewpoint ? *params->viewpoint : dk_vec3 (0, 0, 0),
     .has_viewpoint = params->viewpoint != NULL,

@@ -11,11 +11,13 @@ measure_lens (DkSight *sight, const DkLens *lens)
 {
   double corner = hypot ((DK_MAX (lens->cx, lens->width - lens->cx) + 1) / lens->fx,
                          (DK_MAX (lens->cy, lens->height - lens->cy) + 1) / lens->fy);
-  double tangential = 6 * (fabs (lens->k[2]) + fabs (lens->k[3])), r = 0, image_r = 0, stretch = 1;
+  DkDistortion distortion = dk_lens_distortion (lens);
+  double tangential = 6 * (fabs (distortion.k[2]) + fabs (distortion.k[3])), r = 0, image_r = 0,
+         stretch = 1;
 
-  while (sight->distorts && image_r - tangential * r * r < corner && r < 100) {
+  while (distortion.bend && image_r - tangential * r * r < corner && r < 100) {
     double step = 0.01 * corner * (1 + r * r), next = r + step,
-           next_image_r = next * dk_lens_radial (lens->k, next * next);
+           next_image_r = next * dk_distortion_radial (&distortion, next * next);
 
     if (!(next_image_r > image_r))
       break;
@@ -23,7 +25,8 @@ measure_lens (DkSight *sight, const DkLens *lens)
     r = next;
     image_r = next_image_r;
   }
-  sight->max_radius = (float) (sight->distorts ? r : corner);
+  sight->distortion = dk_distortion_narrow (&distortion);
+  sight->max_radius = (float) (distortion.bend ? r : corner);
   sight->max_stretch = (float) stretch;
 }
 
@@ -68,9 +71,6 @@ dk_sight_init (DkSight *sight, const DkView *view, const DkGrid *grid)
   sight->world_from_camera = dk_camera_pose (view->camera);
   sight->world_from_camera.translation = dk_vec3_from_doubles (from_centre);
 
-  sight->distorts = dk_lens_distorts (lens);
-  for (int i = 0; i < DK_MAX_COEFFICIENTS; i++)
-    sight->k[i] = (float) lens->k[i];
   measure_lens (sight, lens);
 
   double typical_m =

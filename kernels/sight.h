@@ -39,8 +39,7 @@ typedef struct {
   DkVec3 half_voxel;    /* of the box round a voxel, in the camera's frame */
   float fx, fy, cx, cy; /* in cells, from the picture's corner */
   float width, height;  /* in cells */
-  bool distorts;
-  float k[DK_MAX_COEFFICIENTS];
+  DkDistortionf distortion;
   float max_radius;  /* normalised; nothing in the picture is beyond it */
   float max_stretch; /* of the lens, anywhere in the picture */
 
@@ -84,15 +83,16 @@ dk_sight_centred (const DkSight *sight, DkVec3 voxel)
   return dk_add (sight->first_centred, dk_mul (voxel, sight->voxel_size_m));
 }
 
-DK_INLINE void
+/* Returns the most that the lens stretches things there. */
+DK_INLINE float
 dk_sight_project (const DkSight *sight, float x, float y, DkFootprint *footprint)
 {
   float distorted[2] = { x, y };
+  float radial = sight->distortion.bend ? dk_distortf (&sight->distortion, x, y, distorted) : 1;
 
-  if (sight->distorts)
-    dk_lens_distortf (sight->k, x, y, distorted);
   footprint->u = fmaf (distorted[0], sight->fx, sight->cx);
   footprint->v = fmaf (distorted[1], sight->fy, sight->cy);
+  return sight->distortion.bend == DK_BEND_FISHEYE ? radial : sight->max_stretch;
 }
 
 /* Of the voxel whose centre is at @point in the camera's frame. Returns whether that is in view. */
@@ -100,16 +100,15 @@ DK_INLINE bool
 dk_sight_footprint (const DkSight *sight, DkVec3 point, DkFootprint *footprint)
 {
   float inverse_z = 1 / point.z, x = point.x * inverse_z, y = point.y * inverse_z;
-  float scale = inverse_z * sight->max_stretch;
+  float scale = inverse_z * dk_sight_project (sight, x, y, footprint);
 
-  dk_sight_project (sight, x, y, footprint);
   footprint->half_u =
       fmaf (fabsf (x), sight->half_voxel.z, sight->half_voxel.x) * scale * sight->fx;
   footprint->half_v =
       fmaf (fabsf (y), sight->half_voxel.z, sight->half_voxel.y) * scale * sight->fy;
   return point.z > sight->half_voxel.z && footprint->u >= 0 && footprint->u < sight->width &&
          footprint->v >= 0 && footprint->v < sight->height &&
-         (!sight->distorts || x * x + y * y < sight->max_radius * sight->max_radius);
+         (!sight->distortion.bend || x * x + y * y < sight->max_radius * sight->max_radius);
 }
 
 /* Whether the voxel's centre, which is in view, isn't masked. */

@@ -117,6 +117,20 @@ add_values (const Args *a, uint32_t i)
 DK_KERNEL (add_values, Args)
 
 DK_DEVICE void
+store_coords (const DkThinParams *p, size_t voxel, DkCell cell)
+{
+  const int64_t coords[3] = { p->first_cell[0] + cell.x, p->first_cell[1] + cell.y,
+                              p->first_cell[2] + cell.z };
+
+  for (size_t axis = 0; axis < 3; axis++) {
+    if (p->wide_coords)
+      ((int64_t *) p->coords)[3 * voxel + axis] = coords[axis];
+    else
+      ((int32_t *) p->coords)[3 * voxel + axis] = (int32_t) coords[axis];
+  }
+}
+
+DK_DEVICE void
 finish_voxel (const Args *a, uint32_t voxel)
 {
   const DkCells *c = &a->cells;
@@ -129,7 +143,7 @@ finish_voxel (const Args *a, uint32_t voxel)
   DkCellHead head = c->voxels[voxel];
   DkVec3 position = c->positions[head.first];
   a->p.counts[voxel] = (int32_t) head.count;
-  ((DkCell *) a->p.coords)[voxel] = dk_cell_of (c, position);
+  store_coords (&a->p, voxel, dk_cell_of (c, position));
   if (a->p.centroid && head.count > 1) {
     int64_t *sums = a->offset_sums + 4 * (size_t) voxel;
 

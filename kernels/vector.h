@@ -98,6 +98,13 @@ dk_is_finite (DkVec3 v)
   return fabsf (v.x) < INFINITY && fabsf (v.y) < INFINITY && fabsf (v.z) < INFINITY;
 }
 
+DK_INLINE bool
+dk_all_within (DkVec3 v, DkVec3 low, DkVec3 high)
+{
+  return v.x >= low.x && v.x < high.x && v.y >= low.y && v.y < high.y && v.z >= low.z &&
+         v.z < high.z;
+}
+
 DK_INLINE DkVec3
 dk_rotate (const DkPose *pose, DkVec3 v)
 {

@@ -2,8 +2,7 @@
  * with one engine, cells.h, and their results don't depend on the order of the work. */
 #pragma once
 
-#include "device.h"
-#include "vector.h"
+#include "rows.h"
 
 DK_BEGIN_DECLS
 
@@ -32,14 +31,6 @@ enum {
   DK_PILLAR_POINTS_DROPPED,
 };
 
-/* An array that goes with the points. */
-typedef struct {
-  const void *in; /* NULL reads as zeros */
-  void *out;
-  DkType type;
-  uint32_t width; /* elements in a row */
-} DkColumn;
-
 typedef struct {
   const DkVec3 *positions;
   DkRows points;
@@ -54,7 +45,10 @@ typedef struct {
 typedef struct {
   bool centroid; /* or each voxel's first point */
   DkVec3 *positions;
-  int32_t *counts, *coords;
+  int32_t *counts;
+  void *coords; /* 3 of int32_t, or if they are wide of int64_t */
+  bool wide_coords;
+  int64_t first_cell[3]; /* is added to them */
   DkColumn averaged[3];
   uint32_t n_averaged;
   const DkColumn *copied; /* from the first point */

@@ -1,6 +1,7 @@
 /* What the tests share. */
 #pragma once
 
+#include "common/rigfile.h"
 #include "common/safetensors.h"
 #include "common/text.h"
 

@@ -1,0 +1,141 @@
+/* COLMAP's text model. With images.txt beside cameras.txt, each image is a camera, in the order of
+ * their names. The first pixel's centre is at 0.5. */
+#include "importer.h"
+
+/* Most of that file is the images' points. */
+#define MAX_IMAGES_BYTES (512 << 20)
+
+static const struct {
+  const gchar *name;
+  guint n_focal, n_coefficients;
+  DkLensModel model;
+} models[] = {
+  { "SIMPLE_PINHOLE", 1, 0, DK_LENS_NONE },
+  { "PINHOLE", 2, 0, DK_LENS_NONE },
+  { "SIMPLE_RADIAL", 1, 1, DK_LENS_BROWN_CONRADY },
+  { "RADIAL", 1, 2, DK_LENS_BROWN_CONRADY },
+  { "OPENCV", 2, 4, DK_LENS_BROWN_CONRADY },
+  { "FULL_OPENCV", 2, 8, DK_LENS_BROWN_CONRADY },
+  { "SIMPLE_RADIAL_FISHEYE", 1, 1, DK_LENS_KANNALA_BRANDT },
+  { "RADIAL_FISHEYE", 1, 2, DK_LENS_KANNALA_BRANDT },
+  { "OPENCV_FISHEYE", 2, 4, DK_LENS_KANNALA_BRANDT },
+  { "FOV", 2, 1, DK_LENS_FTHETA },
+};
+
+static gchar *
+next_word (gchar **rest)
+{
+  gchar *word = *rest ? strsep (rest, " \t") : "";
+
+  if (*rest)
+    *rest += strspn (*rest, " \t");
+  return word;
+}
+
+/* CAMERA_ID MODEL WIDTH HEIGHT PARAMS[] */
+static gboolean
+read_camera (GstDepthImport *import, gchar *line, GError **error)
+{
+  const gchar *id = next_word (&line), *model = next_word (&line);
+  GstDepthVector numbers = { 0 };
+  GstDepthCamera camera;
+  DkLens *lens = &camera.geometry.lens;
+  gsize i = 0;
+
+  while (i < G_N_ELEMENTS (models) && g_ascii_strcasecmp (model, models[i].name) != 0)
+    i++;
+  if (i == G_N_ELEMENTS (models))
+    return gst_depth_fail_setting (
+        error, "MODEL is \"%.60s\", which is none of the lens models here", model);
+  if (!line || !gst_depth_scan_numbers (line, &numbers) ||
+      numbers.n != 4 + models[i].n_focal + models[i].n_coefficients)
+    return gst_depth_fail_setting (error, "%s takes WIDTH, HEIGHT and %u PARAMS", model,
+                                   2 + models[i].n_focal + models[i].n_coefficients);
+
+  const gdouble *centre = numbers.v + 2 + models[i].n_focal;
+  gst_depth_camera_init (&camera);
+  *lens = (DkLens){ 0, 0, numbers.v[2], centre[-1], centre[0] - 0.5, centre[1] - 0.5 };
+  return gst_depth_import_side (numbers.v[0], "WIDTH", &lens->width, error) &&
+         gst_depth_import_side (numbers.v[1], "HEIGHT", &lens->height, error) &&
+         gst_depth_import_distortion (lens, models[i].model, centre + 2, models[i].n_coefficients,
+                                      "PARAMS", error) &&
+         gst_depth_import_add (import, &camera, id, error);
+}
+
+/* IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME, or else a line of points: numbers in threes. */
+static gboolean
+read_image (GstDepthImport *import, const GArray *cameras, gchar *line, GError **error)
+{
+  const gchar *words[9];
+  gdouble numbers[9], tenth;
+  guint n = 0;
+
+  while (n < 9 && gst_depth_parse_number (words[n] = next_word (&line), &numbers[n]))
+    n++;
+  if (n % 3 == 0 && n > 0 && !line && (n == 9 || !*words[n]))
+    return TRUE;
+  if (n < 9)
+    return gst_depth_fail_setting (error, "an image must be 9 numbers and a NAME");
+
+  g_autofree gchar *first = g_strndup (line, strcspn (line, " \t"));
+  if (line[strlen (first)] && gst_depth_parse_number (first, &tenth))
+    return TRUE;
+  for (guint i = 0; i < cameras->len; i++) {
+    GstDepthCamera camera = g_array_index (cameras, GstDepthCamera, i);
+    gdouble *pose = camera.geometry.world_from_camera;
+
+    if (!g_str_equal (camera.name, words[8]))
+      continue;
+    if (!gst_depth_pose_from_quaternion (pose, numbers + 1, numbers + 5))
+      return gst_depth_fail_setting (error, "%.60s: QW, QX, QY, QZ is not a unit quaternion", line);
+    gst_depth_pose_invert (pose, pose);
+    return gst_depth_import_add (import, &camera, line, error);
+  }
+  return gst_depth_fail_setting (error, "%.60s: CAMERA_ID %.20s is not in cameras.txt", line,
+                                 words[8]);
+}
+
+static gboolean
+read_images (GstDepthImport *import, const gchar *path, GError **error)
+{
+  g_autoptr (GArray) cameras = g_array_copy (import->cameras);
+  gsize length;
+  g_autofree gchar *text = gst_depth_import_read (path, MAX_IMAGES_BYTES, &length, error);
+  gchar *rest = text ? text + gst_depth_bom_length (text, length) : NULL;
+
+  g_array_set_size (import->cameras, 0);
+  for (gchar *line; (line = gst_depth_import_next_line (&rest));)
+    if (!read_image (import, cameras, line, error))
+      return FALSE;
+  if (text && import->cameras->len == 0)
+    g_array_append_vals (import->cameras, cameras->data, cameras->len);
+  return text != NULL;
+}
+
+/* With cam2 before cam10. */
+static gint
+compare_names (gconstpointer a, gconstpointer b)
+{
+  return strverscmp (((const GstDepthCamera *) a)->name, ((const GstDepthCamera *) b)->name);
+}
+
+gboolean
+gst_depth_import_colmap (GstDepthImport *import, GError **error)
+{
+  g_autofree gchar *copy = g_strdup (import->text);
+  gchar *rest = copy, *line = gst_depth_import_next_line (&rest);
+
+  if (!line ||
+      !g_regex_match_simple ("^\\d+\\s+[a-z_]{3,}(\\s|$)", line, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+    return TRUE;
+  for (; line; line = gst_depth_import_next_line (&rest))
+    if (!read_camera (import, line, error))
+      return gst_depth_fail_in (error, "camera %.20s: ", line);
+
+  g_autofree gchar *folder = import->path ? g_path_get_dirname (import->path) : NULL;
+  g_autofree gchar *images = folder ? g_build_filename (folder, "images.txt", NULL) : NULL;
+  if (images && g_file_test (images, G_FILE_TEST_EXISTS) && !read_images (import, images, error))
+    return gst_depth_fail_in (error, "%s: ", images);
+  g_array_sort (import->cameras, compare_names);
+  return TRUE;
+}

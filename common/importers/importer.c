@@ -1,0 +1,169 @@
+/* Finds out what kind of calibration a file is, and hands it to its reader. */
+#include "importer.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+
+#define MAX_FILE_CAMERAS 10000
+
+gboolean
+gst_depth_import_add_viewpoint (GstDepthImport *import, GstDepthCamera *camera, const gchar *name,
+                                GError **error)
+{
+  g_autofree gchar *valid = g_utf8_make_valid (name ? name : "", -1);
+  const gchar *end = valid + strlen (valid),
+              *start = end - MIN (end - valid, GST_DEPTH_MAX_NAME - 1);
+
+  if (import->cameras->len == MAX_FILE_CAMERAS)
+    return gst_depth_fail_setting (error, "it has more than %d cameras", MAX_FILE_CAMERAS);
+  g_strlcpy (camera->name, start == valid ? start : g_utf8_find_next_char (start - 1, NULL),
+             sizeof camera->name);
+  g_array_append_vals (import->cameras, camera, 1);
+  return TRUE;
+}
+
+gboolean
+gst_depth_import_add (GstDepthImport *import, GstDepthCamera *camera, const gchar *name,
+                      GError **error)
+{
+  GstDepthCamera fitted = *camera;
+
+  return (camera->fov_deg == 0 || gst_depth_camera_fit (&fitted, 1000, 1000, error)) &&
+         gst_depth_camera_validate (&fitted, error) &&
+         gst_depth_import_add_viewpoint (import, camera, name, error);
+}
+
+gchar *
+gst_depth_import_read (const gchar *path, gsize max_bytes, gsize *length, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+  GStatBuf status;
+  gchar *text = NULL;
+
+  if (g_stat (path, &status) != 0)
+    (void) gst_depth_fail (error, RESOURCE, NOT_FOUND, "%s", g_strerror (errno));
+  else if (!S_ISREG (status.st_mode) || (gsize) status.st_size > max_bytes)
+    (void) gst_depth_fail (error, RESOURCE, READ, "it must be a regular file of at most %zu MiB",
+                           max_bytes >> 20);
+  else if (!g_file_get_contents (path, &text, length, &cause))
+    (void) gst_depth_fail (error, RESOURCE, OPEN_READ, "%s", cause->message);
+  return text;
+}
+
+gchar *
+gst_depth_import_next_line (gchar **rest)
+{
+  while (*rest) {
+    gchar *line = strsep (rest, "\r\n");
+
+    if (*g_strstrip (line) && *line != '#')
+      return line;
+  }
+  return NULL;
+}
+
+/* Stops at the first that finds a camera. */
+static gboolean
+try_each (GstDepthImporter *const *importers, GstDepthImport *import, GError **error)
+{
+  for (; *importers && import->cameras->len == 0; importers++)
+    if (!(*importers) (import, error))
+      return FALSE;
+  return TRUE;
+}
+
+/* OpenCV's "%YAML:1.0" is not YAML, and a topic dump goes on after "---" with the next message. */
+static GstDepthDocument *
+parse_yaml (gchar *text, GError **error)
+{
+  g_autoptr (GRegex) directive =
+      g_regex_new ("^%YAML:", G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+  g_autoptr (GRegex) first = g_regex_new ("^[\\w{\\[]", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+  g_autoptr (GMatchInfo) at_directive = NULL;
+  g_autoptr (GMatchInfo) at_first = NULL;
+  gint start = 0;
+
+  if (g_regex_match (directive, text, 0, &at_directive) &&
+      g_match_info_fetch_pos (at_directive, 0, &start, NULL))
+    text[start] = '#';
+  const gchar *end = g_regex_match (first, text, 0, &at_first) &&
+                             g_match_info_fetch_pos (at_first, 0, &start, NULL)
+                         ? strstr (text + start, "\n---")
+                         : NULL;
+  GstDepthDocument *document =
+      gst_depth_document_parse (text, end ? (gsize) (end + 1 - text) : strlen (text), FALSE, error);
+
+  if (!document && strstr (text, "//"))
+    g_prefix_error (error, "comments start with #, not //: ");
+  return document;
+}
+
+static gboolean
+import_text (GstDepthImport *import, gchar *text, GError **error)
+{
+  static GstDepthImporter *const of_text[] = { gst_depth_import_colmap, gst_depth_import_kitti,
+                                               gst_depth_import_matrix, NULL };
+  static GstDepthImporter *const of_documents[] = {
+    gst_depth_import_rig,          gst_depth_import_azure_kinect, gst_depth_import_kalibr,
+    gst_depth_import_nerfstudio,   gst_depth_import_open3d,       gst_depth_import_opencv,
+    gst_depth_import_pixeltovoxel, gst_depth_import_realsense,    NULL
+  };
+
+  import->text = text;
+  if (!try_each (of_text, import, error))
+    return FALSE;
+  if (import->cameras->len > 0)
+    return TRUE;
+
+  gboolean xml = text[strspn (text, " \t\r\n")] == '<';
+  g_autoptr (GstDepthDocument) document =
+      xml ? gst_depth_document_parse_xml (text, strlen (text), error) : parse_yaml (text, error);
+  if (!document)
+    return FALSE;
+  import->root = fy_document_root (document);
+  if (xml)
+    import->root = gst_depth_node_member (import->root, "opencv_storage");
+  return (xml || gst_depth_node_check_keys (import->root, error)) &&
+         try_each (of_documents, import, error) &&
+         (import->cameras->len > 0 ||
+          gst_depth_fail_setting (
+              error, "it is not a rig file, a 3x3 matrix, or a calibration of ROS, OpenCV, "
+                     "Kalibr, Open3D, RealSense, Azure Kinect, COLMAP, KITTI, nerfstudio or "
+                     "Pixeltovoxelprojector"));
+}
+
+GstDepthRig *
+gst_depth_rig_import (const gchar *text, gsize length, const gchar *path, GError **error)
+{
+  g_autoptr (GArray) cameras = g_array_new (FALSE, FALSE, sizeof (GstDepthCamera));
+  g_autofree gchar *copy = g_strndup (text, length);
+  GstDepthImport import = { .path = path, .cameras = cameras };
+
+  if (strlen (copy) < length)
+    (void) gst_depth_fail_input (error, "it is not text in UTF-8");
+  else if (import_text (&import, copy + gst_depth_bom_length (copy, length), error))
+    return gst_depth_rig_new ((const GstDepthCamera *) cameras->data, cameras->len);
+  return NULL;
+}
+
+GstDepthRig *
+gst_depth_rig_load (const gchar *path, GError **error)
+{
+  /* A COLMAP model goes by its folder, or by either of its files. */
+  gboolean is_folder = g_file_test (path, G_FILE_TEST_IS_DIR);
+  g_autofree gchar *name = g_path_get_basename (path),
+                   *folder = is_folder ? g_strdup (path) : g_path_get_dirname (path);
+  g_autofree gchar *model = g_build_filename (folder, "cameras.txt", NULL);
+  const gchar *file =
+      (is_folder || g_str_equal (name, "images.txt")) && g_file_test (model, G_FILE_TEST_EXISTS)
+          ? model
+          : path;
+  gsize length;
+  g_autofree gchar *text =
+      gst_depth_import_read (file, GST_DEPTH_MAX_CALIBRATION_BYTES, &length, error);
+  GstDepthRig *rig = text ? gst_depth_rig_import (text, length, file, error) : NULL;
+
+  if (!rig)
+    g_prefix_error (error, "calibration %s: ", file);
+  return rig;
+}

@@ -1,0 +1,89 @@
+/* KITTI's calibrations of rectified pictures, for objects, tracking, odometry or raw data. The
+ * world is the lidar's frame if the file has that, and else the first rectified camera's. */
+#include "importer.h"
+
+/* @numbers is left empty if no line has a key that matches @pattern. */
+static gboolean
+read_line (GstDepthImport *import, const gchar *pattern, guint n, GstDepthVector *numbers,
+           GError **error)
+{
+  g_autofree gchar *whole =
+      g_strdup_printf ("^[ \\t]*(%s)(?::|[ \\t])[ \\t]*([-+.\\d][^#\\r\\n]*)", pattern);
+  g_autoptr (GRegex) line = g_regex_new (whole, G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW,
+                                         G_REGEX_MATCH_NEWLINE_ANYCRLF, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
+
+  numbers->n = 0;
+  if (!g_regex_match (line, import->text, 0, &match))
+    return TRUE;
+  g_auto (GStrv) parts = g_match_info_fetch_all (match);
+  return (gst_depth_scan_numbers (parts[2], numbers) && numbers->n == n) ||
+         gst_depth_fail_setting (error, "%s must be %u numbers", parts[1], n);
+}
+
+static gboolean
+read_rectified_from_world (GstDepthImport *import, gdouble pose[16], GError **error)
+{
+  GstDepthVector lidar, rectification;
+  gdouble turn[16];
+
+  gst_depth_pose_init (pose);
+  if (!read_line (import, "Tr_velo_to_cam|Tr_velo_cam|Tr", 12, &lidar, error) ||
+      !read_line (import, "R0_rect|R_rect", 9, &rectification, error))
+    return FALSE;
+  if (lidar.n == 0)
+    return rectification.n == 0 || gst_depth_fail_setting (error, "Tr_velo_to_cam is missing");
+  memcpy (pose, lidar.v, lidar.n * sizeof (gdouble));
+  if (rectification.n) {
+    gst_depth_pose_from_parts (turn, rectification.v, (gdouble[3]){ 0 });
+    gst_depth_pose_multiply (pose, turn, pose);
+  }
+  return gst_depth_pose_validate (pose, "R0_rect times Tr_velo_to_cam", error);
+}
+
+static gboolean
+read_camera (GstDepthImport *import, guint index, const gdouble rectified_from_world[16],
+             GError **error)
+{
+  g_autofree gchar *name = g_strdup_printf ("P%u", index),
+                   *keys = g_strdup_printf ("P%u|P_rect_0%u", index, index);
+  g_autofree gchar *size_key = g_strdup_printf ("S_rect_0%u", index);
+  GstDepthVector projection, size;
+  GstDepthCamera camera;
+  DkLens *lens = &camera.geometry.lens;
+  gdouble *pose = camera.geometry.world_from_camera, *p = projection.v;
+
+  gst_depth_camera_init (&camera);
+  if (!read_line (import, keys, 12, &projection, error) ||
+      !read_line (import, size_key, 2, &size, error))
+    return FALSE;
+  if (projection.n == 0)
+    return gst_depth_fail_setting (error, "%s is missing", name);
+  if (!gst_depth_import_intrinsics (lens, p, 4, name, error) ||
+      (size.n && !(gst_depth_import_side (size.v[0], size_key, &lens->width, error) &&
+                   gst_depth_import_side (size.v[1], size_key, &lens->height, error))))
+    return FALSE;
+  /* The last column is K times the camera's offset. */
+  pose[3] = (p[3] - lens->cx * p[11]) / lens->fx;
+  pose[7] = (p[7] - lens->cy * p[11]) / lens->fy;
+  pose[11] = p[11];
+  gst_depth_pose_multiply (pose, pose, rectified_from_world);
+  gst_depth_pose_invert (pose, pose);
+  return gst_depth_import_add (import, &camera, name, error) ||
+         gst_depth_fail_in (error, "%s: ", name);
+}
+
+gboolean
+gst_depth_import_kitti (GstDepthImport *import, GError **error)
+{
+  GstDepthVector first;
+  gdouble rectified_from_world[16];
+  gboolean ok = read_line (import, "P0|P_rect_00", 12, &first, error);
+
+  if (!ok || first.n == 0)
+    return ok;
+  ok = read_rectified_from_world (import, rectified_from_world, error);
+  for (guint i = 0; i < 4 && ok; i++)
+    ok = read_camera (import, i, rectified_from_world, error);
+  return ok;
+}

@@ -1,0 +1,27 @@
+/* K alone, as NumPy and others print it; or with a fourth row and column that say nothing. */
+#include "importer.h"
+
+gboolean
+gst_depth_import_matrix (GstDepthImport *import, GError **error)
+{
+  g_autofree gchar *copy = g_strdup (import->text);
+  GstDepthVector numbers = { 0 };
+  GstDepthCamera camera;
+  gchar *rest = copy;
+
+  for (gchar *line; (line = gst_depth_import_next_line (&rest));) {
+    line[strcspn (line, "#")] = '\0';
+    if (*g_strstrip (g_strdelimit (line, ",;[]", ' ')) && !gst_depth_scan_numbers (line, &numbers))
+      return TRUE;
+  }
+  if (numbers.n == 0)
+    return TRUE;
+  if (numbers.n != 9 &&
+      (numbers.n != 16 || numbers.v[3] != 0 || numbers.v[7] != 0 || numbers.v[11] != 0))
+    return gst_depth_fail_setting (
+        error, "it has %u numbers, and so is not a rig file or a 3x3 camera matrix", numbers.n);
+  gst_depth_camera_init (&camera);
+  return gst_depth_import_intrinsics (&camera.geometry.lens, numbers.v, numbers.n == 9 ? 3 : 4,
+                                      "the matrix", error) &&
+         gst_depth_import_add (import, &camera, NULL, error);
+}

@@ -1,0 +1,45 @@
+/* Open3D's PinholeCameraIntrinsic, PinholeCameraParameters and PinholeCameraTrajectory. Its
+ * matrices are column-major. */
+#include "importer.h"
+
+static gboolean
+read_camera (GstDepthImport *import, GstDepthNode *entry, GError **error)
+{
+  GstDepthNode *inner = gst_depth_node_member (entry, "intrinsic"),
+               *intrinsic = inner ? inner : entry;
+  GstDepthCamera camera;
+  gdouble *pose = camera.geometry.world_from_camera,
+          steps_per_m = 1 / GST_DEPTH_DEFAULT_DEPTH_SCALE_M;
+  GstDepthVector matrix;
+
+  gst_depth_camera_init (&camera);
+  if (!gst_depth_import_size (intrinsic, "width", "height", &camera.geometry.lens, error) ||
+      !gst_depth_import_numbers (intrinsic, "intrinsic_matrix", 9, &matrix, error) ||
+      !gst_depth_import_intrinsics (&camera.geometry.lens, matrix.v, 3, "intrinsic_matrix",
+                                    error) ||
+      !gst_depth_import_optional (intrinsic, "depth_scale", &steps_per_m, error) ||
+      (inner && !gst_depth_import_pose (entry, "extrinsic", TRUE, pose, error)))
+    return FALSE;
+  gst_depth_pose_invert (pose, pose);
+  /* Scripts that add this key write it either way up, and no camera's step is over a metre. */
+  camera.depth_scale_m = MIN (steps_per_m, 1 / steps_per_m);
+  return gst_depth_import_add (import, &camera, NULL, error);
+}
+
+gboolean
+gst_depth_import_open3d (GstDepthImport *import, GError **error)
+{
+  GstDepthNode *root = import->root, *list = gst_depth_node_member (root, "parameters"), *entry;
+  GstDepthNode *matrix = gst_depth_node_member (root, "intrinsic_matrix");
+  gpointer iterator = NULL;
+
+  /* OpenCV's matrices, which some call the same, are mappings and come with a distortion. */
+  if ((matrix && fy_node_is_sequence (matrix) &&
+       !gst_depth_node_member (root, GST_DEPTH_DISTORTION_KEYS)) ||
+      gst_depth_node_member (gst_depth_node_member (root, "intrinsic"), "intrinsic_matrix"))
+    return read_camera (import, root, error);
+  while (list && (entry = fy_node_sequence_iterate (list, &iterator)))
+    if (!read_camera (import, entry, error))
+      return gst_depth_fail_in (error, "parameters %u: ", import->cameras->len);
+  return TRUE;
+}

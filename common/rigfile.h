@@ -1,0 +1,22 @@
+/* Calibrations as text: our own rig file, and the files of other tools. */
+#pragma once
+
+#include "camera.h"
+
+G_BEGIN_DECLS
+
+/* Only a rig file. */
+GstDepthRig *gst_depth_rig_parse (const gchar *text, gsize length, GError **error);
+/* Any kind of calibration, found by its content. @path is for files that come in pairs. */
+GstDepthRig *gst_depth_rig_import (const gchar *text, gsize length, const gchar *path,
+                                   GError **error);
+GstDepthRig *gst_depth_rig_load (const gchar *path, GError **error);
+
+/* As a rig file, with @line_break between the cameras. */
+gchar *gst_depth_rig_format (const GstDepthCamera *cameras, guint n_cameras,
+                             const gchar *line_break);
+
+/* The most coefficients that it has. */
+guint gst_depth_lens_model_length (DkLensModel model);
+
+G_END_DECLS

@@ -1,0 +1,146 @@
+/* Prints calibration files of any kind as one rig file. */
+#include "common/error.h"
+#include "common/rigfile.h"
+#include "common/text.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+typedef struct {
+  GArray *cameras;
+  /* For the next file. */
+  gchar *camera, *name, *size, *pose, *depth_scale;
+} Job;
+
+static gboolean
+set_size (GstDepthCamera *camera, const gchar *text, GError **error)
+{
+  g_auto (GStrv) sides = g_strsplit_set (text, "xX", -1);
+  guint64 width, height;
+
+  if (g_strv_length (sides) != 2 ||
+      !g_ascii_string_to_unsigned (sides[0], 10, 1, G_MAXUINT16, &width, NULL) ||
+      !g_ascii_string_to_unsigned (sides[1], 10, 1, G_MAXUINT16, &height, NULL))
+    return gst_depth_fail_setting (error, "--size is \"%s\", but must be like 640x480", text);
+  if (camera->geometry.lens.width || !gst_depth_camera_has_lens (camera))
+    return gst_depth_camera_fit (camera, width, height, error);
+  gst_depth_camera_set_size (camera, width, height);
+  return TRUE;
+}
+
+static gboolean
+move (GstDepthCamera *camera, const gchar *text, GError **error)
+{
+  gdouble *pose = camera->geometry.world_from_camera, motion[16];
+  GstDepthVector numbers;
+
+  if (!gst_depth_parse_vector (text, &numbers) || (numbers.n != 12 && numbers.n != 16))
+    return gst_depth_fail_setting (error, "--pose must be 12 or 16 comma-separated numbers");
+  gst_depth_pose_init (motion);
+  memcpy (motion, numbers.v, numbers.n * sizeof (gdouble));
+  gst_depth_pose_multiply (pose, motion, pose);
+  return gst_depth_pose_validate (motion, "--pose", error);
+}
+
+static gboolean
+add_camera (Job *job, GstDepthCamera camera, gboolean is_alone, GError **error)
+{
+  g_autofree gchar *name = !job->name ? g_strdup (camera.name)
+                           : is_alone ? g_strdup (job->name)
+                                      : g_strconcat (job->name, "-", camera.name, NULL);
+
+  if (g_strlcpy (camera.name, name, sizeof camera.name) >= sizeof camera.name ||
+      !g_utf8_validate (name, -1, NULL))
+    return gst_depth_fail_setting (error, "the name \"%s\" must be at most %zu bytes of UTF-8",
+                                   name, sizeof camera.name - 1);
+  if (job->depth_scale && !(gst_depth_parse_number (job->depth_scale, &camera.depth_scale_m) &&
+                            camera.depth_scale_m > 0))
+    return gst_depth_fail_setting (error, "--depth-scale must be metres per step, such as 0.001");
+  if ((job->size && !set_size (&camera, job->size, error)) ||
+      (job->pose && !move (&camera, job->pose, error)))
+    return FALSE;
+  g_array_append_val (job->cameras, camera);
+  return TRUE;
+}
+
+static gboolean
+forget_options (Job *job)
+{
+  gchar **options[] = { &job->camera, &job->name, &job->size, &job->pose, &job->depth_scale };
+  gboolean any = FALSE;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (options); i++) {
+    any |= *options[i] != NULL;
+    g_clear_pointer (options[i], g_free);
+  }
+  return any;
+}
+
+static gboolean
+add_file (Job *job, const gchar *path, GError **error)
+{
+  g_autoptr (GstDepthRig) rig = gst_depth_rig_load (path, error);
+
+  if (!rig)
+    return FALSE;
+  const GstDepthCamera *first =
+      job->camera ? gst_depth_rig_find (rig, job->camera, error) : rig->cameras;
+  guint n = job->camera ? 1 : rig->n_cameras;
+  for (guint i = 0; i < n; i++)
+    if (!first || !add_camera (job, first[i], n == 1, error))
+      return gst_depth_fail_in (error, "%s: ", path);
+  forget_options (job);
+  return TRUE;
+}
+
+static gboolean
+run (Job *job, gchar **argv, GError **error)
+{
+  const GOptionEntry options[] = {
+    { "camera", 'c', 0, G_OPTION_ARG_FILENAME, &job->camera, "Take only this camera of the file",
+      "NAME|INDEX" },
+    { "name", 'n', 0, G_OPTION_ARG_FILENAME, &job->name,
+      "Call it this; of several, put this before their names", "NAME" },
+    { "size", 's', 0, G_OPTION_ARG_FILENAME, &job->size,
+      "Give the intrinsics for pictures of this size", "WIDTHxHEIGHT" },
+    { "pose", 'p', 0, G_OPTION_ARG_FILENAME, &job->pose,
+      "Where the file's world lies in the rig's, row by row", "12 OR 16 NUMBERS" },
+    { "depth-scale", 'd', 0, G_OPTION_ARG_FILENAME, &job->depth_scale, "Metres per step of depth",
+      "NUMBER" },
+    { 0 },
+  };
+  g_autoptr (GOptionContext) context = g_option_context_new ("FILE [[OPTION…] FILE]…");
+  gint argc = (gint) g_strv_length (argv);
+
+  g_option_context_set_summary (
+      context, "Prints calibration files as one rig file. Options count for the file after them.");
+  g_option_context_add_main_entries (context, options, NULL);
+  g_option_context_set_strict_posix (context, TRUE);
+  /* Each file stands in for the program's name before the next one's options. */
+  for (; g_option_context_parse (context, &argc, &argv, error); argc--, argv++) {
+    if (argc < 2)
+      return (!forget_options (job) && job->cameras->len > 0) ||
+             gst_depth_fail_setting (error, "a file must come last: see --help");
+    if (!add_file (job, argv[1], error))
+      return FALSE;
+  }
+  return FALSE;
+}
+
+int
+main (int argc, char **argv)
+{
+  g_autoptr (GArray) cameras = g_array_new (FALSE, FALSE, sizeof (GstDepthCamera));
+  g_autoptr (GError) error = NULL;
+  Job job = { cameras };
+
+  setlocale (LC_ALL, "");
+  if (!run (&job, argv, &error)) {
+    forget_options (&job);
+    g_printerr ("gst-depth-rig: %s\n", error->message);
+    return 1;
+  }
+  g_autofree gchar *rig =
+      gst_depth_rig_format ((const GstDepthCamera *) cameras->data, cameras->len, "\n");
+  return puts (rig) < 0 || fflush (stdout) != 0;
+}
