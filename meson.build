@@ -24,6 +24,7 @@ gst_deps = [
   dependency('gstreamer-video-1.0', version: gst_version),
 ]
 fyaml_dep = dependency('libfyaml', version: '>= 0.7', include_type: 'system')
+lzf_dep = dependency('liblzf', include_type: 'system')
 math_dep = cc.find_library('m')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

@@ -1,5 +1,7 @@
 #include "columns.h"
 #include "error.h"
+#include "kernels/element.h"
+#include "text.h"
 
 #define MAX_COLUMNS 4096
 
@@ -25,7 +27,8 @@ name_column (GstDepthColumn *column, const gchar *reserved)
     g_snprintf (column->name, sizeof column->name, "%s_%zu", array, column->element);
   for (gsize i = 0; i < G_N_ELEMENTS (conventions); i++)
     if (g_str_equal (array, conventions[i].array) && column->width == conventions[i].width)
-      g_strlcpy (column->name, conventions[i].columns[column->element], sizeof column->name);
+      column->is_named = g_strlcpy (column->name, conventions[i].columns[column->element],
+                                    sizeof column->name) > 0;
   g_strcanon (column->name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
 }
 
@@ -33,7 +36,11 @@ static gboolean
 add_columns (GArray *columns, GHashTable *names, const GstDepthArray *array, const gchar *reserved,
              GError **error)
 {
-  GstDepthColumn column = { .array = array, .width = gst_depth_array_width (array) };
+  GstDepthColumn column = { .array = array,
+                            .width = gst_depth_array_width (array),
+                            .stored_as = array->type == DK_F16    ? DK_F32
+                                         : array->type == DK_BOOL ? DK_U8
+                                                                  : array->type };
 
   if (columns->len + column.width > MAX_COLUMNS)
     return gst_depth_fail_input (error, "a point can have at most %d values in a file",
@@ -56,8 +63,69 @@ gst_depth_columns_of (const GstDepthFrame *cloud, const gchar *reserved, GError 
   const GstDepthArray *position = gst_depth_frame_find (cloud, "position");
   gboolean ok = add_columns (columns, names, position, reserved, error);
 
+  for (guint i = 0; i < 3 && gst_depth_frame_has_origin (cloud); i++) {
+    g_array_index (columns, GstDepthColumn, i).stored_as = DK_F64;
+    g_array_index (columns, GstDepthColumn, i).origin = cloud->origin[i];
+  }
   for (guint i = 0; i < cloud->n_arrays && ok; i++)
     ok = &cloud->arrays[i] == position ||
          add_columns (columns, names, &cloud->arrays[i], reserved, error);
   return ok ? g_steal_pointer (&columns) : NULL;
+}
+
+static gdouble
+value_of (const GstDepthColumn *column, gsize row)
+{
+  const guint8 *rgba = (const guint8 *) column->array->data + 4 * row * column->packs_color;
+
+  if (column->packs_color)
+    return (guint32) rgba[3] << 24 | rgba[0] << 16 | rgba[1] << 8 | rgba[2];
+  gdouble value = dk_element_load (column->array->data, column->array->type,
+                                   row * column->width + column->element);
+  return column->origin != 0 ? value + column->origin : value;
+}
+
+guint8 *
+gst_depth_column_store (const GstDepthColumn *column, gsize row, guint8 *to)
+{
+  gsize size = dk_type_size (column->stored_as), i = row * column->width + column->element;
+  const guint8 *from = (const guint8 *) column->array->data;
+  guint64 converted;
+
+  if (column->stored_as == column->array->type)
+    return size == 4   ? mempcpy (to, from + i * 4, 4)
+           : size == 1 ? mempcpy (to, from + i, 1)
+                       : mempcpy (to, from + i * size, size);
+  dk_element_store (&converted, column->stored_as, 0, value_of (column, row));
+  return mempcpy (to, &converted, size);
+}
+
+void
+gst_depth_column_print (const GstDepthColumn *column, gsize row, const gchar *not_finite,
+                        GString *text)
+{
+  const GstDepthArray *array = column->array;
+  gsize i = row * column->width + column->element;
+  gdouble value = value_of (column, row);
+  gchar digits[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (!isfinite (value)) {
+    g_string_append (text, not_finite      ? not_finite
+                           : isnan (value) ? "nan"
+                           : value > 0     ? "inf"
+                                           : "-inf");
+  } else if (array->type == DK_I64) {
+    g_string_append_printf (text, "%" G_GINT64_FORMAT, ((const gint64 *) array->data)[i]);
+  } else if (array->type == DK_U64) {
+    g_string_append_printf (text, "%" G_GUINT64_FORMAT, ((const guint64 *) array->data)[i]);
+  } else if (column->stored_as == DK_F32) {
+    if ((gfloat) g_ascii_strtod (g_ascii_formatd (digits, sizeof digits, "%.7g", value), NULL) !=
+        value)
+      g_ascii_formatd (digits, sizeof digits, "%.9g", value);
+    g_string_append (text, digits);
+  } else {
+    /* Beside an origin, digits below a micrometre are only the float's rounding. */
+    value = array->type == DK_F32 ? round (value * 1e6) / 1e6 : value;
+    gst_depth_append_numbers (text, &value, 1);
+  }
 }

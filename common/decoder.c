@@ -50,7 +50,7 @@ forget_position (GstDepthDecoder *self)
   gst_adapter_clear (self->bytes);
   gst_segment_init (&self->segment, GST_FORMAT_BYTES);
   self->segment_sent = self->failed = FALSE;
-  self->frame_size = self->next_time = self->n_frames = 0;
+  self->frame_size = self->next_time = self->n_frames = self->n_decoded = 0;
 }
 
 static void
@@ -172,6 +172,7 @@ decode_frame (GstDepthDecoder *self, GstBuffer *input, GError **error)
       gst_depth_job_finish (job, GST_BUFFER_PTS (input), GST_BUFFER_DURATION (input), error);
   if (!output)
     return GST_FLOW_ERROR;
+  self->n_decoded++;
   flow = gst_pad_push (self->src_pad, output);
   return gst_depth_job_settle (job, error) ? flow : GST_FLOW_ERROR;
 }
@@ -207,6 +208,22 @@ decode_available (GstDepthDecoder *self, gboolean file_ends, GstClockTime pts,
   return flow;
 }
 
+/* Names the file, if the source says which it is reading. */
+static GstFlowReturn
+post_error_in_file (GstDepthDecoder *self, GError **error)
+{
+  g_autoptr (GstQuery) query = gst_query_new_uri ();
+  g_autofree gchar *uri = NULL, *path = NULL;
+
+  if (gst_pad_peer_query (self->sink_pad, query))
+    gst_query_parse_uri (query, &uri);
+  if (uri && (path = gst_uri_get_location (uri)))
+    g_prefix_error (error, "%s: ", path);
+  if (self->framing_found == GST_DEPTH_FRAMING_BUFFER && self->n_decoded > 0)
+    g_prefix_error (error, "after %" G_GUINT64_FORMAT " frames: ", self->n_decoded);
+  return gst_depth_post_error (self, *error);
+}
+
 static GstFlowReturn
 chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
@@ -234,7 +251,7 @@ chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   GstFlowReturn flow = decode_available (self, whole, pts, duration, &error);
   /* What is left after a refusal is not a file that was cut short. */
   self->failed = flow != GST_FLOW_OK;
-  return error ? gst_depth_post_error (self, error) : flow;
+  return error ? post_error_in_file (self, &error) : flow;
 }
 
 static void
@@ -250,7 +267,7 @@ finish_stream (GstDepthDecoder *self)
       (gst_adapter_available (self->bytes) > 0 || (self->n_frames == 0 && self->file_size == 0)))
     flow = decode_available (self, TRUE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, &error);
   if (error || !gst_depth_engine_drain (&self->engine, &error))
-    gst_depth_post_error (self, error);
+    post_error_in_file (self, &error);
   else if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
     GST_ELEMENT_FLOW_ERROR (self, flow);
 }
@@ -297,6 +314,16 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 static gboolean
 query (GstPad *pad, GstObject *parent, GstQuery *question)
 {
+  GstCaps *filter;
+
+  /* The template is for decodebin to choose by. Bytes are bytes, whatever their caps call them. */
+  if (GST_PAD_IS_SINK (pad) && GST_QUERY_TYPE (question) == GST_QUERY_CAPS) {
+    g_autoptr (GstCaps) any = gst_caps_new_any ();
+
+    gst_query_parse_caps (question, &filter);
+    gst_query_set_caps_result (question, filter ? filter : any);
+    return TRUE;
+  }
   return gst_depth_engine_query (&SELF (parent)->engine, NULL, question) ||
          gst_pad_query_default (pad, parent, question);
 }

@@ -34,7 +34,7 @@ typedef struct {
   gsize frame_size;  /* of the frame that has begun, or 0 */
   gint fps_n, fps_d; /* 0/1 until known */
   GstClockTime next_time;
-  guint64 n_frames;
+  guint64 n_frames, n_decoded;
 } GstDepthDecoder;
 
 typedef struct {

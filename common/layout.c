@@ -159,16 +159,6 @@ gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDept
 }
 
 static gboolean
-fits (gdouble value, DkType type)
-{
-  gboolean is_signed = type == DK_I8 || type == DK_I16 || type == DK_I32 || type == DK_I64;
-  gdouble end = type == DK_BOOL ? 2 : ldexp (1, 8 * (gint) dk_type_size (type) - is_signed);
-
-  return dk_type_is_float (type) ||
-         (value == floor (value) && value >= (is_signed ? -end : 0) && value < end);
-}
-
-static gboolean
 pack_field (const GstDepthField *field, const GstDepthArray *array, guint8 *records,
             gsize record_bytes, GError **error)
 {
@@ -194,7 +184,7 @@ pack_field (const GstDepthField *field, const GstDepthArray *array, guint8 *reco
         continue;
       }
       gdouble value = dk_element_load (array->data, array->type, i);
-      if (!fits (value, field->type))
+      if (!dk_type_holds (field->type, value))
         return gst_depth_fail_input (error,
                                      "\"%s\" has the value %g, which the layout's type can't hold",
                                      field->name, value);
@@ -214,6 +204,12 @@ gst_depth_layout_pack (const GstDepthLayout *layout, const GstDepthFrame *cloud,
   if (!records) {
     (void) gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT, "no room for %zu bytes of records",
                            size);
+    return NULL;
+  }
+  if (gst_depth_frame_has_origin (cloud)) {
+    (void) gst_depth_fail_input (
+        error, "the cloud is too far from the origin for a record's 32-bit positions: use "
+               "another format, or move it with cudapointfilter's transform");
     return NULL;
   }
   for (const GstDepthField *field = layout->fields; field < layout->fields + layout->n_fields;

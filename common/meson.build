@@ -20,7 +20,6 @@ common_sources = files(
   'negotiation.c',
   'output.c',
   'pair.c',
-  'ply.c',
   'pose.c',
   'properties.c',
   'rigfile.c',
@@ -43,6 +42,11 @@ common_sources = files(
   'importers/opencv.c',
   'importers/pixeltovoxel.c',
   'importers/realsense.c',
+  'pointfiles/arrays.c',
+  'pointfiles/pcdread.c',
+  'pointfiles/plyread.c',
+  'pointfiles/reader.c',
+  'pointfiles/write.c',
 )
 
 exports = meson.current_source_dir() / 'exports.map'
@@ -51,7 +55,7 @@ gstdepth_lib = shared_library('gstdepth-1.0', common_sources,
   link_whole: kernels_lib,
   link_args: '-Wl,--version-script=' + exports,
   link_depends: exports,
-  dependencies: [gst_deps, gst_cuda_dep, fyaml_dep, kernel_deps],
+  dependencies: [gst_deps, gst_cuda_dep, fyaml_dep, lzf_dep, kernel_deps],
   soversion: 0,
   install: true)
 

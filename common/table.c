@@ -1,33 +1,6 @@
 #include "table.h"
 #include "columns.h"
 #include "error.h"
-#include "kernels/element.h"
-#include "text.h"
-
-/* With as few digits as read back exactly. */
-static void
-append_value (GString *text, const GstDepthColumn *column, gsize row, const gchar *not_finite)
-{
-  const GstDepthArray *array = column->array;
-  gsize i = row * column->width + column->element;
-  gdouble value = dk_element_load (array->data, array->type, i);
-  gchar digits[G_ASCII_DTOSTR_BUF_SIZE];
-
-  if (!isfinite (value)) {
-    g_string_append (text, not_finite);
-  } else if (array->type == DK_I64) {
-    g_string_append_printf (text, "%" G_GINT64_FORMAT, ((const gint64 *) array->data)[i]);
-  } else if (array->type == DK_U64) {
-    g_string_append_printf (text, "%" G_GUINT64_FORMAT, ((const guint64 *) array->data)[i]);
-  } else if (array->type == DK_F32 || array->type == DK_F16) {
-    if ((gfloat) g_ascii_strtod (g_ascii_formatd (digits, sizeof digits, "%.7g", value), NULL) !=
-        value)
-      g_ascii_formatd (digits, sizeof digits, "%.9g", value);
-    g_string_append (text, digits);
-  } else {
-    gst_depth_append_numbers (text, &value, 1);
-  }
-}
 
 static gboolean
 begin_csv (GString *text, const GArray *columns, gchar **kept_header, GError **error)
@@ -72,7 +45,7 @@ gst_depth_table_encode (const GstDepthFrame *cloud, GstClockTime time, gchar **c
       g_string_append_c (text, ',');
       if (!csv_header)
         g_string_append_printf (text, "\"%s\":", columns[i].name);
-      append_value (text, &columns[i], row, missing);
+      gst_depth_column_print (&columns[i], row, missing, text);
     }
     g_string_append (text, csv_header ? "\n" : "}\n");
   }

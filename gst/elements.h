@@ -23,3 +23,7 @@
 
 #define GST_DEPTH_DECLARE(name) GST_ELEMENT_REGISTER_DECLARE (name);
 GST_DEPTH_FOR_EACH_ELEMENT (GST_DEPTH_DECLARE)
+
+#define GST_DEPTH_FILE_CAPS "application/x-ply; application/x-pcd; application/x-depth-frames"
+
+gboolean gst_depth_register_type_finder (GstPlugin *plugin);

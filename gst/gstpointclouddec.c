@@ -1,7 +1,8 @@
 /**
  * SECTION:element-pointclouddec
  *
- * Reads lidar sweeps that are packed records, or replays frames that were stored as safetensors.
+ * Reads PLY and PCD files, lidar sweeps that are packed records, and frames that were stored as
+ * safetensors.
  *
  * |[
  * gst-launch-1.0 multifilesrc location=%06d.bin ! pointclouddec layout=kitti ! \
@@ -11,8 +12,11 @@
 #include "common/decoder.h"
 #include "common/grid.h"
 #include "common/layout.h"
+#include "common/pointfile.h"
 #include "common/safetensors.h"
 #include "elements.h"
+
+#define NOTABLE_ROUNDING_M 0.0005
 
 G_DECLARE_FINAL_TYPE (GstPointCloudDec, gst_point_cloud_dec, GST, POINT_CLOUD_DEC, GstDepthDecoder)
 
@@ -20,16 +24,17 @@ struct _GstPointCloudDec {
   GstDepthDecoder parent;
   const gchar *layout_text;
   GstDepthLayout layout;
+  GstDepthPointFileKind kind; /* of the frame that has begun */
 };
 
 G_DEFINE_TYPE (GstPointCloudDec, gst_point_cloud_dec, GST_TYPE_DEPTH_DECODER)
-GST_ELEMENT_REGISTER_DEFINE (pointclouddec, "pointclouddec", GST_RANK_NONE,
+GST_ELEMENT_REGISTER_DEFINE (pointclouddec, "pointclouddec", GST_RANK_PRIMARY,
                              gst_point_cloud_dec_get_type ())
 
 static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (STRING, GstPointCloudDec, layout_text, "layout",
                       "Of packed records. " GST_DEPTH_LAYOUT_BLURB
-                      " (default: the input is stored frames)",
+                      " (default: the input is PLY, PCD or stored frames)",
                       .initial_text = NULL),
   { 0 },
 };
@@ -43,15 +48,34 @@ configure (GstDepthDecoder *base, GError **error)
 }
 
 static gboolean
+is_point_file (const GstPointCloudDec *self)
+{
+  return self->kind == GST_DEPTH_FILE_PLY || self->kind == GST_DEPTH_FILE_PCD;
+}
+
+static gboolean
 measure (GstDepthDecoder *base, GstAdapter *bytes, guint64 file_size, gsize *size, GError **error)
 {
   GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+  guint8 start[GST_DEPTH_POINT_FILE_PROBE_BYTES];
+  gsize n = MIN (gst_adapter_available (bytes), sizeof start);
 
+  if (n > 0)
+    gst_adapter_copy (bytes, start, 0, n);
+  self->kind = gst_depth_point_file_kind (start, n);
+  if (is_point_file (self)) {
+    *size = GST_DEPTH_UNTIL_THE_END;
+    return (!self->layout_text ||
+            gst_depth_fail_setting (error, "it has a header, so layout must not be set")) &&
+           (file_size <= GST_DEPTH_MAX_POINT_FILE_BYTES ||
+            gst_depth_fail_input (error, "a PLY or PCD file can have at most %u GiB",
+                                  (guint) (GST_DEPTH_MAX_POINT_FILE_BYTES >> 30)));
+  }
   if (!self->layout_text)
-    return gst_depth_safetensors_measure (bytes, size, error) ||
-           gst_depth_fail_in (
-               error,
-               "the input is not a stored frame (for bare records with no header, set layout): ");
+    return self->kind == GST_DEPTH_FILE_UNDECIDED ||
+           gst_depth_safetensors_measure (bytes, size, error) ||
+           gst_depth_fail_in (error, "the input is not PLY, PCD or a stored frame (for bare "
+                                     "records with no header, set layout): ");
   *size = GST_DEPTH_UNTIL_THE_END;
   return file_size / self->layout.record_bytes <= DK_MAX_ROWS ||
          gst_depth_fail_input (error, "a sweep can have at most %u points", DK_MAX_ROWS);
@@ -73,6 +97,10 @@ inspect (GstDepthDecoder *base, GstBuffer *input, GstStructure *caps, GError **e
                "which leaves %zu over",
                size, self->layout_text, record, size % record);
 
+  if (is_point_file (self))
+    return TRUE;
+  if (self->kind == GST_DEPTH_FILE_UNDECIDED)
+    return gst_depth_fail_input (error, "it is empty, or cut short in its header");
   if (!gst_buffer_map (input, &map, GST_MAP_READ))
     return gst_depth_fail (error, RESOURCE, READ, "the input buffer can't be read");
   g_auto (GstDepthFrame) frame;
@@ -93,12 +121,33 @@ inspect (GstDepthDecoder *base, GstBuffer *input, GstStructure *caps, GError **e
 }
 
 static gboolean
+decode_point_file (GstPointCloudDec *self, GstDepthJob *job, GstBuffer *input, GError **error)
+{
+  GstMapInfo map;
+
+  if (!gst_buffer_map (input, &map, GST_MAP_READ))
+    return gst_depth_fail (error, RESOURCE, READ, "the input buffer can't be read");
+  g_auto (GstDepthFileCloud) cloud;
+  gboolean ok = gst_depth_point_file_read (map.data, map.size, &cloud, error);
+  gst_buffer_unmap (input, &map);
+  if (ok && cloud.rounding_m > NOTABLE_ROUNDING_M)
+    GST_ELEMENT_WARNING (
+        self, STREAM, DECODE,
+        ("The cloud is so wide that its coordinates are rounded by up to %.2g m", cloud.rounding_m),
+        (NULL));
+  /* CUDA has staged pageable memory by the time this returns. */
+  return ok && gst_depth_job_copy_frame (job, &cloud.frame, error);
+}
+
+static gboolean
 process (GstDepthDecoder *base, GstDepthJob *job, GstBuffer *input, GError **error)
 {
   GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
 
   if (self->layout_text)
     return gst_depth_layout_unpack (&self->layout, job, &base->inlet, input, error);
+  if (is_point_file (self))
+    return decode_point_file (self, job, input, error);
   if (base->engine.output_form == GST_DEPTH_FORM_PLAIN) {
     gst_depth_job_write_buffer (job, gst_buffer_copy (input));
     return TRUE;
@@ -113,7 +162,8 @@ static void
 gst_point_cloud_dec_class_init (GstPointCloudDecClass *klass)
 {
   gst_depth_element_class_describe (klass, "Point cloud decoder", "Codec/Decoder",
-                                    "Reads packed point records, or replays stored frames", "ANY",
+                                    "Reads PLY, PCD, packed point records and stored frames",
+                                    GST_DEPTH_FILE_CAPS "; application/octet-stream",
                                     GST_DEPTH_POINTS_CAPS "; " GST_DEPTH_GRID_CAPS
                                                           "; " GST_DEPTH_TENSORS_CAPS);
   gst_depth_properties_install (klass, properties, 0);

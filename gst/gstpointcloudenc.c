@@ -9,7 +9,7 @@
  * ]|
  */
 #include "common/layout.h"
-#include "common/ply.h"
+#include "common/pointfile.h"
 #include "common/table.h"
 #include "common/transform.h"
 #include "elements.h"
@@ -22,11 +22,13 @@ typedef enum {
   FORMAT_BIN,
   FORMAT_CSV,
   FORMAT_JSONL,
+  FORMAT_PCD,
 } Format;
 
 struct _GstPointCloudEnc {
   GstDepthTransform parent;
   Format format;
+  GstDepthEncoding encoding;
   const gchar *layout_text;
   GstDepthLayout layout;
   guint64 n_written;
@@ -38,16 +40,26 @@ GST_ELEMENT_REGISTER_DEFINE (pointcloudenc, "pointcloudenc", GST_RANK_NONE,
                              gst_point_cloud_enc_get_type ())
 
 static const GEnumValue formats[] = {
-  { FORMAT_PLY, "Binary PLY", "ply" },
+  { FORMAT_PLY, "PLY", "ply" },
   { FORMAT_BIN, "Packed records, as the layout says", "bin" },
   { FORMAT_CSV, "A row for each point, with its time, under one header", "csv" },
   { FORMAT_JSONL, "A line of JSON for each point, with its time", "jsonl" },
+  { FORMAT_PCD, "The Point Cloud Library's PCD", "pcd" },
+  { 0 },
+};
+
+static const GEnumValue encodings[] = {
+  { GST_DEPTH_ENCODING_BINARY, "Little-endian records", "binary" },
+  { GST_DEPTH_ENCODING_ASCII, "Text", "ascii" },
+  { GST_DEPTH_ENCODING_COMPRESSED, "PCD's binary_compressed", "compressed" },
   { 0 },
 };
 
 static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (ENUM, GstPointCloudEnc, format, "format", "The file format",
                       .values = formats, .before_start = TRUE),
+  GST_DEPTH_PROPERTY (ENUM, GstPointCloudEnc, encoding, "encoding",
+                      "How PLY and PCD store their points", .values = encodings),
   GST_DEPTH_PROPERTY (STRING, GstPointCloudEnc, layout_text, "layout",
                       "For format=bin: " GST_DEPTH_LAYOUT_BLURB, .initial_text = "xyzi"),
   { 0 },
@@ -58,6 +70,8 @@ configure (GstDepthTransform *base, GError **error)
 {
   GstPointCloudEnc *self = GST_POINT_CLOUD_ENC (base);
 
+  if (self->encoding == GST_DEPTH_ENCODING_COMPRESSED && self->format != FORMAT_PCD)
+    return gst_depth_fail_setting (error, "encoding=compressed is only for format=pcd");
   return gst_depth_layout_parse (&self->layout, self->layout_text ? self->layout_text : "", error);
 }
 
@@ -65,7 +79,8 @@ static gboolean
 output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *output)
 {
   static const gchar *const media_types[] = { "application/x-ply", "application/octet-stream",
-                                              "text/csv", "application/jsonl" };
+                                              "text/csv", "application/jsonl",
+                                              "application/x-pcd" };
 
   return gst_structure_has_name (output, media_types[GST_POINT_CLOUD_ENC (base)->format]);
 }
@@ -94,8 +109,9 @@ encode (GstPointCloudEnc *self, const GstDepthFrame *cloud, GstClockTime pts, GE
     return gst_depth_table_encode (cloud, time,
                                    self->format == FORMAT_CSV ? &self->csv_header : NULL, error);
   if (self->n_written != 1 || !goes_into_one_file (&self->parent))
-    return self->format == FORMAT_PLY ? gst_depth_ply_encode (cloud, error)
-                                      : gst_depth_layout_pack (&self->layout, cloud, error);
+    return self->format == FORMAT_PLY   ? gst_depth_ply_write (cloud, self->encoding, error)
+           : self->format == FORMAT_PCD ? gst_depth_pcd_write (cloud, self->encoding, error)
+                                        : gst_depth_layout_pack (&self->layout, cloud, error);
   (void) gst_depth_fail (error, STREAM, ENCODE,
                          "such a file holds one cloud, and a second has come: use multifilesink to "
                          "get a file for each");
@@ -129,10 +145,10 @@ stop (GstDepthTransform *base)
 static void
 gst_point_cloud_enc_class_init (GstPointCloudEncClass *klass)
 {
-  gst_depth_element_class_describe (
-      klass, "Point cloud encoder", "Codec/Encoder", "Writes point clouds in a file format",
-      GST_DEPTH_POINTS_CAPS,
-      "application/x-ply; application/octet-stream; text/csv; application/jsonl");
+  gst_depth_element_class_describe (klass, "Point cloud encoder", "Codec/Encoder",
+                                    "Writes point clouds in a file format", GST_DEPTH_POINTS_CAPS,
+                                    "application/x-ply; application/x-pcd; "
+                                    "application/octet-stream; text/csv; application/jsonl");
   gst_depth_properties_install (klass, properties, 0);
   klass->parent_class.configure = configure;
   klass->parent_class.output_caps = output_caps;

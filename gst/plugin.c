@@ -6,7 +6,7 @@ static gboolean
 plugin_init (GstPlugin *plugin)
 {
 #define REGISTER(name) GST_ELEMENT_REGISTER (name, plugin) &&
-  return GST_DEPTH_FOR_EACH_ELEMENT (REGISTER) TRUE;
+  return GST_DEPTH_FOR_EACH_ELEMENT (REGISTER) gst_depth_register_type_finder (plugin);
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, depth,

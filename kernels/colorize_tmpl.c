@@ -13,6 +13,8 @@
 /* Half the side of a scanner's point, in its pixels: enough to leave no cracks. */
 #define POINT_REACH 0.6f
 #define MAX_REACH_CELLS 8.0f
+/* A surface that the scanner only grazes has wider gaps than that. */
+#define CRACK_CELLS 2
 
 #define SURVEY_TILES 16
 #define SURROUND_CELLS 4
@@ -132,6 +134,28 @@ draw_point (const Args *a, uint32_t i)
 }
 DK_KERNEL (draw_point, Args)
 
+DK_DEVICE bool
+is_nearer (const Args *a, const Spot *spot, int32_t right, int32_t down, uint32_t key)
+{
+  int32_t x = DK_CLAMP ((int32_t) spot->x + right, 0, spot->columns - 1),
+          y = DK_CLAMP ((int32_t) spot->y + down, 0, spot->rows - 1);
+
+  return a->nearest[y * spot->columns + x] > key;
+}
+
+/* In its own cell, or on opposite sides of it. */
+DK_DEVICE bool
+is_covered (const Args *a, const Spot *spot, uint32_t key)
+{
+  uint32_t sides = is_nearer (a, spot, 0, 0, key) ? 3 : 0;
+
+  DK_UNROLL
+  for (int32_t out = 1; out <= CRACK_CELLS; out++)
+    sides |= is_nearer (a, spot, out, 0, key) | is_nearer (a, spot, -out, 0, key) << 1 |
+             is_nearer (a, spot, 0, out, key) << 2 | is_nearer (a, spot, 0, -out, key) << 3;
+  return (sides & 3) == 3 || sides >> 2 == 3;
+}
+
 /* Four blocks of cells lie round the point's own like the sails of a windmill. */
 DK_DEVICE bool
 is_surrounded (const Args *a, const Spot *spot, uint32_t key)
@@ -139,15 +163,9 @@ is_surrounded (const Args *a, const Spot *spot, uint32_t key)
   for (int32_t sail = 0, right = 1, down = 0; sail < 4; sail++) {
     bool found = false;
 
-    for (int32_t out = 1; out <= SURROUND_CELLS && !found; out++) {
-      for (int32_t aside = 0; aside <= SURROUND_CELLS; aside++) {
-        int32_t x = (int32_t) spot->x + out * right - aside * down,
-                y = (int32_t) spot->y + out * down + aside * right;
-
-        found |= x >= 0 && y >= 0 && x < spot->columns && y < spot->rows &&
-                 a->nearest[y * spot->columns + x] > key;
-      }
-    }
+    for (int32_t out = 1; out <= SURROUND_CELLS && !found; out++)
+      for (int32_t aside = 0; aside <= SURROUND_CELLS; aside++)
+        found |= is_nearer (a, spot, out * right - aside * down, out * down + aside * right, key);
     if (!found)
       return false;
     int32_t turned = -down;
@@ -166,8 +184,7 @@ paint_point (const Args *a, uint32_t i)
   if (visible) {
     uint32_t key = key_of (a, spot.pixel.z / (1 + a->step));
 
-    visible = a->survey ? !is_surrounded (a, &spot, key)
-                        : a->nearest[(int32_t) spot.y * spot.columns + (int32_t) spot.x] <= key;
+    visible = !(a->survey ? is_surrounded (a, &spot, key) : is_covered (a, &spot, key));
   }
   a->colors[i] = visible ? dk_picture_rgba (&a->picture, (uint32_t) (spot.pixel.x + 0.5f),
                                             (uint32_t) (spot.pixel.y + 0.5f))

@@ -9,6 +9,17 @@ dk_type_is_float (DkType type)
   return type == DK_F16 || type == DK_F32 || type == DK_F64;
 }
 
+/* For floats, rounding doesn't count. */
+DK_INLINE bool
+dk_type_holds (DkType type, double value)
+{
+  bool is_signed = type == DK_I8 || type == DK_I16 || type == DK_I32 || type == DK_I64;
+  double end = type == DK_BOOL ? 2 : ldexp (1.0, 8 * (int) dk_type_size (type) - is_signed);
+
+  return dk_type_is_float (type) ||
+         (value == floor (value) && value >= (is_signed ? -end : 0) && value < end);
+}
+
 DK_INLINE double
 dk_half_to_double (uint16_t bits)
 {

@@ -2,8 +2,9 @@ gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
 
 suites = {
   'kernels': ['primitives', 'rays'],
-  'elements': ['buffers', 'calibration', 'consensus', 'decode', 'deproject', 'detect', 'encode', 'errors',
-    'footage', 'gpu', 'grids', 'motionsum', 'networks', 'render', 'schedule', 'testsrc', 'voxelize'],
+  'elements': ['buffers', 'calibration', 'clouds', 'consensus', 'decode', 'deproject', 'depthfilter', 'detect',
+    'encode', 'errors', 'footage', 'gpu', 'grids', 'importers', 'motionsum', 'neighbors', 'networks',
+    'pointfiles', 'render', 'rgbd', 'schedule', 'testsrc', 'voxelize'],
 }
 
 test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c')

@@ -223,6 +223,25 @@ TEST (consensus, lens_distortion_counts)
       worst_error (start_with_rigs (rig_file (bent, 3), rig_file (straight, 3), 3, "")), >, 0.04);
 }
 
+TEST (consensus, fisheye_lenses_work)
+{
+  TestCamera cameras[3];
+
+  make_ring (cameras, 3, 0.01);
+  for (guint i = 0; i < 3; i++) {
+    cameras[i].model = i ? "kannala-brandt" : "ftheta";
+    cameras[i].k[0] = i ? 0.01 : 0.9;
+    cameras[i].k[1] = 0;
+    /* The targets are off to one side. */
+    cameras[i].cx = 340;
+    camera_aim (&cameras[i], (gdouble[]){ 2.4 * cos (1.2 * i), 2.4 * sin (1.2 * i), 1.5 + 0.2 * i },
+                (gdouble[]){ -sin (1.2 * i), cos (1.2 * i), 1.3 });
+  }
+  g_assert_cmpfloat (
+      worst_error (start_with_rigs (rig_file (cameras, 3), rig_file (cameras, 3), 3, "")), <,
+      0.015);
+}
+
 TEST (consensus, the_stats_point_at_the_camera_whose_pose_is_wrong)
 {
   TestCamera right[5], wrong[5];

@@ -169,6 +169,11 @@ TEST (motionsum, matches_the_reference_through_a_strong_lens)
   memcpy (camera.k, (gdouble[]){ -0.28, 0.11, 0.001, 0.002 }, 4 * sizeof (gdouble));
   camera_aim (&camera, (gdouble[]){ -3, 1, 0.5 }, (gdouble[]){ 0, 0, 0 });
   check_cast (&grid, &camera, blobs (test_random (2), &camera, 8, 40, 0.01));
+  camera.model = "kannala-brandt";
+  camera.fx = camera.fy = 160;
+  camera.k[0] = 0.02;
+  camera.k[1] = 0.01;
+  check_cast (&grid, &camera, blobs (test_random (2), &camera, 8, 40, 0.01));
 }
 
 /* A crop of an 8K camera, whose voxels are tens of pixels wide. */

@@ -149,3 +149,55 @@ TEST (render, a_whole_scene_is_the_same_on_both_back_ends)
   for (guint frame = 0; frame < 3; frame++)
     g_assert_cmpuint (find_blob (run_pull (run, "out"), -1).n, >, WIDTH * HEIGHT / 5);
 }
+
+static GstBuffer *
+draw_with_arrays (const gchar *properties)
+{
+  const gfloat points[][3] = { { 0, 1, -1 }, { 0, 0, 1 }, { 0, -1, -1 } },
+               normals[][3] = { { 1, 0, 0 }, { 0, 1, 0 }, { 0, 0, 1 } };
+  const gint16 values[][2] = { { 9, -5 }, { 9, 0 }, { 9, 5 } };
+  Run *run = run_start (
+      text (IN "! " STILL " zoom=0.8 point-size=0.3 %s ! video/x-raw,format=RGBA," SIZE " !" OUT,
+            properties));
+
+  run_push (run, "in", POINTS,
+            make_cloud (3, (TestArray[]){ POSITIONS (points),
+                                          { "normal", "F32", 4, 3, normals },
+                                          { "v", "I16", 2, 2, values },
+                                          { 0 } }),
+            0);
+  return run_pull (run, "out");
+}
+
+TEST (render, colours_by_any_array)
+{
+  /* Turbo runs from blue to red. */
+  GstBuffer *by_value = draw_with_arrays ("color-by=v:1 shade=false"),
+            *by_normal = draw_with_arrays ("color-by=normal shade=false");
+
+  g_assert_cmpfloat (find_blob (by_value, 2).u, <, WIDTH / 3.0);
+  g_assert_cmpfloat (find_blob (by_value, 0).u, >, WIDTH * 2 / 3.0);
+  g_assert_cmpfloat (find_blob (by_normal, 0).u, <, WIDTH / 3.0);
+  g_assert_cmpfloat (find_blob (by_normal, 1).v, <, HEIGHT / 3.0);
+  run_expect_error (
+      run_alone ("depthtestsrc ! cudadeproject ! cudarender3d color-by=heat ! fakesink"),
+      "no such array");
+  run_expect_error (
+      run_alone ("depthtestsrc ! cudadeproject ! cudarender3d color-by=position:3 ! fakesink"),
+      "has 3 elements");
+}
+
+TEST (render, what_faces_the_eye_is_brightest)
+{
+  GstBuffer *flat = draw_with_arrays ("color-by=v:1 shade=false"),
+            *shaded = draw_with_arrays ("color-by=v:1");
+  gdouble kept[2];
+
+  for (gint i = 0; i < 2; i++) {
+    Blob blob = find_blob (flat, 2 * i);
+    gsize at = 4 * ((gsize) blob.v * WIDTH + (gsize) blob.u) + 2 * i;
+
+    kept[i] = (gdouble) buffer_bytes (shaded)[at] / buffer_bytes (flat)[at];
+  }
+  g_assert_cmpfloat (kept[1], >, kept[0] + 0.15);
+}

@@ -8,12 +8,11 @@ check_round_trip (TestCamera camera, guint *n_holes)
 {
   DkError error = { 0 };
   DkDevice *device = test_on_gpu () ? dk_device_cuda (0, &error) : dk_device_cpu ();
-  DkLens lens = { camera.width, camera.height,        camera.fx, camera.fy, camera.cx,
-                  camera.cy,    DK_LENS_BROWN_CONRADY };
+  g_autoptr (GstDepthRig) rig = gst_depth_rig_load (rig_file (&camera, 1), NULL);
+  DkLens lens = rig->cameras->geometry.lens;
   DkRayTable table = { 0 };
   DkStream stream;
 
-  memcpy (lens.k, camera.k, sizeof lens.k);
   dk_stream_init (&stream, device);
   DK_RUN (ray_table_update, &stream, &table, &lens);
   guint64 launches = dk_tally ().launches;
@@ -74,5 +73,40 @@ TEST (rays, pixels_beyond_the_fold_have_none)
     for (guint u = 0; u < 320; u++)
       beyond += hypot ((u - camera.cx) / camera.fx, (v - camera.cy) / camera.fy) > 0.608581;
   g_assert_cmpuint (beyond, >, 10000);
+  assert_near (n_holes, beyond, 10);
+}
+
+TEST (rays, every_model_is_accurate_over_the_whole_picture)
+{
+  const TestCamera lenses[] = {
+    { .model = "inverse-brown-conrady", .fx = 600, .k = { -0.2, 0.1, 0.01, -0.02, 0.01 } },
+    { .model = "modified-brown-conrady", .fx = 600, .k = { 0.15, -0.1, -0.01, 0.02, 0.05 } },
+    { .model = "kannala-brandt", .fx = 300, .k = { 0.02, -0.01, 0.004, -0.001 } },
+    { .model = "kannala-brandt", .fx = 300 },
+    { .model = "ftheta", .fx = 280, .k = { 0.92 } },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (lenses); i++) {
+    TestCamera camera = camera_new (640, 480, lenses[i].fx);
+    guint n_holes;
+
+    camera.model = lenses[i].model;
+    memcpy (camera.k, lenses[i].k, sizeof camera.k);
+    check_round_trip (camera, &n_holes);
+    g_assert_cmpuint (n_holes, ==, 0);
+  }
+}
+
+TEST (rays, a_fisheye_has_none_beyond_a_right_angle)
+{
+  TestCamera camera = camera_new (256, 256, 95);
+  guint n_holes, beyond = 0;
+
+  camera.model = "kannala-brandt";
+  check_round_trip (camera, &n_holes);
+  for (guint v = 0; v < 256; v++)
+    for (guint u = 0; u < 256; u++)
+      beyond += hypot ((u - camera.cx) / camera.fx, (v - camera.cy) / camera.fy) > atan (100);
+  g_assert_cmpuint (beyond, >, 2000);
   assert_near (n_holes, beyond, 10);
 }

@@ -369,3 +369,12 @@ counter_of (GstBuffer *frame, const gchar *name)
   assert_contains (header, key);
   return g_ascii_strtoull (strstr (header, key) + strlen (key), NULL, 10);
 }
+
+const GstDepthFrame *
+process_cloud (const gchar *elements, guint n_rows, const TestArray *arrays)
+{
+  Run *run = run_start (text (IN "! %s !" OUT, elements));
+
+  run_push (run, "in", POINTS, make_cloud (n_rows, arrays), 0);
+  return run_pull_frame (run, "out");
+}

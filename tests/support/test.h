@@ -77,6 +77,7 @@ typedef struct {
   guint width, height;
   gdouble fx, fy, cx, cy, k[8];
   gdouble pose[16];
+  const gchar *model; /* as in a rig file; NULL is brown-conrady */
 } TestCamera;
 
 /* A pinhole at the origin with the principal point near, but not in, the middle. */
@@ -129,6 +130,8 @@ GstMessage *run_wait_for (Run *run, GstMessageType types, GstClockTime timeout);
 void run_expect_error (Run *run, const gchar *cause);
 
 const GstDepthFrame *parse_frame (GstBuffer *buffer);
+/* Pushes one cloud through @elements. */
+const GstDepthFrame *process_cloud (const gchar *elements, guint n_rows, const TestArray *arrays);
 const guint8 *buffer_bytes (GstBuffer *buffer);
 /* Checks the array's type and width, and returns its data. */
 gconstpointer array_of (const GstDepthFrame *frame, const gchar *name, DkType type, guint width);

@@ -1,0 +1,286 @@
+/* PLY and PCD files, and clouds that are far from the origin. */
+#include "tests/support/test.h"
+
+static const GstDepthFrame *
+decode (const gchar *path, const gchar *then)
+{
+  return run_pull_frame (
+      run_start (text ("filesrc location=%s ! pointclouddec ! %s" OUT, path, then)), "out");
+}
+
+static const GstDepthFrame *
+decode_sample (const gchar *name)
+{
+  return decode (text ("%s/clouds/%s", test_needs_data (), name), "");
+}
+
+static const gchar *
+save (GstBuffer *file)
+{
+  static guint serial;
+  const gchar *path = temp_path (text ("%u.bin", serial++));
+
+  g_assert_true (g_file_set_contents (path, (const gchar *) buffer_bytes (file),
+                                      (gssize) gst_buffer_get_size (file), NULL));
+  return path;
+}
+
+TEST (pointfiles, real_files_give_their_facts)
+{
+  const struct {
+    const gchar *name, *array;
+    guint n_points, n_arrays;
+    DkType type;
+  } samples[] = {
+    { "bun0.pcd", "curvature", 397, 3, DK_F32 },
+    { "bun4.pcd", "position", 361, 1, DK_F32 },
+    { "colored_cloud.pcd", "color", 1000, 4, DK_U8 },
+    { "milk.pcd", "position", 13704, 1, DK_F32 },
+    { "office1.pcd", "color", 640 * 480, 2, DK_U8 },
+    { "lidar_ring_timestamp.pcd", "ring", 8572, 4, DK_U16 },
+    { "lidar_double_time.pcd", "t", 12414, 3, DK_F64 },
+    { "autzen-utm.pcd", "intensity", 1065, 12, DK_U16 },
+    { "bunny_ascii.ply", "confidence", 1889, 3, DK_F32 },
+    { "color.ply", "normal", 3017, 3, DK_F32 },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (samples) && test_needs_data (); i++) {
+    const GstDepthFrame *cloud = decode_sample (samples[i].name);
+
+    g_assert_cmpuint (rows_of (cloud, samples[i].array), ==, samples[i].n_points);
+    g_assert_cmpuint (cloud->n_arrays, ==, samples[i].n_arrays);
+    g_assert_cmpint (gst_depth_frame_find (cloud, samples[i].array)->type, ==, samples[i].type);
+  }
+}
+
+TEST (pointfiles, an_organized_cloud_keeps_its_holes)
+{
+  gfloat nearest = INFINITY, farthest = 0;
+  guint n_holes = 0;
+
+  if (!test_needs_data ())
+    return;
+  const GstDepthFrame *office = decode_sample ("office1.pcd");
+  g_assert_cmpuint (office->width, ==, 640);
+  for (guint i = 0; i < 640 * 480; i++) {
+    gfloat z = positions_of (office)[i][2];
+
+    n_holes += isnan (z) != 0;
+    nearest = fminf (nearest, z);
+    farthest = fmaxf (farthest, z);
+  }
+  g_assert_cmpuint (n_holes, ==, 52744);
+  assert_near (nearest, 1.833, 1e-6);
+  assert_near (farthest, 5.364, 1e-6);
+}
+
+TEST (pointfiles, the_three_encodings_of_ply_agree)
+{
+  const gchar *const names[] = { "platonic_shelf.ply", "platonic_shelf_ascii.ply",
+                                 "platonic_shelf_big_endian.ply" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (names) && test_needs_data (); i++) {
+    const GstDepthFrame *cloud = decode_sample (names[i]);
+    gdouble sums[3] = { 0 };
+
+    g_assert_cmpuint (rows_of (cloud, "position"), ==, 50);
+    for (guint k = 0; k < 150; k++)
+      sums[k % 3] += positions_of (cloud)[k / 3][k % 3];
+    g_assert_cmpstr (text ("%.4f %.4f %.4f", sums[0], sums[1], sums[2]), ==,
+                     "90.6861 -1.3866 0.4781");
+  }
+}
+
+TEST (pointfiles, what_is_written_reads_back_with_every_array)
+{
+  const gchar *const formats[] = { "ply", "ply encoding=ascii", "pcd", "pcd encoding=ascii",
+                                   "pcd encoding=compressed" };
+  const gfloat points[][3] = { { 0.1f, -2e-9f, 3 }, { 4, 5e9f, 0.333333343f } },
+               normals[][3] = { { 0, 0, 1 }, { NAN, NAN, NAN } };
+  const guint8 colors[][4] = { { 1, 2, 3, 255 }, { 0 } };
+  const gint16 wide[][3] = { { -1, 2, 3 }, { 4, 5, -32768 } };
+  const gdouble times[] = { 1644917496.9946425, INFINITY };
+  const guint64 ids[] = { G_MAXUINT64, 1 };
+  const TestArray arrays[] = { POSITIONS (points),
+                               { "normal", "F32", 4, 3, normals },
+                               { "color", "U8", 1, 4, colors },
+                               { "wide", "I16", 2, 3, wide },
+                               { "t", "F64", 8, 0, times },
+                               { "id", "U64", 8, 0, ids },
+                               { 0 } };
+
+  for (gsize i = 0; i < 2 * G_N_ELEMENTS (formats); i++) {
+    Run *run = run_start (text (IN "! pointcloudenc format=%s !" OUT, formats[i / 2]));
+    guint n = i % 2 * 2;
+
+    run_push (run, "in", POINTS, make_cloud (n, arrays), 0);
+    const gchar *path = save (run_pull (run, "out"));
+    const GstDepthFrame *cloud = run_pull_frame (
+        run_alone (text ("filesrc location=%s ! decodebin caps=" POINTS " !" OUT, path)), "out");
+    for (const TestArray *array = arrays; array->name; array++) {
+      const GstDepthArray *found = gst_depth_frame_find (cloud, array->name);
+
+      if (array->data != ids || formats[i / 2][1] == 'c')
+        g_assert_cmpmem (found->data, gst_depth_array_bytes (found), array->data,
+                         n * array->element_size * MAX (array->width, 1));
+    }
+  }
+}
+
+TEST (pointfiles, a_cameras_cloud_keeps_its_shape_and_viewpoint_in_pcd)
+{
+  const gchar *source =
+      "depthtestsrc num-buffers=1 camera=1 ! video/x-raw,width=32 ! cudadeproject max-depth=4";
+  const GstDepthFrame *direct = run_pull_frame (run_start (text ("%s !" OUT, source)), "out");
+  const GstDepthFrame *read = decode (
+      save (run_pull (run_start (text ("%s ! pointcloudenc format=pcd !" OUT, source)), "out")),
+      "");
+
+  g_assert_cmpuint (read->height, ==, 24);
+  g_assert_cmpmem (positions_of (read), 32 * 24 * 12, positions_of (direct), 32 * 24 * 12);
+  for (guint i = 0; i < 16; i++)
+    assert_near (read->cameras->cameras->geometry.world_from_camera[i],
+                 direct->cameras->cameras->geometry.world_from_camera[i], 1e-6);
+}
+
+#define PCD(fields, data) "VERSION .7\nFIELDS x y z" fields "\nDATA ascii\n" data
+#define PLY(more)                                                                                \
+  "ply\nformat ascii 1.0\nelement vertex 1\nproperty float x\nproperty float y\nproperty float " \
+  "z\n" more
+
+TEST (pointfiles, a_file_reads_the_same_however_it_was_saved)
+{
+  const gchar *const files[] = {
+    PCD (" rgb\nPOINTS 1", "1 2 3 16711935"),
+    PCD (" rgb\nPOINTS 1", "1 2 3 2.34184089e-38\n"),
+    "\xef\xbb\xbf# mine\r\n\r\nfields X\tY Z _ RGBA\r\nsize 8 2 4 1 4\r\ntype f i f u u\r\ncount 1 "
+    "1 1 2 1\r\nwidth 1\r\ndata ASCII\r\n\r\n 1.0 +2 3e0 0 0 16711935 # it\r\n\r\n",
+    PLY ("property float r\nproperty float g\nproperty float b\nend_header\n1 2 3 1 0 1"),
+    "PLY\rcomment end_header\rFORMAT ASCII 1.0\relement vertex 1\rproperty list uchar int "
+    "of\rproperty double X\rproperty int y\rproperty float32 z\r"
+    "property ushort red\rproperty ushort green\rproperty ushort blue\rEND_HEADER\r2 7 7 1 2 3 "
+    "65535 0 65535\r",
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (files); i++) {
+    const GstDepthFrame *cloud = decode (temp_file (text ("%zu", i), files[i]), "");
+
+    g_assert_cmpuint (cloud->n_arrays, ==, 2);
+    g_assert_cmpmem (positions_of (cloud), 12 * rows_of (cloud, "position"),
+                     ((gfloat[]){ 1, 2, 3 }), 12);
+    g_assert_cmpmem (array_of (cloud, "color", DK_U8, 4), 4, "\xff\0\xff\xff", 4);
+  }
+}
+
+TEST (pointfiles, what_is_wrong_is_named_with_the_file)
+{
+  const gchar *const cases[][2] = {
+    { "", "it is empty" },
+    { "VERSION .7\nFIELDS x y z\n", "DATA is missing" },
+    { PCD ("\nPOINTS 2", "1 2 3\n"), "point 2 of 2: it is cut short" },
+    { PCD ("\nPOINTS 1", "1 2\n"), "z is missing" },
+    { PCD ("\nPOINTS 1", "1,5 2 3\n"), "x is \"1,5\"" },
+    { PCD ("\nPOINTS 1", "1 2 3\n4 5 6\n"), "a count is too low" },
+    { PCD ("\nPOINTS 200000000", "1 2 3\n"), "POINTS: it is cut short" },
+    { PCD ("\nPOINTS 99999999999", ""), "POINTS is \"99999999999\"" },
+    { PCD ("\nWIDTH 3\nHEIGHT 2\nPOINTS 5", ""), "WIDTH times HEIGHT is 6" },
+    { PCD ("\nSIZE 4 4 3\nPOINTS 0", ""), "field z: TYPE \"F\" with SIZE 3" },
+    { PCD (" i\nSIZE 4 4 4 1\nTYPE F F F U\nPOINTS 1", "1 2 3 256"), "i is \"256\"" },
+    { PCD (" x\nPOINTS 0", ""), "the field x twice" },
+    { "FIELDS x y z\nPOINTS 9\nDATA binary\n1234", "DATA has 4 bytes" },
+    { "FIELDS x y z\nPOINTS 9\nDATA binary_compressed\n12345678", "cut short" },
+    { "FIELDS a b c\nPOINTS 0\nDATA ascii\n", "no field x" },
+    { PLY (""), "end_header is missing" },
+    { PLY ("property half h\nend_header\n"), "the type \"half\"" },
+    { PLY ("element face 4000000000\nproperty list int int i\nend_header\n1 2 3\n2000000000 1"),
+      "face 1 of 4000000000" },
+    { PLY ("end_header\n1 2 3\n") PLY ("end_header\n1 2 3\n"), "several files in one" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    const gchar *path = temp_file (text ("%zu", i), cases[i][0]),
+                *head = text ("filesrc location=%s ! pointclouddec ! fakesink", path);
+
+    run_expect_error (run_alone (head), cases[i][1]);
+    run_expect_error (run_alone (head), path);
+  }
+}
+
+TEST (pointfiles, a_second_cloud_for_one_pcd_file_is_an_error)
+{
+  run_expect_error (
+      run_alone (text ("depthtestsrc num-buffers=2 ! video/x-raw(ANY),width=32 ! cudadeproject ! "
+                       "pointcloudenc format=pcd ! filesink location=%s",
+                       temp_path ("all.pcd"))),
+      "use multifilesink");
+}
+
+static void
+assert_at (const GstDepthFrame *cloud, guint row, const gdouble place[3], gdouble tolerance)
+{
+  for (guint k = 0; k < 3; k++)
+    assert_near (cloud->origin[k] + positions_of (cloud)[row][k], place[k], tolerance);
+}
+
+#define UTM                                                                                \
+  PCD ("\nSIZE 8 8 8\nPOINTS 3", "494428.611 4877455.582 131.573\n494428.613 4877455.586 " \
+                                 "131.575\n496000.257 4879000.009 90.001\n")
+
+TEST (pointfiles, map_coordinates_survive_to_the_millimetre)
+{
+  const gdouble mean[] = { 494428.612, 4877455.584, 131.574 },
+                last[] = { 496000.257, 4879000.009, 90.001 };
+  const gchar *const formats[] = { "ply", "pcd encoding=ascii" },
+                     *path = temp_file ("utm.pcd", UTM);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    Run *run = run_start (text ("filesrc location=%s ! pointclouddec ! cudavoxelize voxel-size=0.7 "
+                                "! pointcloudenc format=%s !" OUT,
+                                path, formats[i]));
+    const GstDepthFrame *cloud = decode (save (run_pull (run, "out")), "");
+
+    assert_at (cloud, 0, mean, 2e-4);
+    assert_at (cloud, 1, last, 2e-4);
+    for (guint k = 0; k < 3; k++)
+      g_assert_cmpint (((const gint32 *) array_of (cloud, "coords", DK_I32, 3))[3 + k], ==,
+                       floor (last[k] / 0.7));
+  }
+  const gint64 *fine =
+      array_of (decode (path, "cudavoxelize voxel-size=0.002 !"), "coords", DK_I64, 3);
+  g_assert_cmpint (fine[7], ==, 2439500004);
+  run_expect_error (
+      run_alone (text (
+          "filesrc location=%s ! pointclouddec ! pointcloudenc format=bin layout=xyz ! fakesink",
+          path)),
+      "too far from the origin");
+}
+
+TEST (pointfiles, ranges_and_transforms_are_in_map_coordinates)
+{
+  const gchar *const crops[] = { "cudavoxelize", "cudapointfilter" },
+                     *path = temp_file ("utm.pcd", UTM);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (crops); i++) {
+    const GstDepthFrame *cloud =
+        decode (path, text ("%s range=496000.2,4879000,90,496000.3,4879000.1,90.1 !", crops[i]));
+
+    g_assert_cmpuint (rows_of (cloud, "position"), ==, 1);
+    assert_at (cloud, 0, (gdouble[]){ 496000.257, 4879000.009, 90.001 }, 2e-4);
+  }
+  const GstDepthFrame *local =
+      decode (path, "cudapointfilter transform=0,1,0,-4879000,-1,0,0,496000,0,0,1,0 !");
+  g_assert_false (gst_depth_frame_has_origin (local));
+  assert_at (local, 2, (gdouble[]){ 0.009, -0.257, 90.001 }, 2e-4);
+}
+
+TEST (pointfiles, a_camera_may_stand_at_map_coordinates)
+{
+  const guint16 depth[] = { 1234 };
+  Run *run = run_start (
+      IN
+      "! cudadeproject fx=1 fy=1 cx=-1 cy=0 pose=1,0,0,500000.001,0,1,0,4879000.002,0,0,1,0 !" OUT);
+
+  run_push (run, "in", video_caps (GST_VIDEO_FORMAT_GRAY16_LE, 1, 1),
+            make_picture (GST_VIDEO_FORMAT_GRAY16_LE, 1, 1, depth, 0), 0);
+  assert_at (run_pull_frame (run, "out"), 0, (gdouble[]){ 500001.235, 4879000.002, 1.234 }, 1e-4);
+}
