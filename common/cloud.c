@@ -69,9 +69,10 @@ gst_depth_cloud_derive (GstDepthFrame *out, const GstDepthFrame *in, gboolean ke
   memcpy (out->origin, in->origin, sizeof out->origin);
   out->width = keeps_rows ? in->width : 0;
   out->height = keeps_rows ? in->height : 0;
-  gint counter = keeps_rows && position->counter == GST_DEPTH_UNCOUNTED
-                     ? GST_DEPTH_UNCOUNTED
-                     : gst_depth_frame_add_counter (out, "points");
+  gint counter = out->width ? GST_DEPTH_UNCOUNTED : gst_depth_frame_add_counter (out, "points");
+  /* What the host knows, it goes on knowing. */
+  if (keeps_rows && position->counter == GST_DEPTH_UNCOUNTED)
+    counter = GST_DEPTH_UNCOUNTED;
   gst_depth_frame_add_like (out, position, position->shape[0], counter);
   for (const GstDepthArray *array = in->arrays; array < in->arrays + in->n_arrays; array++)
     if (array != position && is_passed_on (array, replaced))

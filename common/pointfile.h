@@ -17,6 +17,7 @@ typedef enum {
 } GstDepthPointFileKind;
 
 typedef enum {
+  GST_DEPTH_ENCODING_AUTO,
   GST_DEPTH_ENCODING_BINARY,
   GST_DEPTH_ENCODING_ASCII,
   GST_DEPTH_ENCODING_COMPRESSED, /* only PCD */

@@ -49,6 +49,7 @@ static const GEnumValue formats[] = {
 };
 
 static const GEnumValue encodings[] = {
+  { GST_DEPTH_ENCODING_AUTO, "Binary, but text for a PCD file in map coordinates", "auto" },
   { GST_DEPTH_ENCODING_BINARY, "Little-endian records", "binary" },
   { GST_DEPTH_ENCODING_ASCII, "Text", "ascii" },
   { GST_DEPTH_ENCODING_COMPRESSED, "PCD's binary_compressed", "compressed" },

@@ -6,6 +6,7 @@
 #define DK_FN(name) dk_cpu_##name
 #define DK_DEVICE static inline
 #define DK_UNROLL
+#define DK_ROLLED
 
 /* Baseline x86-64 has no instruction for fmaf() or floorf(), and short vectors. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && __GNUC__ >= 12
@@ -69,8 +70,6 @@ dk_maxf (float a, float b)
 #define dk_team_any(condition) (condition)
 /* The value of the lane that has item @i of DK_EACH_LANE. */
 #define dk_team_get(value, i) (value)
-/* Whether this lane has that item. */
-#define dk_team_has(i) true
 #define dk_team_bit(i, condition) ((uint32_t) (condition) << (i))
 #define dk_team_copy memcpy
 #define dk_team_sum(value) (value)

@@ -6,6 +6,7 @@
 #define DK_FN(name) dk_cuda_##name
 #define DK_DEVICE static __device__ __forceinline__
 #define DK_UNROLL _Pragma ("unroll")
+#define DK_ROLLED _Pragma ("unroll 1")
 
 #define DK_ALL_LANES 0xffffffffu
 #define DK_TEAMS_PER_BLOCK 4
@@ -81,7 +82,6 @@ dk_store (void *to, const T *from)
 #define dk_team_any(condition) __any_sync (DK_ALL_LANES, condition)
 #define dk_team_get(value, i) __shfl_sync (DK_ALL_LANES, value, (i) % 32)
 #define dk_team_leads() (DK_LANE == 0)
-#define dk_team_has(i) (DK_LANE == (i) % 32)
 #define dk_team_bit(i, condition) __ballot_sync (DK_ALL_LANES, condition)
 
 template <typename Word>

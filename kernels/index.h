@@ -41,10 +41,14 @@ typedef struct {
  */
 DK_OPERATOR (index_build, DkPointIndex *index, const DkVec3 *positions, DkRows points);
 
-/* Of a neighbourhood about its centroid, in any unit: xx, yy, zz, xy, yz, zx. */
-typedef struct {
-  float at[6];
-} DkCovariance;
+#define DK_MOMENT_STEPS 0x1p22f
+
+/* Of a neighbourhood's offsets from the query, in a unit that brings them within 1: xx, yy, zz, xy,
+ * yz, zx, x, y, z. They are whole steps, so that the order of the sums doesn't matter. */
+typedef struct __attribute__ ((aligned (8))) {
+  int32_t sums[9];
+  uint32_t n; /* 0 if they all lie in one place */
+} DkMoments;
 
 /* A neighbourhood is the nearest @k within the radius, by squared distance in float and then by
  * row. */
@@ -62,8 +66,8 @@ typedef struct {
   float *distances;   /* k, padded with infinity; only with sorted neighbours */
   uint32_t *counts;
   float *distance_sums;
-  DkCovariance *covariances; /* NaN for fewer than three */
-  const DkVec3 *positions;   /* for those: what the index was built from */
+  DkMoments *moments;
+  const DkVec3 *positions; /* for those: what the index was built from */
 } DkSearch;
 
 DK_OPERATOR (index_search, const DkPointIndex *index, const DkSearch *search);

@@ -282,7 +282,9 @@ DK_FN (index_build) (DkStream *stream, DkPointIndex *index, const DkVec3 *positi
   uint32_t n = index->tree.n_points;
   Args a = { .positions = positions,
              .rows_per_team = DK_ROUND_UP (n / SAMPLING_TEAMS + 1, 32),
-             .axis_bits = n < 2000000 ? 13u : 15u,
+             .axis_bits = n < 300000    ? 10u
+                          : n < 4000000 ? 13u
+                                        : 15u,
              .lattice = (Lattice *) dk_scratch_zeroed (stream, &index->samples, sizeof (Lattice)),
              .tree = index->tree,
              .n_children = DK_DIV_UP (n, DK_FANOUT) };
@@ -296,7 +298,7 @@ DK_FN (index_build) (DkStream *stream, DkPointIndex *index, const DkVec3 *positi
     DK_FOR (stream, place_knots, dk_rows (1), &a);
     DK_FOR (stream, make_key, dk_rows (n), &a);
     DK_FN (order_keys)
-    (stream, a.keys, dk_rows (n), 3 * (int) a.axis_bits + 1, a.order, &index->sort);
+    (stream, a.keys, dk_rows (n), DK_MAX (3 * (int) a.axis_bits + 1, 32), a.order, &index->sort);
   }
   DK_FOR (stream, fill_leaf, dk_rows (DK_ROUND_UP (DK_MAX (a.n_children, 1u), DK_FANOUT)), &a);
   while (a.n_children > DK_FANOUT) {

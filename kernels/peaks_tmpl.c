@@ -58,80 +58,38 @@ nothing_exceeds (const Args *a, uint32_t voxel, DkIndex at)
   return !exceeded;
 }
 
-/* A bit for each of the @quad's voxels that one of @beside exceeds, straight or diagonally. */
+/* A bit for each of the quad's voxels that is above the threshold, and that neither of the quad's
+ * voxels beside it exceeds. */
 DK_DEVICE uint32_t
-beaten_by (DkFloat4 quad, DkFloat4 beside)
+contenders (const Args *a, uint32_t first)
 {
-  uint32_t beaten = 0;
+  DkFloat4 quad = dk_load_float4 (a->p.values, first, a->n_voxels, -INFINITY);
+  uint32_t above = 0, beaten = 0;
 
-  for (int k = 0; k < 4; k++)
-    beaten |= (uint32_t) (beside.at[k] > quad.at[k] || beside.at[DK_MAX (k - 1, 0)] > quad.at[k] ||
-                          beside.at[DK_MIN (k + 1, 3)] > quad.at[k])
-              << k;
-  return beaten;
-}
-
-/* A bit for each of the quad's voxels that is above the threshold. */
-DK_DEVICE uint32_t
-above_threshold (const Args *a, DkFloat4 quad)
-{
-  uint32_t above = 0;
-
-  for (int k = 0; k < 4; k++)
+  for (int k = 0; k < 4; k++) {
     above |= (uint32_t) (quad.at[k] > a->threshold) << k;
-  return above;
-}
-
-/* The voxels that the nine quads round this one, which is within a column, show to be no tops. */
-DK_DEVICE uint32_t
-beaten_nearby (const Args *a, DkIndex at, uint32_t first, DkFloat4 quad)
-{
-  uint32_t beaten = beaten_by (quad, quad);
-
-  DK_UNROLL
-  for (uint32_t which = 3; which < 27; which += 3) {
-    uint32_t other = neighbour (a, at, which);
-
-    beaten |= beaten_by (quad, dk_load_float4 (a->p.values, other == UINT32_MAX ? first : other,
-                                               a->n_voxels, -INFINITY));
+    beaten |= (uint32_t) ((k > 0 && quad.at[k - 1] > quad.at[k]) ||
+                          (k < 3 && quad.at[k + 1] > quad.at[k]))
+              << k;
   }
-  return beaten;
-}
-
-DK_DEVICE uint32_t
-tops_of_quad (const Args *a, uint32_t first, DkFloat4 quad)
-{
-  uint32_t tops = above_threshold (a, quad), unsure = tops;
-
-  if (!tops)
-    return 0;
-  DkIndex at = dk_unravel (first, a->size);
-  if (at.z + 4 <= a->size[2]) {
-    tops &= ~beaten_nearby (a, at, first, quad);
-    /* The two in the middle have met all their neighbours. */
-    unsure = tops & 9;
-  }
-  for (; unsure; unsure &= unsure - 1) {
-    uint32_t k = dk_lowest_bit (unsure);
-
-    tops ^= (uint32_t) !nothing_exceeds (a, first + k, dk_unravel (first + k, a->size)) << k;
-  }
-  return tops;
+  return above && first % a->size[2] + 4 <= a->size[2] ? above & ~beaten : above;
 }
 
 /* Tops are numbered word by word, in no particular order. */
 DK_DEVICE void
 mark_tops (const Args *a, uint32_t team)
 {
-  DkFloat4 quads[DK_LANE_SHARE (QUADS_PER_TEAM)];
-  uint32_t word = 0;
+  uint32_t quads[DK_LANE_SHARE (QUADS_PER_TEAM)], word = 0;
 
   DK_EACH_SHARE (i, own, QUADS_PER_TEAM)
-    quads[own] =
-        dk_load_float4 (a->p.values, (team * QUADS_PER_TEAM + i) * 4, a->n_voxels, -INFINITY);
+    quads[own] = contenders (a, (team * QUADS_PER_TEAM + i) * 4);
   DK_EACH_SHARE (i, own, QUADS_PER_TEAM) {
-    uint32_t first = (team * QUADS_PER_TEAM + i) * 4, tops = tops_of_quad (a, first, quads[own]);
+    uint32_t first = (team * QUADS_PER_TEAM + i) * 4, tops = 0;
 
+    for (uint32_t bits = quads[own]; bits; bits &= bits - 1) {
+      uint32_t k = dk_lowest_bit (bits);
+      tops |= (uint32_t) nothing_exceeds (a, first + k, dk_unravel (first + k, a->size)) << k;
+    }
     if (dk_team_gather_nibble (&word, i, tops)) {
       a->tops.bits[first / 32] = word;
       if (word)

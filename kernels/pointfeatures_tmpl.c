@@ -13,7 +13,7 @@ typedef struct __attribute__ ((aligned (16))) {
 
 typedef struct {
   DkFeaturesParams p;
-  const DkCovariance *covariances;
+  const DkMoments *moments;
   const DkVec3 *normals;
   const uint32_t *counts;
   Histogram *histograms;
@@ -47,7 +47,7 @@ eigenvector (const double c[6], double value, DkVec3 towards)
   float xy = (float) (c[4] * c[5] - c[3] * z), yz = (float) (c[5] * c[3] - c[4] * x),
         zx = (float) (c[3] * c[4] - c[5] * y);
 
-  if (xx + yy + zz > 1e-6 * trace * trace)
+  if (xx + yy + zz > 4e-6 * trace * trace)
     return xx >= yy && xx >= zz ? dk_vec3 ((float) xx, xy, zx)
            : yy >= zz           ? dk_vec3 (xy, (float) yy, yz)
                                 : dk_vec3 (zx, yz, (float) zz);
@@ -80,11 +80,12 @@ find_normal (const Args *a, uint32_t i)
 {
   DkVec3 normal = dk_vec3 (NAN, NAN, NAN);
   float curvature = NAN;
-  double c[6];
+  DkMoments m = a->moments[i];
+  double c[6], share = 1 / ((double) DK_MOMENT_STEPS * m.n);
 
   for (int t = 0; t < 6; t++)
-    c[t] = a->covariances[i].at[t];
-  if (c[0] + c[1] + c[2] > 0) {
+    c[t] = (m.sums[t] - m.sums[6 + t % 3] * share * m.sums[6 + (t + t / 3) % 3]) * share;
+  if (m.n >= 3 && c[0] + c[1] + c[2] > 0) {
     DkVec3 towards = to_viewpoint (&a->p, i);
     double value = least_eigenvalue (c);
 
@@ -207,7 +208,7 @@ DK_FN (features) (DkStream *stream, DkFeatures *state, const DkFeaturesParams *p
   DK_FN (index_build) (stream, &state->index, params->positions, params->points);
   DK_LAY_OUT (layout, stream, &state->memory) {
     if (needs_normals) {
-      a.covariances = search.covariances = DK_TAKE (&layout, DkCovariance, bound);
+      a.moments = search.moments = DK_TAKE (&layout, DkMoments, bound);
       a.p.normals = params->normals ? params->normals : DK_TAKE (&layout, DkVec3, bound);
     }
     if (params->fpfh) {

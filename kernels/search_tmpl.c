@@ -5,12 +5,14 @@
 #include "index.h"
 
 #define NONE UINT32_MAX
+#define CHILD_BITS (DK_FANOUT - 1u)
+#define SORT_STEP 8
 /* The list may overshoot by a leaf and a half. */
 #define SLACK 64
 /* Small lists leave more of a multiprocessor's memory to its cache. */
 #define FEW_NEIGHBORS 64
-/* Sums are integers, so that their order doesn't matter. */
-#define SUM_STEPS 0x1p22f
+/* Adding this leaves a float of up to 2^22, rounded, in the low bits. */
+#define ROUNDER 0x1.8p23f
 
 typedef struct {
   DkTree tree;
@@ -33,6 +35,17 @@ key_of (uint32_t distance, uint32_t row)
   return (uint64_t) distance << 32 | row;
 }
 
+DK_DEVICE bool
+is_within (const List *list, uint32_t distance, uint32_t row)
+{
+#ifdef __CUDACC__
+  return key_of (distance, row) <= list->bound;
+#else
+  /* In 32 bits, for vectors. */
+  return distance < (uint32_t) (list->bound >> 32) + (row <= (uint32_t) list->bound);
+#endif
+}
+
 DK_DEVICE uint32_t
 squared_length (float x, float y, float z)
 {
@@ -44,9 +57,32 @@ farthest (const List *list)
 {
   uint32_t most = 0;
 
+  DK_ROLLED
   DK_EACH_LANE (i, list->n)
     most = DK_MAX (most, list->distances[i]);
   return dk_team_max (most);
+}
+
+DK_DEVICE void
+keep_nearest (List *list)
+{
+  uint32_t distance = NONE, row = NONE;
+
+  DK_ROLLED
+  DK_EACH_LANE (i, list->n)
+    distance = DK_MIN (distance, list->distances[i]);
+  distance = dk_team_min (distance);
+  DK_ROLLED
+  DK_EACH_LANE (i, list->n)
+    row = DK_MIN (row, list->distances[i] == distance ? list->rows[i] : NONE);
+  row = dk_team_min (row);
+  dk_team_sync ();
+  if (dk_team_leads ()) {
+    list->distances[0] = distance;
+    list->rows[0] = row;
+  }
+  list->bound = key_of (distance, row);
+  list->n = 1;
 }
 
 /* Lowers the bound until from k to k + @spare keys are within it, and drops the others. */
@@ -56,6 +92,10 @@ draw_in (List *list, uint32_t spare)
   uint32_t n = list->n, kept = 0;
 
   dk_team_sync ();
+  if (list->k == 1) {
+    keep_nearest (list);
+    return;
+  }
   uint64_t low = 0, high = key_of (farthest (list), NONE), stride = (uint64_t) 1 << (32 + 23);
   /* Downwards by an octave, then two, then four, and by halves once that has gone too far. */
   for (uint32_t within = n; within > list->k + spare;
@@ -63,6 +103,7 @@ draw_in (List *list, uint32_t spare)
     uint64_t middle = high - DK_MIN ((high - low + 1) / 2, stride);
     uint32_t count = 0;
 
+    DK_ROLLED
     DK_EACH_LANE (i, n)
       count += key_of (list->distances[i], list->rows[i]) <= middle;
     count = dk_team_sum (count);
@@ -75,6 +116,7 @@ draw_in (List *list, uint32_t spare)
   }
   list->bound = DK_MIN (list->bound, high);
 
+  DK_ROLLED
   DK_EACH_LANE (i, DK_ROUND_UP (n, DK_TEAM_LANES)) {
     uint32_t distance = i < n ? list->distances[i] : NONE, row = i < n ? list->rows[i] : NONE;
     bool stays = key_of (distance, row) <= high;
@@ -97,7 +139,7 @@ visit_leaf (List *list, const DkLeaf *leaf)
   DK_EACH_SHARE (i, own, DK_FANOUT) {
     distances[own] = squared_length (leaf->at[0][i] - list->query.x, leaf->at[1][i] - list->query.y,
                                      leaf->at[2][i] - list->query.z);
-    within |= dk_team_bit (i, key_of (distances[own], leaf->rows[i]) <= list->bound);
+    within |= dk_team_bit (i, is_within (list, distances[own], leaf->rows[i]));
   }
   DK_EACH_BIT (i, own, place, within) {
     list->distances[list->n + place] = distances[own];
@@ -106,17 +148,14 @@ visit_leaf (List *list, const DkLeaf *leaf)
   list->n += dk_popcount (within);
   if (list->n >= list->limit) {
     draw_in (list, DK_MIN (list->k / 8 + 1, 16));
-    list->limit = list->k + DK_MIN (list->k / 2 + 4, SLACK - DK_FANOUT);
+    list->limit = list->k + DK_MIN (list->k * 3 / 4 + 1, SLACK - DK_FANOUT);
   }
 }
 
-/* For each level, the distances of the children that are still to be visited. */
-typedef struct {
-  uint32_t waiting[DK_MAX_LEVELS][DK_FANOUT];
-} Path;
-
+/* A child that may hold a key within the bound gets its distance, rounded down, with its number in
+ * the low bits. */
 DK_DEVICE void
-open_node (const List *list, const DkNode *node, uint32_t skipped, uint32_t *waiting)
+open_node (const List *list, const DkNode *node, uint32_t skipped, uint32_t waiting[])
 {
   DK_EACH_SHARE (i, own, DK_FANOUT) {
     float off[3];
@@ -128,79 +167,79 @@ open_node (const List *list, const DkNode *node, uint32_t skipped, uint32_t *wai
       off[axis] = dk_minf (dk_maxf (x, node->low[axis][i]), node->high[axis][i]) - x;
     }
     uint32_t distance = squared_length (off[0], off[1], off[2]);
-    waiting[i] = i == skipped ? NONE : distance;
+    waiting[own] = is_within (list, distance, node->first_rows[i]) & (i != skipped)
+                       ? (distance & ~CHILD_BITS) | i
+                       : NONE;
   }
 }
 
-/* About the nearest child that may hold a key within the bound, or NONE. */
-DK_DEVICE uint32_t
-next_child (const List *list, const DkNode *node, uint32_t *waiting)
+/* The nearest of them, unless the bound has passed it since. */
+DK_DEVICE bool
+next_child (const List *list, uint32_t waiting[], uint32_t *child)
 {
   uint32_t best = NONE;
 
-  DK_EACH_SHARE (i, own, DK_FANOUT) {
-    uint32_t bound = (uint32_t) (list->bound >> 32);
-    bool within = waiting[i] < bound + (node->first_rows[i] <= (uint32_t) list->bound);
-
-    best = DK_MIN (best, within ? (waiting[i] & ~(DK_FANOUT - 1u)) | i : NONE);
-  }
+  DK_EACH_SHARE (i, own, DK_FANOUT)
+    best = DK_MIN (best, waiting[own]);
   best = dk_team_min (best);
-  if (best == NONE)
-    return NONE;
-  if (dk_team_has (best))
-    waiting[best % DK_FANOUT] = NONE;
-  return best % DK_FANOUT;
+  DK_EACH_SHARE (i, own, DK_FANOUT)
+    waiting[own] = waiting[own] == best ? NONE : waiting[own];
+  *child = best & CHILD_BITS;
+  return best <= ((uint32_t) (list->bound >> 32) | CHILD_BITS);
 }
 
-/* All leaves but @visited. */
 DK_DEVICE void
-walk (const DkTree *tree, List *list, Path *path, uint32_t visited)
+walk_leaf (const DkTree *tree, List *list, uint32_t at, uint32_t visited)
 {
-  uint32_t level = tree->n_levels - 1, at = 0;
+  visit_leaf (list, &tree->leaves[at]);
+}
 
-  for (bool is_new = true; level < tree->n_levels;) {
-    const DkNode *node = &tree->levels[level][at];
-
-    if (is_new)
-      open_node (list, node, level == 0 ? visited - at * DK_FANOUT : NONE, path->waiting[level]);
-    uint32_t child = next_child (list, node, path->waiting[level]);
-    for (; level == 0 && child != NONE; child = next_child (list, node, path->waiting[0]))
-      visit_leaf (list, &tree->leaves[at * DK_FANOUT + child]);
-    is_new = child != NONE;
-    at = is_new ? at * DK_FANOUT + child : at / DK_FANOUT;
-    level += is_new ? -1 : 1;
+/* Visits all leaves under a node but one. Each level has a function of its own, so that what waits
+ * there stays in registers. A level that the tree lacks has one child. */
+#define DEFINE_WALK(name, level, below)                                                          \
+  DK_DEVICE void name (const DkTree *tree, List *list, uint32_t at, uint32_t visited)            \
+  {                                                                                              \
+    uint32_t waiting[DK_LANE_SHARE (DK_FANOUT)], child = 0;                                      \
+    bool is_there = (level) == 0 || (level) < tree->n_levels;                                    \
+    if (is_there)                                                                                \
+      open_node (list, &tree->levels[level][at], (level) == 0 ? visited - at * DK_FANOUT : NONE, \
+                 waiting);                                                                       \
+    for (bool more = true; more && (!is_there || next_child (list, waiting, &child));            \
+         more = is_there)                                                                        \
+      below (tree, list, at *DK_FANOUT + child, visited);                                        \
   }
-}
 
-/* Each finds its place by counting those before it. Rows count only among equal distances. */
-DK_DEVICE void
-write_sorted (const DkSearch *s, const List *list, size_t first)
+DEFINE_WALK (walk_0, 0, walk_leaf)
+DEFINE_WALK (walk_1, 1, walk_0)
+DEFINE_WALK (walk_2, 2, walk_1)
+DEFINE_WALK (walk_3, 3, walk_2)
+DEFINE_WALK (walk, DK_MAX_LEVELS - 1, walk_3)
+
+/* Each finds its place by counting those before it. Returns whether no two found the same, which
+ * only equal distances can, unless it looks @at_rows. */
+DK_DEVICE bool
+write_sorted (const DkSearch *s, const List *list, size_t first, bool at_rows)
 {
-  uint32_t n = list->n;
+  uint32_t n = list->n, sum = 0;
 
-  DK_EACH_LANE (i, 4)
-    list->distances[n + i] = NONE;
   dk_team_sync ();
+  DK_ROLLED
   DK_EACH_LANE (i, n) {
-    uint32_t distance = list->distances[i], row = list->rows[i], nearer = 0, no_farther = 0;
+    uint32_t distance = list->distances[i], row = list->rows[i], place = 0;
 
-    for (uint32_t j = 0; j < n; j += 4) {
-      DkWord4 others;
-
-      dk_load (&others, list->distances + j);
+    DK_ROLLED
+    for (uint32_t j = 0; j < n; j += SORT_STEP) {
       DK_UNROLL
-      for (int l = 0; l < 4; l++) {
-        nearer += others.at[l] < distance;
-        no_farther += others.at[l] <= distance;
-      }
+      for (uint32_t l = 0; l < SORT_STEP; l++)
+        place += (list->distances[j + l] - distance - (at_rows & (list->rows[j + l] < row))) >> 31;
     }
-    for (uint32_t j = no_farther - nearer > 1 ? 0 : n; j < n; j++)
-      nearer += (list->distances[j] == distance) & (list->rows[j] < row);
-    if (nearer < s->k) {
-      s->neighbors[first + nearer] = (int32_t) row;
-      s->distances[first + nearer] = sqrtf (dk_bits_float (distance));
+    sum += place;
+    if (place < s->k) {
+      s->neighbors[first + place] = (int32_t) row;
+      s->distances[first + place] = sqrtf (dk_bits_float (distance));
     }
   }
+  return dk_team_sum (sum) == n * (n - 1) / 2;
 }
 
 DK_DEVICE void
@@ -209,45 +248,57 @@ write_neighbors (const DkSearch *s, const List *list, uint32_t query)
   size_t first = (size_t) query * s->k;
 
   if (s->distances) {
-    write_sorted (s, list, first);
+    DK_ROLLED
+    DK_EACH_LANE (i, SORT_STEP) {
+      list->distances[list->n + i] = INT32_MAX;
+      list->rows[list->n + i] = NONE;
+    }
+    if (!write_sorted (s, list, first, false))
+      write_sorted (s, list, first, true);
+    DK_ROLLED
     DK_EACH_LANE (i, s->k - DK_MIN (list->n, s->k)) {
       s->neighbors[first + list->n + i] = -1;
       s->distances[first + list->n + i] = INFINITY;
     }
   } else {
+    DK_ROLLED
     DK_EACH_LANE (i, s->k)
       s->neighbors[first + i] = i < list->n ? (int32_t) list->rows[i] : -1;
   }
 }
 
-/* Offsets are from the query and in units of the farthest, so that it doesn't matter where it lies.
- */
 DK_DEVICE void
-write_covariance (const DkSearch *s, const List *list, uint32_t query)
+write_moments (const DkSearch *s, const List *list, uint32_t query)
 {
-  float reach = sqrtf (dk_bits_float (farthest (list))), scale = 1 / reach, means[9];
-  bool defined = list->n >= 3 && reach > 1e-18f && reach < INFINITY;
-  uint32_t sums[9] = { 0 };
+  /* A power of two that brings the farthest within 1. */
+  uint32_t exponent = farthest (list) >> 23, n = exponent > 0 && exponent < 255 ? list->n : 0,
+           sums[9] = { 0 };
+  float scale = dk_bits_float ((190 - (exponent + 1) / 2) << 23);
 
-  DK_EACH_LANE (i, defined ? list->n : 0) {
+  DK_ROLLED
+  DK_EACH_LANE (i, n) {
     DkVec3 d = dk_scale (dk_sub (s->positions[list->rows[i]], list->query), scale),
-           e = dk_scale (d, SUM_STEPS);
-    const float terms[9] = { d.x * e.x, d.y * e.y, d.z * e.z, d.x * e.y, d.y * e.z,
-                             d.z * e.x, e.x,       e.y,       e.z };
+           e = dk_scale (d, DK_MOMENT_STEPS);
+    const float terms[9] = { fmaf (d.x, e.x, ROUNDER),
+                             fmaf (d.y, e.y, ROUNDER),
+                             fmaf (d.z, e.z, ROUNDER),
+                             fmaf (d.x, e.y, ROUNDER),
+                             fmaf (d.y, e.z, ROUNDER),
+                             fmaf (d.z, e.x, ROUNDER),
+                             e.x + ROUNDER,
+                             e.y + ROUNDER,
+                             e.z + ROUNDER };
 
     DK_UNROLL
     for (int t = 0; t < 9; t++)
-      sums[t] += (uint32_t) (int32_t) rintf (terms[t]);
+      sums[t] += dk_float_bits (terms[t]) - dk_float_bits (ROUNDER);
   }
-  float share = defined ? 1 / (SUM_STEPS * (float) list->n) : NAN;
+  DkMoments moments = { { 0 }, n };
   DK_UNROLL
   for (int t = 0; t < 9; t++)
-    means[t] = (float) (int32_t) dk_team_sum (sums[t]) * share;
-  if (dk_team_leads ()) {
-    DK_UNROLL
-    for (int t = 0; t < 6; t++)
-      s->covariances[query].at[t] = fmaf (-means[6 + t % 3], means[6 + (t + t / 3) % 3], means[t]);
-  }
+    moments.sums[t] = (int32_t) dk_team_sum (sums[t]);
+  if (dk_team_leads ())
+    s->moments[query] = moments;
 }
 
 DK_DEVICE void
@@ -256,15 +307,16 @@ write_distance_sum (const DkSearch *s, const List *list, uint32_t query)
   float reach = sqrtf (dk_bits_float (farthest (list)));
   uint32_t sum = 0;
 
+  DK_ROLLED
   DK_EACH_LANE (i, reach > 0 && reach < INFINITY ? list->n : 0)
-    sum += (uint32_t) (sqrtf (dk_bits_float (list->distances[i])) / reach * SUM_STEPS);
+    sum += (uint32_t) (sqrtf (dk_bits_float (list->distances[i])) / reach * DK_MOMENT_STEPS);
   sum = dk_team_sum (sum);
   if (dk_team_leads ())
-    s->distance_sums[query] = reach < INFINITY ? (float) sum / SUM_STEPS * reach : reach;
+    s->distance_sums[query] = reach < INFINITY ? (float) sum / DK_MOMENT_STEPS * reach : reach;
 }
 
 DK_DEVICE void
-search (const Args *a, uint32_t item, Path *path, uint32_t *distances, uint32_t *rows)
+search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows)
 {
   const DkSearch *s = &a->s;
   uint32_t query = item, own_leaf = s->queries ? NONE : item / DK_FANOUT;
@@ -282,35 +334,34 @@ search (const Args *a, uint32_t item, Path *path, uint32_t *distances, uint32_t 
   if (dk_is_finite (list.query)) {
     if (own_leaf != NONE)
       visit_leaf (&list, &a->tree.leaves[own_leaf]);
-    walk (&a->tree, &list, path, own_leaf);
+    walk (&a->tree, &list, 0, own_leaf);
   }
 
   /* Sorting picks the first k by itself. */
-  uint32_t spare = s->distances && !s->covariances ? DK_FANOUT - 1 - (s->k - 1) % DK_FANOUT : 0;
-  if (list.n > s->k + spare && (s->neighbors || s->covariances || s->distance_sums))
+  uint32_t spare = s->distances && !s->moments ? DK_FANOUT - 1 - (s->k - 1) % DK_FANOUT : 0;
+  if (list.n > s->k + spare && (s->neighbors || s->moments || s->distance_sums))
     draw_in (&list, spare);
   dk_team_sync ();
   if (s->counts && dk_team_leads ())
     s->counts[query] = DK_MIN (list.n, s->k);
   if (s->neighbors)
     write_neighbors (s, &list, query);
-  if (s->covariances)
-    write_covariance (s, &list, query);
+  if (s->moments)
+    write_moments (s, &list, query);
   if (s->distance_sums)
     write_distance_sum (s, &list, query);
   dk_team_sync ();
 }
 
-#define DEFINE_SEARCH(name, most)                                     \
-  typedef struct __attribute__ ((aligned (16))) {                     \
-    uint32_t distances[(most) + SLACK], rows[(most) + SLACK];         \
-    Path path;                                                        \
-  } name##_memory;                                                    \
-  DK_DEVICE void name (const Args *a, uint32_t item)                  \
-  {                                                                   \
-    DK_TEAM_SHARED (name##_memory, shared);                           \
-    search (a, item, &shared->path, shared->distances, shared->rows); \
-  }                                                                   \
+#define DEFINE_SEARCH(name, most)                                                           \
+  typedef struct __attribute__ ((aligned (16))) {                                           \
+    uint32_t distances[DK_ROUND_UP (most, 4) + SLACK], rows[DK_ROUND_UP (most, 4) + SLACK]; \
+  } name##_memory;                                                                          \
+  DK_DEVICE void name (const Args *a, uint32_t item)                                        \
+  {                                                                                         \
+    DK_TEAM_SHARED (name##_memory, shared);                                                 \
+    search (a, item, shared->distances, shared->rows);                                      \
+  }                                                                                         \
   DK_TEAM_KERNEL (name, Args)
 
 DEFINE_SEARCH (search_few, FEW_NEIGHBORS)

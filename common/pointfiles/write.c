@@ -56,7 +56,7 @@ finish_file (GString *header, const Table *table, GstDepthEncoding encoding)
 {
   gsize size = header->len;
 
-  if (encoding == GST_DEPTH_ENCODING_BINARY) {
+  if (encoding <= GST_DEPTH_ENCODING_BINARY) {
     g_string_set_size (header, size + bytes_of (table));
     pack_records (table, 0, table->columns->len, (guint8 *) header->str + size);
   }
@@ -129,7 +129,8 @@ static GString *
 pcd_header (const GstDepthFrame *cloud, const Table *table, GstDepthEncoding encoding)
 {
   static const gchar *const keywords[] = { "FIELDS", "SIZE", "TYPE", "COUNT" },
-                            *const encodings[] = { "binary", "ascii", "binary_compressed" };
+                            *const encodings[] = { "binary", "binary", "ascii",
+                                                   "binary_compressed" };
   GString *header = g_string_new ("# .PCD v0.7 - Point Cloud Data file format\nVERSION 0.7");
   gdouble viewpoint[7] = { 0, 0, 0, 1 };
 
@@ -186,6 +187,9 @@ gst_depth_pcd_write (const GstDepthFrame *cloud, GstDepthEncoding encoding, GErr
   if (!columns)
     return NULL;
   use_pcl_names (columns);
+  /* Open3D reads the doubles of a binary PCD file as zeros. */
+  if (encoding == GST_DEPTH_ENCODING_AUTO && gst_depth_frame_has_origin (cloud))
+    encoding = GST_DEPTH_ENCODING_ASCII;
 
   Table table = table_of (columns, cloud->width > 0);
   if (encoding == GST_DEPTH_ENCODING_COMPRESSED && bytes_of (&table) > G_MAXINT32) {
