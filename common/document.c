@@ -7,9 +7,24 @@ append_report (struct fy_diag *diag, void *report, const char *text, size_t leng
   g_string_append_len (report, text, (gssize) length);
 }
 
+/* libfyaml 0.7 never returns from some that it doesn't know. */
+static gboolean
+has_directive (const gchar *text, gsize length)
+{
+  for (const gchar *at = text; (at = memchr (at, '%', length - (at - text))); at++)
+    if (at == text + gst_depth_bom_length (text, length) || (at > text && strchr ("\r\n", at[-1])))
+      return TRUE;
+  return FALSE;
+}
+
 GstDepthDocument *
 gst_depth_document_parse (const gchar *text, gsize length, gboolean strict_json, GError **error)
 {
+  if (!strict_json && has_directive (text, length)) {
+    (void) gst_depth_fail_input (error, "no line may begin with %%");
+    return NULL;
+  }
+
   g_autoptr (GString) report = g_string_new (NULL);
   /* libfyaml 0.7 leaks the errors that it collects, and finds repeated keys in quadratic time. */
   struct fy_diag_cfg to_report = {

@@ -15,9 +15,27 @@ gst_depth_check_device (const DkError *failure, GError **error)
   return FALSE;
 }
 
+/* gst-launch-1.0 1.22 hangs on an error that a streaming thread posts before its main loop runs. */
+static void
+let_the_application_start (GstElement *element)
+{
+  g_autoptr (GstObject) parent = gst_object_get_parent (GST_OBJECT (element));
+  GstState state = GST_STATE_PLAYING, target = GST_STATE_VOID_PENDING;
+
+  if (parent) {
+    GST_OBJECT_LOCK (parent);
+    state = GST_STATE (parent);
+    target = GST_STATE_TARGET (parent);
+    GST_OBJECT_UNLOCK (parent);
+  }
+  if (state < GST_STATE_PAUSED && target == GST_STATE_PAUSED)
+    g_usleep (100 * G_TIME_SPAN_MILLISECOND);
+}
+
 GstFlowReturn
 gst_depth_post_error (gpointer element, const GError *error)
 {
+  let_the_application_start (element);
   /* A message may quote bytes of a file. */
   gst_element_message_full (element, GST_MESSAGE_ERROR, error->domain, error->code,
                             g_utf8_make_valid (error->message, -1), NULL, __FILE__, GST_FUNCTION,

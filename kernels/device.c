@@ -22,6 +22,16 @@ static struct {
   atomic_uint_fast64_t allocations, copies, host_waits, launches, device_bytes;
 } tally;
 
+static atomic_uchar poison_byte = 0x5a;
+static atomic_int_fast64_t allocations_until_failure = -1;
+
+void
+dk_provoke (uint8_t poison, int64_t n)
+{
+  poison_byte = poison;
+  allocations_until_failure = n;
+}
+
 DkTally
 dk_tally (void)
 {
@@ -125,7 +135,7 @@ dk_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
   void *data = NULL;
 
   /* Linux would promise the memory, and kill the process when it is touched. */
-  if (size <= total && in_use <= total - size)
+  if (size <= total && in_use <= total - size && allocations_until_failure-- != 0)
     data = device->driver->alloc (device, kind, DK_ROUND_UP (DK_MAX (size, 1), 256), &cause);
 
   if (data) {
@@ -243,7 +253,7 @@ dk_poison (DkStream *stream, void *data, size_t size)
 
   pthread_once (&once, read_poison_switch);
   if (poison_wanted)
-    dk_fill (stream, data, 0x5a, size);
+    dk_fill (stream, data, poison_byte, size);
 }
 
 static DkFence *

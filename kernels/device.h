@@ -171,6 +171,10 @@ void *dk_host_new (size_t size);
 /* With GST_DEPTH_POISON set, fills memory that is about to be written, to expose what isn't. */
 void dk_poison (DkStream *stream, void *data, size_t size);
 
+/* For tests: sets that byte, and makes the allocation after the next @n fail, unless @n is
+ * negative. */
+void dk_provoke (uint8_t poison, int64_t n);
+
 /* What the process has asked of all devices so far. */
 typedef struct {
   uint64_t allocations;

@@ -3,11 +3,12 @@ gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
 suites = {
   'kernels': ['primitives', 'rays'],
   'elements': ['buffers', 'calibration', 'clouds', 'consensus', 'decode', 'deproject', 'depthfilter', 'detect',
-    'encode', 'errors', 'footage', 'gpu', 'grids', 'importers', 'motionsum', 'neighbors', 'networks',
-    'pointfiles', 'render', 'rgbd', 'schedule', 'testsrc', 'voxelize'],
+    'encode', 'errors', 'faults', 'footage', 'gpu', 'grids', 'importers', 'motionsum', 'neighbors',
+    'networks', 'pointfiles', 'render', 'rgbd', 'schedule', 'testsrc', 'voxelize'],
 }
 
-test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c')
+test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c',
+  'support/subjects.c')
 foreach folder, names : suites
   foreach name : names
     test_sources += files(folder / name + '.c')

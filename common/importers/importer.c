@@ -77,7 +77,7 @@ static GstDepthDocument *
 parse_yaml (gchar *text, GError **error)
 {
   g_autoptr (GRegex) directive =
-      g_regex_new ("^%YAML:", G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+      g_regex_new ("^%YAML", G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
   g_autoptr (GRegex) first = g_regex_new ("^[\\w{\\[]", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
   g_autoptr (GMatchInfo) at_directive = NULL;
   g_autoptr (GMatchInfo) at_first = NULL;

@@ -12,7 +12,7 @@ turn (gdouble pose[16], GstDepthNode *node, const gchar *key, gsize axis, GError
 {
   gdouble degrees = 0, wxyz[4] = { 0 }, step[16];
 
-  if (!gst_depth_import_optional (node, key, &degrees, error))
+  if (!gst_depth_import_number (node, key, &degrees, error))
     return FALSE;
   sincos (degrees * G_PI / 360, &wxyz[1 + axis], &wxyz[0]);
   gst_depth_pose_from_quaternion (step, wxyz, (gdouble[3]){ 0 });

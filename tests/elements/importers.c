@@ -138,6 +138,7 @@ TEST (importers, files_read_the_same_however_they_were_saved)
 
 #define K "[500, 0, 320, 0, 510, 240, 0, 0, 1]"
 #define RS "{width: 640, height: 480, fx: 500, fy: 510, ppx: 320, ppy: 240"
+#define LEVEL "fov_degrees: 60, yaw: 0, pitch: 0, roll: 0"
 #define TURNED "[0, 1, 0, -1, 0, 0, 0, 0, 1]"
 
 TEST (importers, other_spellings_of_the_same_camera)
@@ -229,9 +230,10 @@ TEST (importers, what_is_wrong_is_named)
     { "{camera_angle_x: 1, frames: [{transform_matrix: [[2, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, "
       "0]]}]}",
       "frame 0: transform_matrix is not rigid" },
-    { "[{camera_position: [0, 0, 0], fov_degrees: 60}, {camera_position: [1, 0, 0], fov_degrees: "
-      "60, frame_index: 1}]",
+    { "[{camera_position: [0, 0, 0], " LEVEL
+      "}, {camera_position: [1, 0, 0], frame_index: 1, " LEVEL "}]",
       "another pose" },
+    { "%ODD \xff", "begin with %" },
     { "<opencv_storage><camera_matrix>", "unexpectedly" },
     { keep (g_strnfill (9 << 20, ' '), g_free), "at most 8 MiB" },
   };

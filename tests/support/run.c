@@ -36,8 +36,8 @@ parse (const gchar *description)
   return gst_object_ref_sink (pipeline);
 }
 
-static Run *
-new_single (const gchar *description)
+Run *
+run_new_alone (const gchar *description)
 {
   Run *run = keep (g_new0 (Run, 1), free_run);
 
@@ -48,7 +48,7 @@ new_single (const gchar *description)
 Run *
 run_new (const gchar *description)
 {
-  Run *run = new_single (description);
+  Run *run = run_new_alone (description);
 
   run->twin = parse (description);
   for (GList *child = GST_BIN_CHILDREN (run->twin); child; child = child->next)
@@ -76,7 +76,7 @@ run_start (const gchar *description)
 Run *
 run_alone (const gchar *description)
 {
-  Run *run = new_single (description);
+  Run *run = run_new_alone (description);
 
   run_set_state (run, GST_STATE_PLAYING);
   return run;

@@ -109,6 +109,7 @@ typedef struct {
 Run *run_new (const gchar *description);
 Run *run_start (const gchar *description);
 /* With no twin. */
+Run *run_new_alone (const gchar *description);
 Run *run_alone (const gchar *description);
 void run_set_state (Run *run, GstState state);
 /* @object is an element's name, or "element::pad". */
