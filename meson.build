@@ -25,6 +25,7 @@ gst_deps = [
 ]
 fyaml_dep = dependency('libfyaml', version: '>= 0.7', include_type: 'system')
 lzf_dep = dependency('liblzf', include_type: 'system')
+gio_dep = dependency('gio-2.0')
 math_dep = cc.find_library('m')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
@@ -43,6 +44,7 @@ subdir('kernels')
 subdir('common')
 subdir('gst')
 subdir('tools')
+subdir('examples/network')
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,4 +1,5 @@
 #include "aggregator.h"
+#include "intake.h"
 #include "pair.h"
 #include "schedule.h"
 
@@ -29,7 +30,8 @@ stop_pad (GstDepthAggregatorPad *pad, GstDepthEngine *engine)
   gst_clear_buffer (&pad->held);
   pad->state = GST_DEPTH_INPUT_RUNNING;
   pad->last_time = GST_CLOCK_TIME_NONE;
-  pad->n_used = pad->n_late = 0;
+  pad->n_used = pad->n_late = pad->n_rejected = 0;
+  pad->has_admitted = FALSE;
 }
 
 static void
@@ -166,6 +168,7 @@ describe_set (GPtrArray *pads)
     gst_depth_structure_append (notes, "present", G_TYPE_BOOLEAN, pad->buffer != NULL);
     gst_depth_structure_append (notes, "skew", G_TYPE_INT64, pad->skew);
     gst_depth_structure_append (notes, "late-frames", G_TYPE_UINT64, pad->n_late);
+    gst_depth_structure_append (notes, "rejected-frames", G_TYPE_UINT64, pad->n_rejected);
     missing += pad->buffer == NULL;
   }
   gst_structure_set (notes, "missing-cameras", G_TYPE_UINT, missing, NULL);
@@ -219,8 +222,12 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
       return GST_FLOW_ERROR;
     }
   }
-  if (!apply_properties (self, pads, FALSE, error) ||
-      (klass->prepare && !klass->prepare (self, PADS (pads), error)))
+  if (!apply_properties (self, pads, FALSE, error))
+    return GST_FLOW_ERROR;
+  for (guint i = 0; i < pads->len; i++)
+    if (!gst_depth_intake_screen (self, pads->pdata[i], error))
+      return GST_FLOW_ERROR;
+  if (klass->prepare && !klass->prepare (self, PADS (pads), error))
     return *error ? GST_FLOW_ERROR : GST_FLOW_OK;
   for (guint i = 0; i < pads->len; i++)
     if (PAD (pads->pdata[i])->buffer &&
@@ -308,7 +315,7 @@ aggregate (GstAggregator *base, gboolean timed_out)
 
   GstFlowReturn flow = process_set (self, pads, &output, &error);
   for (guint i = 0; i < pads->len; i++)
-    gst_clear_buffer (&PAD (pads->pdata[i])->buffer);
+    gst_depth_intake_release (pads->pdata[i]);
   if (output) {
     flow = gst_aggregator_finish_buffer (base, output);
     gst_depth_job_settle (self->engine.job, &error);

@@ -33,7 +33,10 @@ typedef struct {
   GstClockTime next_time, last_time;
   GstClockTimeDiff skew;
   GstDepthInputState state;
-  guint64 n_used, n_late;
+  guint64 n_used, n_late, n_rejected;
+  gboolean is_parsed, has_admitted;
+  GstMapInfo map; /* of the buffer, while it is parsed */
+  GstDepthFrame frame;
 } GstDepthAggregatorPad;
 
 typedef struct {
@@ -65,7 +68,13 @@ typedef struct {
   GstClockID link_timer;
   gint flushed;
   guint autoplugger_waits;
+  gint max_frame_bytes;
 } GstDepthAggregator;
+
+/* Whether a sound @frame in host memory suits the element. If a pad's first doesn't, the settings
+ * are taken to be wrong, unless the error is GST_STREAM_ERROR_DECODE. Later ones are rejected. */
+typedef gboolean (*GstDepthAdmitFunc) (GstDepthAggregator *self, GstDepthAggregatorPad *pad,
+                                       const GstDepthFrame *frame, GError **error);
 
 typedef struct {
   GstAggregatorClass parent;
@@ -90,12 +99,23 @@ typedef struct {
   void (*flush) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads);
   /* Frees what the subclass keeps between frames. */
   void (*stop) (GstDepthAggregator *self);
+
+  /*< private >*/
+  GstDepthAdmitFunc admit;
 } GstDepthAggregatorClass;
 
 #define GST_TYPE_DEPTH_AGGREGATOR (gst_depth_aggregator_get_type ())
 #define GST_TYPE_DEPTH_AGGREGATOR_PAD (gst_depth_aggregator_pad_get_type ())
 GType gst_depth_aggregator_get_type (void);
 GType gst_depth_aggregator_pad_get_type (void);
+
+/* For the init of a class whose inputs may come over a network. A plain frame that is damaged or
+ * too large is then counted and left out of its set, before that is prepared. */
+void gst_depth_aggregator_class_screen_frames (GstDepthAggregatorClass *klass,
+                                               GstDepthAdmitFunc admit);
+/* gst_depth_job_read_frame() for the pad's buffer, which isn't parsed again if it was screened. */
+gboolean gst_depth_aggregator_pad_read_frame (GstDepthAggregatorPad *pad, GstDepthJob *job,
+                                              GstDepthFrame *frame, GError **error);
 
 /* For an instance's init: makes the pads of these templates. Each frame of the first gives an
  * output with its times, and meets the second's that is nearest in time. Returns the second pad. */

@@ -1,11 +1,13 @@
 #include "frame.h"
 #include "error.h"
 #include "grid.h"
+#include "motionframe.h"
 
 static const gchar *const media_types[] = {
   [GST_DEPTH_POINTS] = "application/x-point-cloud",
   [GST_DEPTH_GRID] = "application/x-voxel-grid",
   [GST_DEPTH_TENSORS] = "application/x-tensors",
+  [GST_DEPTH_MOTION] = GST_DEPTH_MOTION_CAPS,
 };
 
 const gchar *

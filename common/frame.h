@@ -1,5 +1,5 @@
-/* A frame is a set of named, typed, shaped arrays: a point cloud, a voxel grid or a network's
- * input. */
+/* A frame is a set of named, typed, shaped arrays: a point cloud, a voxel grid, a network's input,
+ * or a camera's motion. */
 #pragma once
 
 #include "camera.h"
@@ -23,6 +23,7 @@ typedef enum {
   GST_DEPTH_POINTS,
   GST_DEPTH_GRID,
   GST_DEPTH_TENSORS,
+  GST_DEPTH_MOTION, /* see motionframe.h */
 } GstDepthFrameKind;
 
 const gchar *gst_depth_frame_kind_media_type (GstDepthFrameKind kind);
@@ -51,7 +52,7 @@ typedef struct {
 
   /* Geometry. */
   GstDepthRig *cameras; /* that saw it, or NULL; owned */
-  guint width, height;  /* of a cloud with a row for each pixel, else 0 */
+  guint width, height;  /* of motion, or of a cloud with a row for each pixel; else 0 */
   DkGrid grid;          /* of a voxel grid */
   gdouble origin[3];    /* in the world, of what positions count from */
 

@@ -333,28 +333,59 @@ is_aligned (const GstDepthFrame *frame)
   return TRUE;
 }
 
+gboolean
+gst_depth_inlet_frame_kind (const GstDepthInlet *inlet, GstDepthFrameKind *kind)
+{
+  return gst_depth_frame_kind_parse (
+      gst_structure_get_name (gst_caps_get_structure (inlet->caps, 0)), kind);
+}
+
+gboolean
+gst_depth_inlet_parse (const GstDepthInlet *inlet, const GstMapInfo *map, GstDepthFrame *frame,
+                       GError **error)
+{
+  GstDepthFrameKind kind = GST_DEPTH_POINTS;
+  GstDepthTimes times;
+
+  gst_depth_inlet_frame_kind (inlet, &kind);
+  if (!gst_depth_safetensors_parse (map->data, map->size, kind, frame, &times, error))
+    return gst_depth_fail_in (error, "the input is not a valid frame: ");
+  return frame->kind == kind ||
+         gst_depth_fail_input (error, "the caps say %s, but the frame is %s",
+                               gst_depth_frame_kind_media_type (kind),
+                               gst_depth_frame_kind_media_type (frame->kind));
+}
+
+gboolean
+gst_depth_job_read_parsed (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                           gconstpointer base, GstDepthFrame *frame, GError **error)
+{
+  GstMapInfo map;
+
+  if (!job->stream->is_cuda) {
+    if (!map_for_host (buffer, &map, error))
+      return FALSE;
+    keep_mapped (job, buffer, &map, FALSE);
+    move_arrays (frame, base, map.data);
+    base = map.data;
+    if (is_aligned (frame))
+      return TRUE;
+  }
+  return upload_arrays (job, inlet, buffer, frame, base, error);
+}
+
 static gboolean
 read_plain (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, GstDepthFrame *frame,
             GError **error)
 {
-  GstDepthFrameKind kind = frame->kind;
-  GstDepthTimes times;
   GstMapInfo map;
 
+  gst_depth_frame_init (frame, GST_DEPTH_POINTS, NULL);
   if (!map_for_host (buffer, &map, error))
     return FALSE;
 
-  gboolean ok = gst_depth_safetensors_parse (map.data, map.size, kind, frame, &times, error) ||
-                gst_depth_fail_in (error, "the input is not a valid frame: ");
-  if (ok && frame->kind != kind)
-    ok = gst_depth_fail_input (error, "the caps say %s, but the frame is %s",
-                               gst_depth_frame_kind_media_type (kind),
-                               gst_depth_frame_kind_media_type (frame->kind));
-  if (ok && !job->stream->is_cuda && is_aligned (frame)) {
-    keep_mapped (job, buffer, &map, FALSE);
-    return TRUE;
-  }
-  ok = ok && upload_arrays (job, inlet, buffer, frame, map.data, error);
+  gboolean ok = gst_depth_inlet_parse (inlet, &map, frame, error) &&
+                gst_depth_job_read_parsed (job, inlet, buffer, map.data, frame, error);
   gst_buffer_unmap (buffer, &map);
   return ok;
 }
@@ -397,12 +428,8 @@ gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buf
   const GstDepthFrame *resident = gst_depth_buffer_get_frame (buffer);
   GstMemory *memory = only_memory (buffer);
 
-  if (!resident) {
-    gst_depth_frame_init (frame, GST_DEPTH_POINTS, NULL);
-    gst_depth_frame_kind_parse (gst_structure_get_name (gst_caps_get_structure (inlet->caps, 0)),
-                                &frame->kind);
+  if (!resident)
     return read_plain (job, inlet, buffer, frame, error);
-  }
 
   gst_depth_frame_copy (frame, resident);
   if (!gst_depth_memory_is (memory, job->engine->device, DK_MEMORY_DEVICE))

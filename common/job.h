@@ -38,6 +38,15 @@ gboolean gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInlet *inlet, GstBu
 gboolean gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    GstDepthFrame *frame, GError **error);
 
+/* FALSE if the caps are not those of frames. */
+gboolean gst_depth_inlet_frame_kind (const GstDepthInlet *inlet, GstDepthFrameKind *kind);
+/* A plain frame can also be read in two steps. This checks it, and points @frame into the @map. */
+gboolean gst_depth_inlet_parse (const GstDepthInlet *inlet, const GstMapInfo *map,
+                                GstDepthFrame *frame, GError **error);
+/* @base is the data of that map. */
+gboolean gst_depth_job_read_parsed (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+                                    gconstpointer base, GstDepthFrame *frame, GError **error);
+
 /* An element calls one of these, once. */
 
 /* Gives each array of @frame its memory. */

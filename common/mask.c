@@ -33,6 +33,7 @@ gst_depth_mask_clear (GstDepthMask *mask)
 {
   g_clear_pointer (&mask->loaded_path, g_free);
   g_clear_pointer (&mask->image, gst_sample_unref);
+  g_clear_pointer (&mask->bits, g_bytes_unref);
   mask->applied_width = 0;
 }
 
@@ -52,6 +53,15 @@ gst_depth_mask_update (GstDepthMask *mask, GError **error)
   return TRUE;
 }
 
+void
+gst_depth_detector_set_mask (DkStream *stream, DkDetector *detector, GBytes *bits)
+{
+  gsize size = 0;
+  gconstpointer data = bits ? g_bytes_get_data (bits, &size) : NULL;
+
+  dk_detector_set_mask (stream, detector, data, size);
+}
+
 gboolean
 gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector *detector,
                       const DkImage *picture, GError **error)
@@ -61,7 +71,7 @@ gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector *detector
   DkImage image;
 
   if (!mask->image) {
-    dk_detector_set_mask (stream, detector, NULL, 0, 0);
+    gst_depth_detector_set_mask (stream, detector, NULL);
     return TRUE;
   }
   if (mask->applied_width == picture->width && mask->applied_height == picture->height)
@@ -75,7 +85,11 @@ gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector *detector
   if (!gst_video_frame_map (&frame, &video, gst_sample_get_buffer (mask->image), GST_MAP_READ))
     return gst_depth_fail (error, RESOURCE, READ, "mask %s can't be read", mask->path);
   gst_depth_image_init (&image, &video, frame.data[0], frame.info.stride[0]);
-  dk_detector_set_mask (stream, detector, &image, picture->width, picture->height);
+  g_clear_pointer (&mask->bits, g_bytes_unref);
+  gpointer bits = dk_mask_new (&image, picture->width, picture->height);
+  mask->bits = g_bytes_new_with_free_func (bits, dk_mask_bytes (picture->width, picture->height),
+                                           free, bits);
+  gst_depth_detector_set_mask (stream, detector, mask->bits);
   gst_video_frame_unmap (&frame);
   mask->applied_width = picture->width;
   mask->applied_height = picture->height;

@@ -12,6 +12,7 @@ typedef struct {
   const gchar *path; /* a property's field */
   gchar *loaded_path;
   GstSample *image;
+  GBytes *bits; /* as they were last applied, or NULL */
   guint applied_width, applied_height;
 } GstDepthMask;
 
@@ -21,5 +22,8 @@ gboolean gst_depth_mask_update (GstDepthMask *mask, GError **error);
 gboolean gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector *detector,
                                const DkImage *picture, GError **error);
 void gst_depth_mask_clear (GstDepthMask *mask);
+
+/* dk_detector_set_mask(), for @bits that may be NULL. */
+void gst_depth_detector_set_mask (DkStream *stream, DkDetector *detector, GBytes *bits);
 
 G_END_DECLS

@@ -2,6 +2,7 @@
 #include "document.h"
 #include "error.h"
 #include "grid.h"
+#include "motionframe.h"
 #include "rigfile.h"
 
 #define FORMAT_VERSION 1
@@ -322,5 +323,6 @@ gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind k
   GstDepthNode *root = fy_document_root (document);
   return read_metadata (gst_depth_node_member (root, "__metadata__"), frame, times, error) &&
          read_arrays (root, header + length, size - LENGTH_BYTES - length, frame, error) &&
-         gst_depth_frame_validate (frame, error);
+         gst_depth_frame_validate (frame, error) &&
+         (frame->kind != GST_DEPTH_MOTION || gst_depth_motion_check (frame, error));
 }

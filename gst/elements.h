@@ -10,6 +10,7 @@
   X (cudagridblur)                    \
   X (cudagridpeaks)                   \
   X (cudagridstats)                   \
+  X (cudamotiondetect)                \
   X (cudamotionvoxel)                 \
   X (cudanearest)                     \
   X (cudapointfeatures)               \

@@ -1,7 +1,8 @@
 /**
  * SECTION:element-cudamotionvoxel
  *
- * Fuses the video of calibrated cameras into a 3-D map of motion.
+ * Fuses the video of calibrated cameras into a 3-D map of motion. In place of video, a pad also
+ * takes what cudamotiondetect has made of it.
  *
  * |[
  * gst-launch-1.0 cudamotionvoxel name=m ! cudagridpeaks ! pointcloudenc format=csv ! \
@@ -16,17 +17,13 @@
 #include "common/commonview.h"
 #include "common/grid.h"
 #include "common/mask.h"
+#include "detector.h"
 #include "elements.h"
 #include "kernels/motion.h"
+#include "remotecamera.h"
 
 G_STATIC_ASSERT (GST_DEPTH_MAX_CAMERAS <= DK_MAX_VIEWS);
 G_STATIC_ASSERT (GST_DEPTH_MAX_CAMERAS *DK_CAMERA_COUNTERS <= GST_DEPTH_MAX_COUNTERS);
-
-#define FORMATS                                                                                   \
-  "{ GRAY8, NV12, I420, YV12, NV21, NV16, NV24, Y42B, Y444, Y41B, A420, YUY2, UYVY, YVYU, AYUV, " \
-  "GRAY16_LE, GRAY16_BE, P010_10LE, P012_LE, P016_LE, I420_10LE, I422_10LE, Y444_10LE, "          \
-  "I420_12LE, "                                                                                   \
-  "I422_12LE, Y444_12LE, Y444_16LE, RGB, BGR, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, xRGB, xBGR }"
 
 G_DECLARE_FINAL_TYPE (GstCudaMotionVoxelPad, gst_cuda_motion_voxel_pad, GST, CUDA_MOTION_VOXEL_PAD,
                       GstDepthAggregatorPad)
@@ -43,6 +40,7 @@ struct _GstCudaMotionVoxelPad {
   GstDepthAggregatorPad parent;
   GstDepthCalibration calibration;
   GstDepthMask mask;
+  GstDepthRemoteCamera remote;
   DkMotionCamera state;
 };
 
@@ -73,13 +71,6 @@ static const GEnumValue modes[] = {
   { 0 },
 };
 
-static const GEnumValue detectors[] = {
-  { DK_DETECT_BACKGROUND, "The distance from a learnt background", "background" },
-  { DK_DETECT_DIFFERENCE, "The difference from the frame before", "difference" },
-  { DK_DETECT_NONE, "The pixel's own value", "none" },
-  { 0 },
-};
-
 static const GEnumValue matches[] = {
   { MATCH_AUTO, "On unless min-cameras is set", "auto" },
   { MATCH_ON, "Each patch of motion counts for one thing", "on" },
@@ -102,12 +93,6 @@ static const GstDepthProperty properties[] = {
       VECTOR, voxel_size, "voxel-size",
       "A voxel's side, or its sides x,y,z, in metres (default: from the range and the cameras)",
       .lengths = { 1, 3 }),
-  PROPERTY (ENUM, params.detect.method, "detect", "What gives a pixel its weight",
-            .values = detectors),
-  PROPERTY (OPTIONAL, params.detect.threshold, "threshold",
-            "A change must exceed this, in 8-bit steps. Unless set, it follows the noise; or for "
-            "differences is 10",
-            0, 255),
   PROPERTY (INT, params.min_cameras, "min-cameras",
             "How many cameras must agree (0: two thirds of those that see the voxel, and at least "
             "3 if 3 are working)",
@@ -118,13 +103,6 @@ static const GstDepthProperty properties[] = {
   PROPERTY (DOUBLE, params.attenuation, "attenuation",
             "A ray adds weight / (1 + attenuation * metres), with mode=sum", 0, 1e12, 0),
   PROPERTY (DOUBLE, params.decay, "decay", "The share of the last grid that is kept", 0, 1, 0),
-  { 0 },
-};
-
-static const GstDepthProperty pad_properties[] = {
-  GST_DEPTH_PROPERTY (STRING, GstCudaMotionVoxelPad, mask.path, "mask",
-                      "Image file that is black where motion is to be ignored",
-                      .initial_text = NULL),
   { 0 },
 };
 
@@ -236,6 +214,36 @@ warn_if_hopeless (GstCudaMotionVoxel *self, guint n_pads)
 }
 
 static gboolean
+admit (GstDepthAggregator *base, GstDepthAggregatorPad *input, const GstDepthFrame *frame,
+       GError **error)
+{
+  GstCudaMotionVoxelPad *pad = GST_CUDA_MOTION_VOXEL_PAD (input);
+
+  return gst_depth_remote_camera_follow (&pad->remote, frame, &pad->calibration, error);
+}
+
+static gboolean
+is_remote (const GstCudaMotionVoxelPad *pad)
+{
+  GstDepthFrameKind kind;
+
+  return gst_depth_inlet_frame_kind (&pad->parent.inlet, &kind);
+}
+
+static gboolean
+calibrate (GstCudaMotionVoxelPad *pad, GError **error)
+{
+  if (!is_remote (pad)) {
+    gst_depth_remote_camera_clear (&pad->remote);
+    return gst_depth_calibration_get (&pad->calibration, pad->parent.inlet.caps, pad->parent.buffer,
+                                      error) != NULL;
+  }
+  if (pad->mask.path)
+    return gst_depth_fail_setting (error, "mask is for video: set it on this cudamotiondetect");
+  return gst_depth_calibration_get (&pad->calibration, pad->remote.picture, NULL, error) != NULL;
+}
+
+static gboolean
 prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, GError **error)
 {
   GstCudaMotionVoxel *self = GST_CUDA_MOTION_VOXEL (base);
@@ -244,8 +252,7 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
   for (guint i = 0; i < n_pads; i++) {
     GstDepthCalibration *calibration = &GST_CUDA_MOTION_VOXEL_PAD (pads[i])->calibration;
 
-    if (pads[i]->buffer &&
-        !gst_depth_calibration_get (calibration, pads[i]->inlet.caps, pads[i]->buffer, error))
+    if (pads[i]->buffer && !calibrate (GST_CUDA_MOTION_VOXEL_PAD (pads[i]), error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[i]));
     const GstDepthCamera *camera = calibration->current
                                        ? calibration->current->cameras
@@ -258,6 +265,36 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
   if (self->params.mode == DK_FUSE_CONSENSUS)
     warn_if_hopeless (self, n_pads);
   return (self->range.n && self->voxel_size.n) || derive_grid (self, n_pads, error);
+}
+
+static gboolean
+add_video (GstCudaMotionVoxelPad *pad, GstDepthJob *job, DkMotionVoxelParams *params, guint counter,
+           GError **error)
+{
+  DkImage picture;
+
+  if (!gst_depth_job_read_image (job, &pad->parent.inlet, pad->parent.buffer, &picture, error) ||
+      !gst_depth_mask_apply (&pad->mask, job->stream, &pad->state.detector, &picture, error))
+    return FALSE;
+  DK_RUN (motion_add, job->stream, params, &pad->state,
+          &pad->calibration.current->cameras[0].geometry, &picture, counter);
+  return TRUE;
+}
+
+static gboolean
+add_remote (GstCudaMotionVoxelPad *pad, GstDepthJob *job, DkMotionVoxelParams *params,
+            guint counter, GError **error)
+{
+  g_auto (GstDepthFrame) frame;
+
+  if (!gst_depth_aggregator_pad_read_frame (&pad->parent, job, &frame, error))
+    return FALSE;
+
+  DkSparse sparse = gst_depth_motion_arrays (&frame);
+  gst_depth_remote_camera_apply_mask (&pad->remote, job->stream, &pad->state.detector);
+  DK_RUN (motion_add_sparse, job->stream, params, &pad->state,
+          &pad->calibration.current->cameras[0].geometry, &sparse, counter);
+  return TRUE;
 }
 
 static gboolean
@@ -281,15 +318,10 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
 
   for (guint i = 0; i < n_pads; i++) {
     GstCudaMotionVoxelPad *pad = GST_CUDA_MOTION_VOXEL_PAD (pads[i]);
-    DkImage picture;
 
-    if (!pads[i]->buffer)
-      continue;
-    if (!gst_depth_job_read_image (job, &pads[i]->inlet, pads[i]->buffer, &picture, error) ||
-        !gst_depth_mask_apply (&pad->mask, job->stream, &pad->state.detector, &picture, error))
+    if (pads[i]->buffer && !(is_remote (pad) ? add_remote : add_video) (
+                               pad, job, &params, i * DK_CAMERA_COUNTERS, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
-    DK_RUN (motion_add, job->stream, &params, &pad->state,
-            &pad->calibration.current->cameras[0].geometry, &picture, i * DK_CAMERA_COUNTERS);
   }
   DK_RUN (motion_fuse, job->stream, &self->state, &params);
   return TRUE;
@@ -326,6 +358,7 @@ static void
 stop_pad (GstDepthAggregatorPad *base)
 {
   dk_motion_camera_clear (&GST_CUDA_MOTION_VOXEL_PAD (base)->state);
+  gst_depth_remote_camera_clear (&GST_CUDA_MOTION_VOXEL_PAD (base)->remote);
   gst_depth_mask_clear (&GST_CUDA_MOTION_VOXEL_PAD (base)->mask);
   gst_depth_calibration_clear (&GST_CUDA_MOTION_VOXEL_PAD (base)->calibration);
 }
@@ -335,7 +368,8 @@ gst_cuda_motion_voxel_pad_class_init (GstCudaMotionVoxelPadClass *klass)
 {
   gst_depth_properties_install (klass, gst_depth_calibration_properties,
                                 G_STRUCT_OFFSET (GstCudaMotionVoxelPad, calibration));
-  gst_depth_properties_install (klass, pad_properties, 0);
+  gst_depth_properties_install (klass, gst_depth_mask_properties,
+                                G_STRUCT_OFFSET (GstCudaMotionVoxelPad, mask));
   klass->parent_class.stop = stop_pad;
 }
 
@@ -353,10 +387,13 @@ gst_cuda_motion_voxel_class_init (GstCudaMotionVoxelClass *klass)
       klass, "Cameras to a map of motion", "Filter/Analyzer/Video",
       "Fuses the video of calibrated cameras into a voxel grid of motion", NULL, NULL);
   gst_depth_element_class_add_pad (klass, "sink_%u",
-                                   GST_DEPTH_VIDEO_CAPS (FORMATS) GST_DEPTH_OR_CUDA_CAPS (FORMATS),
+                                   GST_DEPTH_DETECTOR_CAPS "; " GST_DEPTH_MOTION_CAPS,
                                    gst_cuda_motion_voxel_pad_get_type ());
   gst_depth_element_class_add_pad (klass, "src", GST_DEPTH_GRID_CAPS, GST_TYPE_AGGREGATOR_PAD);
   gst_depth_properties_install (klass, properties, 0);
+  gst_depth_properties_install (klass, gst_depth_detector_properties,
+                                G_STRUCT_OFFSET (GstCudaMotionVoxel, params.detect));
+  gst_depth_aggregator_class_screen_frames (base, admit);
   base->configure = configure;
   base->prepare = prepare;
   base->output_caps = output_caps;

@@ -62,20 +62,29 @@ note_arrays (GstDepthFrame *shape, const GstDepthFrame *in, GError **error)
   return gst_depth_frame_validate (shape, error);
 }
 
+/* A frame that is refused leaves no trace in the shape. */
+static gboolean
+admit (GstDepthAggregator *base, GstDepthAggregatorPad *pad, const GstDepthFrame *frame,
+       GError **error)
+{
+  GstDepthFrame shape = GST_CUDA_POINT_MERGE (base)->shape;
+
+  if (!note_arrays (&shape, frame, error))
+    return FALSE;
+  GST_CUDA_POINT_MERGE (base)->shape = shape;
+  return TRUE;
+}
+
 static gboolean
 read_inputs (GstCudaPointMerge *self, GstDepthJob *job, GstDepthAggregatorPad **pads, guint n_pads,
              GError **error)
 {
-  if (self->shape.n_arrays == 0) {
-    gst_depth_frame_add (&self->shape, "position", DK_F32, 0, 3, GST_DEPTH_UNCOUNTED);
-    gst_depth_frame_add (&self->shape, "viewpoint", DK_U16, 0, 0, GST_DEPTH_UNCOUNTED);
-  }
   for (guint i = 0; i < n_pads; i++) {
     if (!pads[i]->buffer)
       continue;
     g_array_set_size (self->inputs, self->inputs->len + 1);
     GstDepthFrame *in = &g_array_index (self->inputs, GstDepthFrame, self->inputs->len - 1);
-    if (!gst_depth_job_read_frame (job, &pads[i]->inlet, pads[i]->buffer, in, error) ||
+    if (!gst_depth_aggregator_pad_read_frame (pads[i], job, in, error) ||
         !note_arrays (&self->shape, in, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[i]));
   }
@@ -155,6 +164,8 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
   GstCudaPointMerge *self = GST_CUDA_POINT_MERGE (base);
 
   if (!self->inputs) {
+    gst_depth_frame_add (&self->shape, "position", DK_F32, 0, 3, GST_DEPTH_UNCOUNTED);
+    gst_depth_frame_add (&self->shape, "viewpoint", DK_U16, 0, 0, GST_DEPTH_UNCOUNTED);
     self->inputs = g_array_new (FALSE, FALSE, sizeof (GstDepthFrame));
     g_array_set_clear_func (self->inputs, (GDestroyNotify) gst_depth_frame_clear);
   }
@@ -181,6 +192,7 @@ gst_cuda_point_merge_class_init (GstCudaPointMergeClass *klass)
   gst_depth_element_class_add_pad (klass, "sink_%u", GST_DEPTH_POINTS_CAPS,
                                    GST_TYPE_DEPTH_AGGREGATOR_PAD);
   gst_depth_element_class_add_pad (klass, "src", GST_DEPTH_POINTS_CAPS, GST_TYPE_AGGREGATOR_PAD);
+  gst_depth_aggregator_class_screen_frames (&klass->parent_class, admit);
   klass->parent_class.configure = configure;
   klass->parent_class.process = process;
   klass->parent_class.stop = stop;

@@ -12,6 +12,7 @@
 #include "common/decoder.h"
 #include "common/grid.h"
 #include "common/layout.h"
+#include "common/motionframe.h"
 #include "common/pointfile.h"
 #include "common/safetensors.h"
 #include "elements.h"
@@ -165,7 +166,8 @@ gst_point_cloud_dec_class_init (GstPointCloudDecClass *klass)
                                     "Reads PLY, PCD, packed point records and stored frames",
                                     GST_DEPTH_FILE_CAPS "; application/octet-stream",
                                     GST_DEPTH_POINTS_CAPS "; " GST_DEPTH_GRID_CAPS
-                                                          "; " GST_DEPTH_TENSORS_CAPS);
+                                                          "; " GST_DEPTH_TENSORS_CAPS
+                                                          "; " GST_DEPTH_MOTION_CAPS);
   gst_depth_properties_install (klass, properties, 0);
   klass->parent_class.configure = configure;
   klass->parent_class.measure = measure;

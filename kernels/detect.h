@@ -24,6 +24,16 @@ typedef struct {
   const DkMotionStatus *status;
 } DkMotion;
 
+/* With no memory yet. */
+static inline DkMotion
+dk_motion_sized (uint32_t width, uint32_t height)
+{
+  uint32_t tiles_x = DK_DIV_UP (width, DK_TILE);
+  DkMotion motion = { width, height, tiles_x, tiles_x * DK_DIV_UP (height, DK_TILE) };
+
+  return motion;
+}
+
 DK_INLINE size_t
 dk_motion_index (uint32_t tiles_x, uint32_t u, uint32_t v)
 {
@@ -56,10 +66,23 @@ typedef struct {
 DK_OPERATOR (detect, DkDetector *detector, const DkDetectParams *params, const DkImage *picture,
              uint32_t *total_changed);
 
-/* From now on, ignores where @mask, in host memory, is dark. It is stretched over pictures of this
- * size, and holds until they change size. NULL removes it. */
-void dk_detector_set_mask (DkStream *stream, DkDetector *detector, const DkImage *mask,
-                           uint32_t width, uint32_t height);
+static inline size_t
+dk_mask_bytes (uint32_t width, uint32_t height)
+{
+  return (size_t) dk_motion_sized (width, height).n_tiles * DK_TILE_PIXELS / 8;
+}
+
+/* A mask for pictures of this size, from an @image that is stretched over them and is dark where
+ * they are ignored. Both are in host memory. For free(). */
+uint16_t *dk_mask_new (const DkImage *image, uint32_t width, uint32_t height);
+/* @bits are in host memory, and hold until the pictures change size. NULL removes the mask. */
+void dk_detector_set_mask (DkStream *stream, DkDetector *detector, const void *bits, size_t bytes);
+
+static inline const uint16_t *
+dk_detector_mask (const DkDetector *detector)
+{
+  return detector->has_mask ? (const uint16_t *) detector->mask.data : NULL;
+}
 
 static inline void
 dk_detector_clear (DkDetector *detector)

@@ -173,10 +173,7 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
                           motion->width == picture->width && motion->height == picture->height,
              .fixed_threshold = (float) params->threshold };
 
-  motion->width = picture->width;
-  motion->height = picture->height;
-  motion->tiles_x = DK_DIV_UP (picture->width, DK_TILE);
-  motion->n_tiles = motion->tiles_x * DK_DIV_UP (picture->height, DK_TILE);
+  *motion = dk_motion_sized (picture->width, picture->height);
   size_t n_pixels = (size_t) motion->n_tiles * DK_TILE_PIXELS;
   DK_LAY_OUT (layout, stream, &detector->memory) {
     motion->weights = DK_TAKE (&layout, uint8_t, n_pixels);
@@ -187,7 +184,7 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
   }
   if (!dk_stream_ok (stream))
     return;
-  motion->mask = detector->has_mask ? (const uint16_t *) detector->mask.data : NULL;
+  motion->mask = dk_detector_mask (detector);
   motion->status = &a.light->status;
   a.motion = *motion;
 

@@ -28,10 +28,11 @@ templates = files(
   'rows_tmpl.c',
   'scene_tmpl.c',
   'search_tmpl.c',
+  'sparse_tmpl.c',
   'thin_tmpl.c',
 )
 kernel_sources = templates + files('cpu_driver.c', 'cpu_primitives.c', 'cpu_threads.c', 'device.c', 'mask.c',
-  'sight.c')
+  'sight.c', 'sparse.c')
 kernel_deps = [math_dep, dependency('threads')]
 
 if nvcc.found()

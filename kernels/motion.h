@@ -3,6 +3,7 @@
 
 #include "cast.h"
 #include "consensus.h"
+#include "sparse.h"
 
 DK_BEGIN_DECLS
 
@@ -51,6 +52,9 @@ dk_motion_begin (DkStream *stream, DkMotionVoxelParams *params)
 
 DK_OPERATOR (motion_add, DkMotionVoxelParams *params, DkMotionCamera *kept, const DkCamera *camera,
              const DkImage *picture, uint32_t counter);
+/* For a camera whose detector ran elsewhere. */
+DK_OPERATOR (motion_add_sparse, DkMotionVoxelParams *params, DkMotionCamera *kept,
+             const DkCamera *camera, const DkSparse *sparse, uint32_t counter);
 DK_OPERATOR (motion_fuse, DkMotionVoxel *state, const DkMotionVoxelParams *params);
 
 static inline void

@@ -36,20 +36,37 @@ apply_decay (DkStream *stream, DkMotionVoxel *state, Args *a, uint32_t n_voxels)
     dk_copy (stream, a->last, a->values, n_voxels * sizeof (float));
 }
 
-void
-DK_FN (motion_add) (DkStream *stream, DkMotionVoxelParams *params, DkMotionCamera *kept,
-                    const DkCamera *camera, const DkImage *picture, uint32_t counter)
+static void
+add_view (DkStream *stream, DkMotionVoxelParams *params, DkMotionCamera *kept,
+          const DkCamera *camera, uint32_t counter)
 {
   DkView *view = &params->views[params->n_views++];
 
   DK_FN (ray_table_update) (stream, &kept->rays, &camera->lens);
-  DK_FN (detect)
-  (stream, &kept->detector, &params->detect, picture,
-   params->counters.device + counter + DK_CAMERA_CHANGED);
   view->camera = camera;
   view->rays = kept->rays.rays;
   view->motion = kept->detector.motion;
   view->counter = counter;
+}
+
+void
+DK_FN (motion_add) (DkStream *stream, DkMotionVoxelParams *params, DkMotionCamera *kept,
+                    const DkCamera *camera, const DkImage *picture, uint32_t counter)
+{
+  uint32_t *changed = params->counters.device + counter + DK_CAMERA_CHANGED;
+
+  DK_FN (detect) (stream, &kept->detector, &params->detect, picture, changed);
+  add_view (stream, params, kept, camera, counter);
+}
+
+void
+DK_FN (motion_add_sparse) (DkStream *stream, DkMotionVoxelParams *params, DkMotionCamera *kept,
+                           const DkCamera *camera, const DkSparse *sparse, uint32_t counter)
+{
+  uint32_t *changed = params->counters.device + counter + DK_CAMERA_CHANGED;
+
+  DK_FN (unpack_sparse) (stream, &kept->detector, sparse, changed);
+  add_view (stream, params, kept, camera, counter);
 }
 
 void

@@ -4,7 +4,7 @@ suites = {
   'kernels': ['primitives', 'rays'],
   'elements': ['buffers', 'calibration', 'clouds', 'consensus', 'decode', 'deproject', 'depthfilter', 'detect',
     'encode', 'errors', 'footage', 'gpu', 'grids', 'importers', 'motionsum', 'neighbors', 'networks',
-    'pointfiles', 'render', 'rgbd', 'schedule', 'testsrc', 'voxelize'],
+    'pointfiles', 'remote', 'render', 'rgbd', 'schedule', 'testsrc', 'voxelize'],
 }
 
 test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c')
@@ -34,6 +34,13 @@ foreach folder, names : suites
     test(name, test_program, args: ['--tap', '-p', '/' + name], suite: folder, protocol: 'tap',
       env: test_env, depends: plugin, timeout: 900)
   endforeach
+endforeach
+
+# These run many processes against the clock, so nothing runs beside them.
+foreach name : ['cameras', 'clouds']
+  test('network-' + name, find_program('network' / name + '.sh'), suite: 'network',
+    env: test_env + {'NETLAUNCH': netlaunch.full_path()}, depends: [plugin, netlaunch],
+    is_parallel: false, timeout: 900)
 endforeach
 
 subdir('benchmarks')

@@ -1,0 +1,15 @@
+/* Checks the plain frames of a set, which may have come over a network, and leaves out those that
+ * are unfit. Private to the aggregator. */
+#pragma once
+
+#include "aggregator.h"
+
+G_BEGIN_DECLS
+
+/* Fails only if a setting is to blame. */
+gboolean gst_depth_intake_screen (GstDepthAggregator *aggregator, GstDepthAggregatorPad *pad,
+                                  GError **error);
+/* Lets go of the pad's frame in the set, screened or not. */
+void gst_depth_intake_release (GstDepthAggregatorPad *pad);
+
+G_END_DECLS

@@ -1,0 +1,2 @@
+netlaunch = executable('netlaunch', 'netlaunch.c',
+  dependencies: dependency('gstreamer-net-1.0', version: gst_version))
