@@ -123,10 +123,12 @@ next_index (GstDepthSource *self)
   return MAX (index, gst_util_uint64_scale (now, self->fps_n, self->fps_d * GST_SECOND));
 }
 
+/* The parent shifts all timestamps by how late the first buffer is, if it has to wait for that one.
+ * Sources on one clock would then disagree on when things happen. */
 static void
 get_times (GstBaseSrc *base, GstBuffer *buffer, GstClockTime *start, GstClockTime *end)
 {
-  if (gst_base_src_is_live (base)) {
+  if (gst_base_src_is_live (base) && SELF (base)->engine.n_begun > 1) {
     *start = GST_BUFFER_PTS (buffer);
     *end = *start + GST_BUFFER_DURATION (buffer);
   }
