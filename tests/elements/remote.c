@@ -85,6 +85,34 @@ TEST (remote, frames_hold_every_weight_and_never_much_exceed_the_picture)
   }
 }
 
+static gdouble
+mbit_per_s (const guint8 *pixels_8k)
+{
+  return (gdouble) gst_buffer_get_size (detect (LENS, 7680, 4320, pixels_8k)) * 8 * 30 / 1e6;
+}
+
+/* The limits leave a twentieth for the packets' headers. */
+TEST (remote, a_thousandth_of_8k_keeps_to_its_bit_rates)
+{
+  const guint n = 7680 * 4320;
+  guint8 *discs = scratch_array (guint8, n);
+  GRand *random = test_random (3);
+
+  for (guint covered = 0; covered < n / 1000;) {
+    gint r = g_rand_int_range (random, 16, 65), u = g_rand_int_range (random, r, 7680 - r),
+         v = g_rand_int_range (random, r, 4320 - r);
+
+    for (gint y = -r; y <= r; y++)
+      for (gint x = -r; x <= r; x++)
+        if (x * x + y * y <= r * r) {
+          covered += discs[(v + y) * 7680 + u + x] == 0;
+          discs[(v + y) * 7680 + u + x] = g_rand_int_range (random, 1, 256);
+        }
+  }
+  g_assert_cmpfloat (mbit_per_s (discs), <=, 0.95 * 20);
+  g_assert_cmpfloat (mbit_per_s (speckles (n, 0.001)), <=, 0.95 * 35);
+}
+
 /* Black over the left half, but for a few holes. */
 static const gchar *
 half_mask (void)
@@ -196,9 +224,9 @@ TEST (remote, gdp_and_stored_frames_change_nothing)
   if (!test_needs_elements ("gdppay"))
     return;
   assert_same_grids ((Rig){ "", "", "gdppay ! gdpdepay !", NULL, N_CAMERAS, 4 }, 0);
-  assert_same_grids ((Rig){ "", "", "pointclouddec ! capssetter caps=" MOTION ",framerate=30/1 !",
-                            NULL, N_CAMERAS, 4 },
-                     0);
+  const gchar *replay =
+      "capssetter join=false replace=true caps=application/octet-stream ! pointclouddec !";
+  assert_same_grids ((Rig){ "", "", replay, NULL, N_CAMERAS, 4 }, 0);
 }
 
 /* One camera that looks along z into a few voxels. */

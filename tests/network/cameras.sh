@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Eight cameras on machines of their own feed one receiver over RTP. All lose packets, one is far
-# away, and one is killed and comes back.
+# away, and one is killed, sends rubbish for a while, and comes back.
 set -euo pipefail
 # shellcheck source=tests/network/lab.sh
 source "$(dirname "$0")/lab.sh"
@@ -90,6 +90,14 @@ kill_machine 3
 await "the killed camera is missed" said 'sink_3 has stalled'
 mark
 await "the targets are found without it" finds_targets
+
+mark
+start 3 send.sh 3 videotestsrc is-live=true ! "video/x-raw,width=32,height=32,$rate" \
+  ! capssetter join=false replace=true "caps=application/x-sparse-motion,$rate"
+await "its rubbish is counted" said 'rejected-frames=[^>]*0, [^ ]*0, [^ ]*0, [^ ]*[1-9][0-9],'
+mark
+kill_machine 3
+await "it is missed again" said 'sink_3 has stalled'
 
 mark
 start_camera 3

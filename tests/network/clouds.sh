@@ -23,6 +23,7 @@ matches() {
     }' "$scratch/local-$TRANSPORT.csv" "$scratch/remote-$TRANSPORT.csv"
 }
 
+declare -A loss=([tcp]=ended [rtp]=stalled)
 build_lab 2
 for TRANSPORT in tcp rtp; do
   export TRANSPORT
@@ -39,6 +40,8 @@ for TRANSPORT in tcp rtp; do
     sleep 0.7
   done
   await "clouds over $TRANSPORT are matched by capture time" matches
-  for machine in 0 1 hub; do kill_machine $machine; done
+  kill_machine 1
+  await "a killed sensor is missed" grep -qE "from rig: sink_1 has ${loss[$TRANSPORT]}" "$scratch/hub.log"
+  for machine in 0 hub; do kill_machine $machine; done
   await "the receiver has gone" is_idle hub
 done
