@@ -11,6 +11,8 @@
  * of a period with each set, and ends with the first set that is on time. */
 #define STARTING_SETS 3
 #define STARTING_PATIENCE (500 * GST_MSECOND)
+/* The share of a small offset between live sets and their frames that each set makes up. */
+#define PHASE_GAIN 0.25
 
 void
 gst_depth_schedule_reset (GstDepthSchedule *schedule)
@@ -213,6 +215,27 @@ take_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad)
   }
 }
 
+/* The first frame may have been stamped by its arrival, as over RTP. If that left the sets halfway
+ * between frames, those of one instant would fall now into one set and now into the next. So sets
+ * drift towards the frames of the fastest inputs, and away from that halfway point. */
+static void
+follow_phase (GstDepthSchedule *schedule, GPtrArray *pads)
+{
+  gdouble radian = schedule->exact_period / (2 * G_PI), pull = 0;
+  guint n = 0;
+
+  for (guint i = 0; i < pads->len; i++) {
+    GstDepthAggregatorPad *pad = pads->pdata[i];
+
+    if (pad->buffer && gst_depth_input_period (pad) == schedule->period) {
+      pull += sin ((gdouble) pad->skew / radian);
+      n++;
+    }
+  }
+  if (n > 0)
+    schedule->anchor += (GstClockTimeDiff) (PHASE_GAIN * radian * pull / n);
+}
+
 GstDepthSetStatus
 gst_depth_schedule_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean timed_out)
 {
@@ -259,6 +282,8 @@ gst_depth_schedule_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean 
   }
   for (guint i = 0; i < pads->len; i++)
     take_frame (self, pads->pdata[i]);
+  if (live && schedule->fps_n > 0)
+    follow_phase (schedule, pads);
   schedule->last_time = schedule->time;
   schedule->grace -= MIN (schedule->grace, schedule->period / 3);
   schedule->n_sets++;

@@ -448,3 +448,35 @@ TEST (remote, a_merge_leaves_out_damaged_and_oversized_clouds)
   g_assert_cmpuint (n_rejected (run, 1), ==, 3);
   g_assert_cmpfloat (stat_at (run_stats (run, "m"), "rejected-frames", 0), ==, 0);
 }
+
+/* Nothing here waits for the clock: the latency is far longer than the test. */
+TEST (remote, live_sets_that_begin_between_frames_move_to_them)
+{
+  const GstClockTime period = 40 * GST_MSECOND;
+  const gfloat point[3] = { 0 };
+  Run *run = run_alone (
+      "cudapointmerge name=m latency=1000000000000 !" OUT
+      "appsrc name=in0 is-live=true format=time caps=" POINTS ",framerate=25/1 ! m.sink_0 "
+      "appsrc name=in1 is-live=true format=time caps=" POINTS ",framerate=25/1 ! m.sink_1");
+
+  for (guint n = 0; n < 2; n++) {
+    GstAppSrc *source = GST_APP_SRC (run_element (run, text ("in%u", n)));
+
+    /* One sensor is a little early and the other a little late, but for their first frames. */
+    for (guint i = 0; i < 80; i++) {
+      GstBuffer *cloud = make_cloud (1, (TestArray[]){ POSITIONS (point), { 0 } });
+
+      GST_BUFFER_PTS (cloud) =
+          i == 0 ? period / 2 - GST_MSECOND / 2 : i * period - GST_MSECOND + 2 * n * GST_MSECOND;
+      gst_app_src_push_buffer (source, cloud);
+    }
+    gst_app_src_end_of_stream (source);
+  }
+  run_to_end (run);
+
+  const GstStructure *stats = run_stats (run, "m");
+  g_assert_cmpuint (stat_of (stats, "missing-cameras"), ==, 0);
+  assert_near (stat_of (stats, "timestamp"), 79 * period, GST_MSECOND / 10);
+  assert_near (stat_at (stats, "skew", 0), -1e6, 1e5);
+  assert_near (stat_at (stats, "skew", 1), 1e6, 1e5);
+}

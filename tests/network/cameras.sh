@@ -9,9 +9,9 @@ scene=(depthtestsrc is-live=true scene=sky targets=3 target-radius=0.05 seed=5)
 rate=framerate=10/1
 log=$scratch/hub.log
 
-# Camera 5's frames take three periods longer, so matching them by arrival would be wrong.
+# Camera 5's frames take two and a half periods longer, so matching them by arrival would be wrong.
 start_camera() {
-  local delay_ms=$(($1 == 5 ? 300 : 0))
+  local delay_ms=$(($1 == 5 ? 250 : 0))
 
   PACKETS="netsim drop-probability=0.03 delay-probability=$((delay_ms > 0)) min-delay=$delay_ms max-delay=$delay_ms allow-reordering=false" \
     start "$1" send.sh "$1" "${scene[@]}" output=picture noise=2 cameras=8 "camera=$1" \
@@ -28,12 +28,13 @@ said() {
   tail -n +"$first_line" "$log" | grep -E "$1" >/dev/null
 }
 
-# Whether there have been 20 frames running with a detection within 1.5 voxels of 95 % of the
-# targets, and at most 10 % more detections than targets.
+# Whether there have been 20 frames running with a detection within 10 ms and 1.5 voxels of 95 % of
+# the targets, and at most 10 % more detections than targets.
 finds_targets() {
   awk -F, -v since="$since" '
     FNR == 1 || NF < 4 || $1 <= since { next }
     { frame = sprintf("%.0f", $1 * 10) }
+    ($1 - frame / 10) ^ 2 > 0.01 ^ 2 { next }
     FILENAME ~ /truth/ {
       if (!(frame in targets)) frames[n++] = frame
       k = targets[frame]++; x[frame, k] = $2; y[frame, k] = $3; z[frame, k] = $4
@@ -76,7 +77,7 @@ LATENCY_MS=600 start hub receive.sh 8 \
 await "the receiver runs" grep -q '^[0-9]' "$scratch/truth.csv"
 
 mark
-for n in {0..7}; do
+for n in 5 0 1 2 3 4 6 7; do
   start_camera "$n"
   sleep 0.37
 done

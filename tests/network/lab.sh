@@ -68,7 +68,7 @@ await() {
   local deadline=$((SECONDS + patience_s))
 
   until "${@:2}" 2>/dev/null; do
-    if ((SECONDS > deadline)) || grep -qE '^error|CRITICAL|Sanitizer' "$scratch"/*.log; then fail "$1"; fi
+    if ((SECONDS > deadline)) || grep -sqE '^error|CRITICAL|Sanitizer' "$scratch"/*.log; then fail "$1"; fi
     sleep 0.3
   done
   echo "$SECONDS s: $1"
