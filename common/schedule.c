@@ -69,7 +69,7 @@ gst_depth_schedule_follow_rate (GstDepthAggregator *self, GstDepthAggregatorPad 
     }
   }
   if (best_n == 0)
-    schedule->exact_period = ASSUMED_PERIOD;
+    schedule->exact_period = (gdouble) period;
   if (period == schedule->period && best_n == schedule->fps_n && best_d == schedule->fps_d)
     return;
 

@@ -116,7 +116,8 @@ main (int argc, char **argv)
       g_printerr ("waiting for the clock at %s, port %s\n", argv[2], argv[3]);
   } else {
     clock = gst_system_clock_obtain ();
-    if (!(provider = gst_net_time_provider_new (clock, argv[2], (gint) port))) {
+    provider = gst_net_time_provider_new (clock, argv[2], (gint) port);
+    if (!provider) {
       g_printerr ("can't offer the clock at %s, port %s\n", argv[2], argv[3]);
       return 1;
     }

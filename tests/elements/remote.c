@@ -476,7 +476,7 @@ TEST (remote, live_sets_that_begin_between_frames_move_to_them)
 
   const GstStructure *stats = run_stats (run, "m");
   g_assert_cmpuint (stat_of (stats, "missing-cameras"), ==, 0);
-  assert_near (stat_of (stats, "timestamp"), 79 * period, GST_MSECOND / 10);
+  assert_near (stat_of (stats, "timestamp"), 79 * period, 1e5);
   assert_near (stat_at (stats, "skew", 0), -1e6, 1e5);
   assert_near (stat_at (stats, "skew", 1), 1e6, 1e5);
 }
