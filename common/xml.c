@@ -64,7 +64,8 @@ gst_depth_document_parse_xml (const gchar *text, gsize length, GError **error)
 
   if (g_markup_parse_context_parse (context, text, (gssize) length, &cause) &&
       g_markup_parse_context_end_parse (context, &cause)) {
-    fy_document_set_root (document, builder.open[0]);
+    fy_document_set_root (document,
+                          builder.open[0] ? builder.open[0] : fy_node_create_mapping (document));
     return g_steal_pointer (&document);
   }
   for (guint i = 0; i <= builder.depth; i++)

@@ -247,6 +247,13 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   return TRUE;
 }
 
+/* After a seek the view is framed anew. */
+static void
+flush (GstDepthTransform *base)
+{
+  dk_scratch_clear (&GST_CUDA_RENDER_3D (base)->state.framing);
+}
+
 static void
 stop (GstDepthTransform *base)
 {
@@ -264,6 +271,7 @@ gst_cuda_render_3d_class_init (GstCudaRender3dClass *klass)
   klass->parent_class.configure = configure;
   klass->parent_class.fixate = fixate;
   klass->parent_class.process = process;
+  klass->parent_class.flush = flush;
   klass->parent_class.stop = stop;
 }
 

@@ -1,2 +1,3 @@
 executable('depth-bench', files('bench.c', 'finish.c', 'replay.c'), dependencies: [gstdepth_dep, gst_app_dep])
 executable('depth-live', files('live.c'), dependencies: [gstdepth_dep, gst_app_dep])
+executable('depth-soak', files('soak.c'), dependencies: gstdepth_dep)

@@ -231,7 +231,6 @@ TEST (faults, any_property_may_change_while_playing)
         g_assert_cmpstr (play (run, 1).error, ==, NULL);
         run_set (run, "it", specs[i]->name, values[k]);
         Outcome outcome = play (run, 11);
-        /* Another kind of output doesn't suit the capsfilter. */
         if (outcome.error && !g_str_has_prefix (outcome.error, "it: "))
           g_error ("%s=%s: %s", specs[i]->name, values[k], outcome.error);
         finish (run);

@@ -233,6 +233,7 @@ TEST (importers, what_is_wrong_is_named)
     { "[{camera_position: [0, 0, 0], " LEVEL
       "}, {camera_position: [1, 0, 0], frame_index: 1, " LEVEL "}]",
       "another pose" },
+    { "<!-- nothing -->", "not a rig file" },
     { "%ODD \xff", "begin with %" },
     { "<opencv_storage><camera_matrix>", "unexpectedly" },
     { keep (g_strnfill (9 << 20, ' '), g_free), "at most 8 MiB" },
