@@ -9,7 +9,8 @@
 #define DK_ROLLED
 
 /* Baseline x86-64 has no instruction for fmaf() or floorf(), and short vectors. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && __GNUC__ >= 12
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
+    !defined(__SANITIZE_THREAD__) && __GNUC__ >= 12
 #define DK_CPU_VARIANTS __attribute__ ((flatten, target_clones ("arch=x86-64-v3", "default")))
 #else
 #define DK_CPU_VARIANTS

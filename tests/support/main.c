@@ -145,5 +145,9 @@ main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   for (guint i = 0; i < n_tests; i++)
     g_test_add_func (tests[i].path, tests[i].func);
-  return g_test_run ();
+  int status = g_test_run ();
+  /* That is when the leak tracer reports. */
+  if (g_getenv ("GST_TRACERS"))
+    gst_deinit ();
+  return status;
 }
