@@ -23,9 +23,11 @@ gst_deps = [
   dependency('gstreamer-base-1.0', version: gst_version),
   dependency('gstreamer-video-1.0', version: gst_version),
 ]
+gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
 fyaml_dep = dependency('libfyaml', version: '>= 0.7', include_type: 'system')
 lzf_dep = dependency('liblzf', include_type: 'system')
 gio_dep = dependency('gio-2.0')
+cc.has_header('dlpack/dlpack.h', required: true)
 math_dep = cc.find_library('m')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
@@ -38,15 +40,25 @@ config.set_quoted('VERSION', meson.project_version())
 config.set10('HAVE_CUDA', nvcc.found())
 config.set10('HAVE_GST_CUDA', gst_cuda_dep.found())
 configure_file(output: 'config.h', configuration: config)
-root_inc = include_directories('.')
+root_inc = include_directories('.', 'include')
 
 subdir('kernels')
 subdir('common')
+subdir('include')
 subdir('gst')
 subdir('tools')
 subdir('examples/network')
+subdir('python/gstdepth')
+if get_option('examples')
+  subdir('examples')
+endif
 if get_option('tests')
   subdir('tests')
 endif
 
-summary({'CUDA back end': nvcc.found(), 'memory:CUDAMemory': gst_cuda_dep.found()}, bool_yn: true)
+summary({
+  'CUDA back end': nvcc.found(),
+  'memory:CUDAMemory': gst_cuda_dep.found(),
+  'Introspection': has_introspection,
+  'Python module': has_python,
+}, bool_yn: true)

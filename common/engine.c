@@ -183,6 +183,7 @@ gst_depth_engine_stop (GstDepthEngine *self)
   dk_stream_clear (&self->download);
   gst_clear_object (&self->resident);
   gst_clear_object (&self->plain);
+  g_clear_object (&self->app_pool);
   gst_depth_engine_set_output_caps (self, NULL);
 }
 
@@ -221,7 +222,9 @@ gst_depth_engine_adopt_context (GstDepthEngine *self, GstBuffer *buffer, GError 
   }
 
   g_autoptr (GstCaps) caps = g_steal_pointer (&self->output_caps);
+  GstDepthPool *pool = g_steal_pointer (&self->app_pool);
   gst_depth_engine_close (self);
+  self->app_pool = pool;
   return use_device (self, device, gst_object_ref (context), error) &&
          gst_depth_engine_set_output_caps (self, caps);
 }

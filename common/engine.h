@@ -7,9 +7,11 @@
 #pragma once
 
 #include "calibration.h"
+#include "counts.h"
 #include "error.h"
 #include "frame.h"
 
+#include <gst/depth/pool.h>
 #include <gst/video/video.h>
 
 G_BEGIN_DECLS
@@ -56,7 +58,8 @@ typedef struct {
   gboolean pending;
   DkFence *started, *computed, *finished; /* started only if it is timed */
   GstClockTime host_time, pts;
-  guint32 *counts; /* pinned */
+  guint32 *counts;      /* pinned */
+  GstDepthCounts *lent; /* those, to a resident frame; or NULL */
   guint n_named;
   const gchar *counter_names[GST_DEPTH_MAX_NAMED_COUNTERS];
   GstStructure *notes; /* what the host knows of it, or NULL */
@@ -89,6 +92,7 @@ struct GstDepthEngine {
   GstDepthForm output_form;
   GstVideoInfo output_video;
   GstBufferPool *cuda_pool;
+  GstDepthPool *app_pool; /* for resident frames, if the application has one */
 
   /* Guards the following, and changes of the device, for other threads. */
   GMutex lock;

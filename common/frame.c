@@ -133,14 +133,19 @@ gst_depth_frame_rows (const GstDepthFrame *frame, const GstDepthArray *array)
 }
 
 void
+gst_depth_array_trim (GstDepthArray *array, const guint32 *counts)
+{
+  if (array->counter != GST_DEPTH_UNCOUNTED)
+    array->shape[array->counted_dim] =
+        MIN (counts[array->counter], array->shape[array->counted_dim]);
+  array->counter = GST_DEPTH_UNCOUNTED;
+}
+
+void
 gst_depth_frame_trim (GstDepthFrame *frame, const guint32 *counts)
 {
-  for (GstDepthArray *array = frame->arrays; array < frame->arrays + frame->n_arrays; array++) {
-    if (array->counter != GST_DEPTH_UNCOUNTED)
-      array->shape[array->counted_dim] =
-          MIN (counts[array->counter], array->shape[array->counted_dim]);
-    array->counter = GST_DEPTH_UNCOUNTED;
-  }
+  for (guint i = 0; i < frame->n_arrays; i++)
+    gst_depth_array_trim (&frame->arrays[i], counts);
 }
 
 gboolean

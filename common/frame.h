@@ -91,6 +91,7 @@ gboolean gst_depth_frame_validate (const GstDepthFrame *frame, GError **error);
 gboolean gst_depth_frame_has_origin (const GstDepthFrame *frame);
 
 gboolean gst_depth_array_is (const GstDepthArray *array, DkType type, guint width);
+void gst_depth_array_trim (GstDepthArray *array, const guint32 *counts);
 /* Elements in a row. */
 gsize gst_depth_array_width (const GstDepthArray *array);
 gsize gst_depth_array_bytes (const GstDepthArray *array);

@@ -11,12 +11,6 @@ typedef struct {
   gsize from, from_stride, to, to_stride, row_bytes, rows;
 } Piece;
 
-static GstMemory *
-only_memory (GstBuffer *buffer)
-{
-  return gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : NULL;
-}
-
 static guint8 *
 read_resident (GstDepthJob *job, GstMemory *memory)
 {
@@ -78,7 +72,7 @@ upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *
   g_autoptr (GstMemory) target =
       gst_depth_job_acquire (job, &inlet->uploaded, DK_MEMORY_DEVICE, size, error);
   g_autoptr (GstMemory) bounced = NULL;
-  GstMemory *source = only_memory (buffer);
+  GstMemory *source = gst_depth_buffer_only_memory (buffer);
   const Piece whole = { 0, size, 0, size, size, 1 };
   GstMapInfo map;
 
@@ -179,7 +173,7 @@ static guint8 *
 read_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, guint n, Piece *planes,
              GError **error)
 {
-  GstMemory *memory = only_memory (buffer);
+  GstMemory *memory = gst_depth_buffer_only_memory (buffer);
   DkDevice *device = job->engine->device;
   gsize upload_size = 0;
   GstMapInfo map;
@@ -398,7 +392,7 @@ read_from_elsewhere (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
   guint32 counts[GST_DEPTH_MAX_NAMED_COUNTERS];
   Piece pieces[GST_DEPTH_MAX_ARRAYS];
 
-  if (!gst_depth_buffer_extract (buffer, 0, counts, frame->n_counters * sizeof (guint32), error))
+  if (!gst_depth_buffer_read_counts (buffer, counts, error))
     return FALSE;
   gst_depth_frame_trim (frame, counts);
   gsize size = plan_pieces (frame, g_steal_pointer (&frame->counters), pieces);
@@ -426,7 +420,7 @@ gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buf
                           GstDepthFrame *frame, GError **error)
 {
   const GstDepthFrame *resident = gst_depth_buffer_get_frame (buffer);
-  GstMemory *memory = only_memory (buffer);
+  GstMemory *memory = gst_depth_buffer_only_memory (buffer);
 
   if (!resident)
     return read_plain (job, inlet, buffer, frame, error);
@@ -435,9 +429,10 @@ gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buf
   if (!gst_depth_memory_is (memory, job->engine->device, DK_MEMORY_DEVICE))
     return read_from_elsewhere (job, inlet, buffer, frame, error);
 
-  guint8 *base = read_resident (job, memory);
-  move_arrays (frame, resident->counters, base);
-  frame->counters = (guint32 *) base;
+  frame->counters = (guint32 *) read_resident (job, memory);
+  for (GstDepthArray *array = frame->arrays; array < frame->arrays + frame->n_arrays; array++)
+    array->data =
+        gst_depth_memory_at (memory, (guintptr) array->data - (guintptr) resident->counters);
   if (!job->stream->is_cuda)
     gst_depth_frame_trim (frame, frame->counters);
   return TRUE;

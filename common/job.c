@@ -140,6 +140,7 @@ forget (GstDepthFlight *flight)
   dk_fence_clear (&flight->started);
   dk_fence_clear (&flight->computed);
   dk_fence_clear (&flight->finished);
+  gst_depth_counts_recall (&flight->lent);
   gst_clear_structure (&flight->notes);
   flight->n_named = 0;
   flight->pending = FALSE;

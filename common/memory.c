@@ -13,8 +13,17 @@ typedef struct {
 } Block;
 
 typedef struct {
+  GstMemory *base;
+  gpointer user_data;
+  GDestroyNotify notify;
+  guint n_parts;
+  GstDepthPart parts[];
+} Extension;
+
+typedef struct {
   GstMemory parent;
   Block *block;
+  Extension *extension; /* or NULL */
 } Memory;
 
 struct _GstDepthAllocator {
@@ -30,6 +39,7 @@ G_DEFINE_TYPE (GstDepthAllocator, gst_depth_allocator, GST_TYPE_ALLOCATOR)
 
 #define ALLOCATOR_OF(memory) ((GstDepthAllocator *) (memory)->allocator)
 #define BLOCK_OF(memory) (((Memory *) (memory))->block)
+#define EXTENSION_OF(memory) (((Memory *) (memory))->extension)
 
 static void
 drop_fence (gpointer fence)
@@ -37,14 +47,41 @@ drop_fence (gpointer fence)
   dk_fence_clear ((DkFence *[]){ fence });
 }
 
+static gboolean
+wait_for_block (Block *block, gboolean to_write, DkError *failure)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
+  gboolean ok = (to_write ? dk_fence_throttle : dk_fence_wait) (block->ready, failure);
+
+  for (guint i = 0; to_write && i < block->done->len; i++)
+    ok = dk_fence_throttle (block->done->pdata[i], failure) && ok;
+  return ok;
+}
+
 static void
 free_block (GstDepthAllocator *self, Block *block)
 {
-  dk_free (self->device, self->kind, block->data, block->size);
+  if (block->data)
+    dk_free (self->device, self->kind, block->data, block->size);
+  else
+    wait_for_block (block, TRUE, NULL);
   dk_fence_clear (&block->ready);
   g_ptr_array_unref (block->done);
   g_mutex_clear (&block->lock);
   g_free (block);
+}
+
+static Block *
+block_around (guint8 *data, gsize size)
+{
+  Block *block = g_new (Block, 1);
+
+  *block = (Block){ .data = data,
+                    .size = size,
+                    .done = g_ptr_array_new_with_free_func (drop_fence),
+                    .link.data = block };
+  g_mutex_init (&block->lock);
+  return block;
 }
 
 static Block *
@@ -53,16 +90,7 @@ new_block (GstDepthAllocator *self, gsize size, GError **error)
   DkError failure = { 0 };
   guint8 *data = dk_alloc (self->device, self->kind, size, &failure);
 
-  if (!gst_depth_check_device (&failure, error))
-    return NULL;
-
-  Block *block = g_new (Block, 1);
-  *block = (Block){ .data = data,
-                    .size = size,
-                    .done = g_ptr_array_new_with_free_func (drop_fence),
-                    .link.data = block };
-  g_mutex_init (&block->lock);
-  return block;
+  return gst_depth_check_device (&failure, error) ? block_around (data, size) : NULL;
 }
 
 static Block *
@@ -86,18 +114,48 @@ take_block (GstDepthAllocator *self, gsize size, GError **error)
   return new_block (self, block_size, error);
 }
 
+static GstMemory *
+new_memory (GstDepthAllocator *self, Block *block, Extension *extension, gsize size)
+{
+  Memory *memory = g_new (Memory, 1);
+
+  gst_memory_init (&memory->parent, extension ? GST_MEMORY_FLAG_READONLY : 0, GST_ALLOCATOR (self),
+                   NULL, size, extension ? 0 : ALIGNMENT - 1, 0, size);
+  memory->block = block;
+  memory->extension = extension;
+  return &memory->parent;
+}
+
 GstMemory *
 gst_depth_allocator_acquire (GstDepthAllocator *self, gsize size, GError **error)
 {
   Block *block = take_block (self, size, error);
 
-  if (!block)
-    return NULL;
+  return block ? new_memory (self, block, NULL, size) : NULL;
+}
 
-  Memory *memory = g_new (Memory, 1);
-  gst_memory_init (&memory->parent, 0, GST_ALLOCATOR (self), NULL, size, ALIGNMENT - 1, 0, size);
-  memory->block = block;
-  return &memory->parent;
+GstMemory *
+gst_depth_memory_new_empty (DkDevice *device)
+{
+  g_autoptr (GstDepthAllocator) allocator = gst_depth_allocator_new (device, DK_MEMORY_DEVICE, 1);
+
+  return new_memory (allocator, block_around (NULL, 0), NULL, 0);
+}
+
+GstMemory *
+gst_depth_memory_extend (GstMemory *base, GstDepthPart *parts, guint n_parts, gpointer user_data,
+                         GDestroyNotify notify)
+{
+  Extension *extension = g_malloc (sizeof *extension + n_parts * sizeof *parts);
+  gsize size = BLOCK_OF (base)->size;
+
+  *extension = (Extension){ gst_memory_ref (base), user_data, notify, n_parts };
+  for (guint i = 0; i < n_parts; i++) {
+    parts[i].offset = DK_ROUND_UP (size, ALIGNMENT);
+    size = parts[i].offset + parts[i].size;
+    extension->parts[i] = parts[i];
+  }
+  return new_memory (ALLOCATOR_OF (base), BLOCK_OF (base), extension, size);
 }
 
 static GstMemory *
@@ -124,15 +182,32 @@ allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *param
 }
 
 static void
+release_block (GstDepthAllocator *self, Block *block)
+{
+  if (!block->data) {
+    free_block (self, block);
+    return;
+  }
+  GST_OBJECT_LOCK (self);
+  g_queue_push_tail_link (&self->spare, &block->link);
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+free_extension (Extension *extension)
+{
+  gst_memory_unref (extension->base);
+  extension->notify (extension->user_data);
+  g_free (extension);
+}
+
+static void
 allocator_free (GstAllocator *allocator, GstMemory *memory)
 {
-  GstDepthAllocator *self = GST_DEPTH_ALLOCATOR (allocator);
-
-  if (!memory->parent) {
-    GST_OBJECT_LOCK (self);
-    g_queue_push_tail_link (&self->spare, &BLOCK_OF (memory)->link);
-    GST_OBJECT_UNLOCK (self);
-  }
+  if (!memory->parent && EXTENSION_OF (memory))
+    free_extension (EXTENSION_OF (memory));
+  else if (!memory->parent)
+    release_block (GST_DEPTH_ALLOCATOR (allocator), BLOCK_OF (memory));
   g_free (memory);
 }
 
@@ -147,26 +222,40 @@ memory_share (GstMemory *memory, gssize offset, gssize size)
                    memory->allocator, parent, memory->maxsize, memory->align,
                    memory->offset + offset, size < 0 ? memory->size - offset : (gsize) size);
   part->block = BLOCK_OF (memory);
+  part->extension = EXTENSION_OF (memory);
   return &part->parent;
 }
 
-static gboolean
-is_on_gpu (GstMemory *memory)
+/* @offset counts from the start of the block, as it does from here on. */
+static guint8 *
+address_of (GstMemory *memory, gsize offset)
 {
-  GstDepthAllocator *allocator = ALLOCATOR_OF (memory);
+  const Extension *extension = EXTENSION_OF (memory);
 
-  return allocator->kind == DK_MEMORY_DEVICE && dk_device_info (allocator->device)->is_cuda;
+  for (guint i = extension ? extension->n_parts : 0; i-- > 0;)
+    if (offset >= extension->parts[i].offset)
+      return extension->parts[i].data + (offset - extension->parts[i].offset);
+  return BLOCK_OF (memory)->data + offset;
 }
 
+/* Whether the CPU can't have it as it lies: on a GPU, or in several pieces. */
 static gboolean
-wait_for_block (Block *block, gboolean to_write, DkError *failure)
+maps_a_copy (GstMemory *memory)
 {
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
-  gboolean ok = (to_write ? dk_fence_throttle : dk_fence_wait) (block->ready, failure);
+  GstDepthAllocator *allocator = ALLOCATOR_OF (memory);
+  const Extension *extension = EXTENSION_OF (memory);
 
-  for (guint i = 0; to_write && i < block->done->len; i++)
-    ok = dk_fence_throttle (block->done->pdata[i], failure) && ok;
-  return ok;
+  return (allocator->kind == DK_MEMORY_DEVICE && dk_device_info (allocator->device)->is_cuda) ||
+         (extension && (extension->n_parts > 1 || BLOCK_OF (memory)->data));
+}
+
+gboolean
+gst_depth_memory_wait (GstMemory *memory, GError **error)
+{
+  DkError failure = { 0 };
+
+  wait_for_block (BLOCK_OF (memory), FALSE, &failure);
+  return gst_depth_check_device (&failure, error);
 }
 
 void
@@ -175,32 +264,53 @@ gst_depth_memory_make_idle (GstMemory *memory)
   wait_for_block (BLOCK_OF (memory), TRUE, NULL);
 }
 
-/* Between the host and a block that is idle. */
 static gboolean
-copy_now (GstMemory *memory, gpointer to, gconstpointer from, gsize size, DkError *failure)
+finish_copying (DkStream *stream, DkError *failure)
 {
+  gboolean ok = dk_stream_sync (stream);
+
+  *failure = stream->error;
+  dk_stream_clear (stream);
+  return ok;
+}
+
+static void
+copy_overlap (DkStream *stream, const GstDepthPart *to, const GstDepthPart *from)
+{
+  gsize start = MAX (to->offset, from->offset);
+  gsize end = MIN (to->offset + to->size, from->offset + from->size);
+
+  if (start < end)
+    dk_copy (stream, to->data + (start - to->offset), from->data + (start - from->offset),
+             end - start);
+}
+
+/* To the host, from memory that has been written. */
+static gboolean
+fetch (GstMemory *memory, const GstDepthPart *to, DkError *failure)
+{
+  const Extension *extension = EXTENSION_OF (memory);
   DkStream stream;
 
   dk_stream_init (&stream, ALLOCATOR_OF (memory)->device);
-  dk_copy (&stream, to, from, size);
-  gboolean ok = dk_stream_sync (&stream);
-  *failure = stream.error;
-  dk_stream_clear (&stream);
-  return ok;
+  copy_overlap (&stream, to, &(GstDepthPart){ BLOCK_OF (memory)->data, BLOCK_OF (memory)->size });
+  for (guint i = 0; extension && i < extension->n_parts; i++)
+    copy_overlap (&stream, to, &extension->parts[i]);
+  return finish_copying (&stream, failure);
 }
 
 static gpointer
 memory_map (GstMemory *memory, GstMapInfo *map, gsize size)
 {
-  Block *block = BLOCK_OF (memory);
   DkError failure = { 0 };
 
-  if (wait_for_block (block, (map->flags & GST_MAP_WRITE) != 0, &failure)) {
-    if (!is_on_gpu (memory))
-      return block->data;
+  if (wait_for_block (BLOCK_OF (memory), (map->flags & GST_MAP_WRITE) != 0, &failure)) {
+    if (!maps_a_copy (memory))
+      return address_of (memory, 0);
 
-    g_autofree gpointer copy = g_try_malloc (MAX (size, 1));
-    if (copy && copy_now (memory, copy, block->data, size, &failure))
+    /* Zeroed, for the gaps between parts. */
+    g_autofree gpointer copy = g_try_malloc0 (MAX (size, 1));
+    if (copy && fetch (memory, &(GstDepthPart){ copy, size }, &failure))
       return map->user_data[0] = g_steal_pointer (&copy);
   }
   GST_ERROR_OBJECT (memory->allocator, "can't map: %s", failure.message);
@@ -211,32 +321,50 @@ static void
 memory_unmap (GstMemory *memory, GstMapInfo *map)
 {
   DkError failure = { 0 };
+  DkStream stream;
 
-  if (!is_on_gpu (memory))
+  if (!maps_a_copy (memory))
     return;
-  if ((map->flags & GST_MAP_WRITE) &&
-      !copy_now (memory, BLOCK_OF (memory)->data, map->user_data[0], memory->maxsize, &failure))
-    GST_ERROR_OBJECT (memory->allocator, "can't write back: %s", failure.message);
+  if (map->flags & GST_MAP_WRITE) {
+    dk_stream_init (&stream, ALLOCATOR_OF (memory)->device);
+    dk_copy (&stream, BLOCK_OF (memory)->data, map->user_data[0], memory->maxsize);
+    if (!finish_copying (&stream, &failure))
+      GST_ERROR_OBJECT (memory->allocator, "can't write back: %s", failure.message);
+  }
   g_free (map->user_data[0]);
+}
+
+GstMemory *
+gst_depth_buffer_only_memory (GstBuffer *buffer)
+{
+  return gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : NULL;
 }
 
 gboolean
 gst_depth_buffer_extract (GstBuffer *buffer, gsize offset, gpointer to, gsize size, GError **error)
 {
-  GstMemory *memory = gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : NULL;
+  GstMemory *memory = gst_depth_buffer_only_memory (buffer);
   DkError failure = { 0 };
 
   if (size == 0)
     return TRUE;
-  if (memory && GST_DEPTH_IS_ALLOCATOR (memory->allocator) && is_on_gpu (memory) &&
-      offset + size <= memory->size) {
+  if (gst_depth_memory_device (memory) && maps_a_copy (memory) && offset + size <= memory->size) {
     if (wait_for_block (BLOCK_OF (memory), FALSE, &failure))
-      copy_now (memory, to, gst_depth_memory_data (memory) + offset, size, &failure);
+      fetch (memory, &(GstDepthPart){ to, size, memory->offset + offset }, &failure);
     return gst_depth_check_device (&failure, error);
   }
   if (gst_buffer_extract (buffer, offset, to, size) != size)
     return gst_depth_fail_input (error, "the buffer is too short for its frame");
   return TRUE;
+}
+
+DkDevice *
+gst_depth_memory_device (GstMemory *memory)
+{
+  return memory && GST_DEPTH_IS_ALLOCATOR (memory->allocator) &&
+                 ALLOCATOR_OF (memory)->kind == DK_MEMORY_DEVICE
+             ? ALLOCATOR_OF (memory)->device
+             : NULL;
 }
 
 gboolean
@@ -250,7 +378,13 @@ gst_depth_memory_is (GstMemory *memory, DkDevice *device, DkMemoryKind kind)
 guint8 *
 gst_depth_memory_data (GstMemory *memory)
 {
-  return BLOCK_OF (memory)->data + memory->offset;
+  return gst_depth_memory_at (memory, 0);
+}
+
+guint8 *
+gst_depth_memory_at (GstMemory *memory, gsize offset)
+{
+  return address_of (memory, memory->offset + offset);
 }
 
 void

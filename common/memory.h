@@ -20,9 +20,28 @@ G_DECLARE_FINAL_TYPE (GstDepthAllocator, gst_depth_allocator, GST_DEPTH, ALLOCAT
 GstDepthAllocator *gst_depth_allocator_new (DkDevice *device, DkMemoryKind kind, guint rotation);
 GstMemory *gst_depth_allocator_acquire (GstDepthAllocator *allocator, gsize size, GError **error);
 
+/* Bytes that are someone else's. */
+typedef struct {
+  guint8 *data;
+  gsize size, offset;
+} GstDepthPart;
+
+/* No bytes, only an order of work. Freeing it waits for that work. */
+GstMemory *gst_depth_memory_new_empty (DkDevice *device);
+/* Read-only memory that is @base and then the @parts, whose offsets it sets. It holds @base, shares
+ * its order of work, and calls @notify after it has let go of it. */
+GstMemory *gst_depth_memory_extend (GstMemory *base, GstDepthPart *parts, guint n_parts,
+                                    gpointer user_data, GDestroyNotify notify);
+
+/* NULL unless it has exactly one. */
+GstMemory *gst_depth_buffer_only_memory (GstBuffer *buffer);
+/* NULL unless @memory is ours, and of DK_MEMORY_DEVICE. */
+DkDevice *gst_depth_memory_device (GstMemory *memory);
 /* Whether @memory is ours, of that @kind, and good on @device. The rest take only such memory. */
 gboolean gst_depth_memory_is (GstMemory *memory, DkDevice *device, DkMemoryKind kind);
 guint8 *gst_depth_memory_data (GstMemory *memory);
+/* Extended memory is not in one piece, so each array has to be looked up. */
+guint8 *gst_depth_memory_at (GstMemory *memory, gsize offset);
 
 /* Work on a stream is bracketed by one of these pairs. None of them makes the host wait. */
 void gst_depth_memory_begin_read (GstMemory *memory, DkStream *stream);
@@ -30,6 +49,8 @@ void gst_depth_memory_end_read (GstMemory *memory, DkFence *done);
 void gst_depth_memory_begin_write (GstMemory *memory, DkStream *stream);
 void gst_depth_memory_end_write (GstMemory *memory, DkFence *ready);
 
+/* Waits until it has been written. */
+gboolean gst_depth_memory_wait (GstMemory *memory, GError **error);
 /* Waits until the host may write to it. A failure shows when it is next used. */
 void gst_depth_memory_make_idle (GstMemory *memory);
 

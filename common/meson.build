@@ -5,6 +5,7 @@ common_sources = files(
   'cloud.c',
   'columns.c',
   'commonview.c',
+  'counts.c',
   'cudainterop.c',
   'decoder.c',
   'document.c',
@@ -32,6 +33,13 @@ common_sources = files(
   'text.c',
   'transform.c',
   'xml.c',
+  'api/dlpack.c',
+  'api/image.c',
+  'api/loan.c',
+  'api/pool.c',
+  'api/sink.c',
+  'api/tensor.c',
+  'api/view.c',
   'importers/azurekinect.c',
   'importers/colmap.c',
   'importers/fields.c',
@@ -51,11 +59,12 @@ common_sources = files(
   'pointfiles/write.c',
 )
 
-exports = meson.current_source_dir() / 'exports.map'
+exports = configure_file(input: 'exports.map', output: 'exports.map',
+  configuration: {'VERSION': meson.project_version()})
 gstdepth_lib = shared_library('gstdepth-1.0', common_sources,
   include_directories: root_inc,
   link_whole: kernels_lib,
-  link_args: '-Wl,--version-script=' + exports,
+  link_args: '-Wl,--version-script=' + meson.current_build_dir() / 'exports.map',
   link_depends: exports,
   dependencies: [gst_deps, gst_cuda_dep, fyaml_dep, lzf_dep, gio_dep, kernel_deps],
   soversion: 0,

@@ -1,4 +1,5 @@
 /* How an engine agrees with its neighbours on the form of buffers and on who allocates them. */
+#include "api/private.h"
 #include "cudainterop.h"
 #include "engine.h"
 
@@ -61,15 +62,21 @@ gst_depth_video_info_from_caps (GstVideoInfo *video, const GstCaps *caps)
 }
 
 /* A sink's ANY caps vanish in a tee's intersection, but a tee keeps only the metas of an allocation
- * query that all its branches support. */
+ * query that all its branches support. Also takes the application's pool, if there is one. */
 static gboolean
-all_downstream_is_ours (GstPad *src_pad, GstCaps *resident)
+downstream_welcomes (GstDepthEngine *self, GstPad *src_pad, GstCaps *resident)
 {
   g_autoptr (GstCaps) fixed = gst_caps_fixate (gst_caps_copy (resident));
   g_autoptr (GstQuery) query = gst_query_new_allocation (fixed, FALSE);
+  const GstStructure *offer;
+  guint index;
 
-  return gst_pad_peer_query (src_pad, query) &&
-         gst_query_find_allocation_meta (query, gst_depth_frame_meta_api (), NULL);
+  if (!gst_pad_peer_query (src_pad, query) ||
+      !gst_query_find_allocation_meta (query, gst_depth_frame_meta_api (), &index))
+    return FALSE;
+  gst_query_parse_nth_allocation_meta (query, index, &offer);
+  self->app_pool = gst_depth_sink_parse_offer (offer);
+  return TRUE;
 }
 
 static gboolean
@@ -89,7 +96,8 @@ gst_depth_engine_choose_form (GstDepthEngine *self, GstPad *src_pad, GstCaps *po
       self->cuda_context ? first_of_form (possible, GST_DEPTH_FORM_CUDA_MEMORY) : NULL;
 
   gst_caps_unref (possible);
-  if (resident && ((!plain && !cuda) || all_downstream_is_ours (src_pad, resident)))
+  g_clear_object (&self->app_pool);
+  if (resident && (downstream_welcomes (self, src_pad, resident) || (!plain && !cuda)))
     return g_steal_pointer (&resident);
   if (cuda && (!plain || downstream_asks_for_cuda_memory (src_pad)))
     return g_steal_pointer (&cuda);

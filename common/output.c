@@ -1,21 +1,45 @@
 /* Gives a job's operator memory to write to, and makes a buffer of it in the negotiated form. */
+#include "api/private.h"
 #include "cudainterop.h"
 #include "job.h"
 #include "safetensors.h"
 
 #define ARRAY_ALIGNMENT 256
 
-static guint8 *
-write_resident (GstDepthJob *job, gsize size, GError **error)
+static GstMemory *
+own_memory (GstDepthJob *job, gsize size, GError **error)
 {
-  job->written = gst_depth_job_acquire (job, &job->engine->resident, DK_MEMORY_DEVICE, size, error);
-  if (!job->written)
+  return gst_depth_job_acquire (job, &job->engine->resident, DK_MEMORY_DEVICE, size, error);
+}
+
+/* Takes @memory, which may be NULL, and whose first @size bytes are in one piece. */
+static guint8 *
+write_resident (GstDepthJob *job, GstMemory *memory, gsize size)
+{
+  if (!(job->written = memory))
     return NULL;
 
-  gst_depth_memory_begin_write (job->written, job->stream);
-  dk_poison (job->stream, gst_depth_memory_data (job->written), size);
+  gst_depth_memory_begin_write (memory, job->stream);
+  dk_poison (job->stream, gst_depth_memory_data (memory), size);
   gst_depth_job_start_clock (job);
-  return gst_depth_memory_data (job->written);
+  return gst_depth_memory_data (memory);
+}
+
+static gboolean
+writes_to_app_pool (GstDepthEngine *engine)
+{
+  return engine->app_pool && engine->output_form == GST_DEPTH_FORM_RESIDENT;
+}
+
+/* A frame that gets no slot because the pad is flushing goes nowhere, so any memory will do. */
+static GstDepthSlot *
+take_slot (GstDepthEngine *engine)
+{
+  if (!writes_to_app_pool (engine))
+    return NULL;
+
+  g_autoptr (GstPad) src_pad = gst_element_get_static_pad (engine->element, "src");
+  return gst_depth_pool_take (engine->app_pool, src_pad);
 }
 
 gboolean
@@ -30,23 +54,32 @@ gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **erro
     return FALSE;
   job->header_room = in_place ? gst_depth_safetensors_header_bound (frame) : 0;
   gsize size = GST_DEPTH_MAX_COUNTERS * sizeof (guint32) + job->header_room;
+  GstDepthSlot *slot = take_slot (job->engine);
   gst_depth_safetensors_order (frame, order);
   for (guint i = 0; i < frame->n_arrays; i++) {
+    const GstDepthArray *array = &frame->arrays[order[i]];
+
     offsets[order[i]] = size;
-    size += DK_ROUND_UP (gst_depth_array_bytes (&frame->arrays[order[i]]), ARRAY_ALIGNMENT);
+    if (!slot || !gst_depth_slot_has (slot, array->name))
+      size += DK_ROUND_UP (gst_depth_array_bytes (array), ARRAY_ALIGNMENT);
   }
 
-  guint8 *base = write_resident (job, size, error);
+  GstMemory *memory =
+      slot ? gst_depth_slot_to_memory (slot, job->engine->device, frame, size, offsets, error)
+           : own_memory (job, size, error);
+  guint8 *base = write_resident (job, memory, size);
   if (!base)
     return FALSE;
   frame->counters = (guint32 *) base;
-  for (guint i = 0; i < frame->n_arrays; i++)
-    frame->arrays[i].data = base + offsets[i];
+  gst_depth_frame_copy (&job->frame, frame);
+  for (guint i = 0; i < frame->n_arrays; i++) {
+    job->frame.arrays[i].data = GSIZE_TO_POINTER (GPOINTER_TO_SIZE (base) + offsets[i]);
+    frame->arrays[i].data = gst_depth_memory_at (memory, offsets[i]);
+  }
 
   job->counters.device = frame->counters;
   job->flight->n_named = frame->n_counters;
   memcpy (job->flight->counter_names, frame->counter_names, sizeof frame->counter_names);
-  gst_depth_frame_copy (&job->frame, frame);
   job->writes_frame = TRUE;
   return TRUE;
 }
@@ -87,7 +120,7 @@ gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **error)
   if (job->engine->output_form == GST_DEPTH_FORM_CUDA_MEMORY)
     return write_cuda_memory (job, image, error);
 
-  guint8 *plane = write_resident (job, video->size, error);
+  guint8 *plane = write_resident (job, own_memory (job, video->size, error), video->size);
   if (!plane)
     return FALSE;
   gst_depth_image_init (image, video, plane, video->stride[0]);
@@ -100,8 +133,9 @@ gboolean
 gst_depth_job_pass_frame (GstDepthJob *job, GstBuffer *input, const GstDepthFrame *frame,
                           GError **error)
 {
-  if ((gst_depth_buffer_get_frame (input) != NULL) ==
-      (job->engine->output_form == GST_DEPTH_FORM_RESIDENT)) {
+  if (!writes_to_app_pool (job->engine) &&
+      (gst_depth_buffer_get_frame (input) != NULL) ==
+          (job->engine->output_form == GST_DEPTH_FORM_RESIDENT)) {
     gst_depth_job_start_clock (job);
     job->output = gst_buffer_copy (input);
     return TRUE;
@@ -233,7 +267,10 @@ gst_depth_job_make_output (GstDepthJob *job, GstClockTime pts, GstClockTime dura
 
   GstBuffer *buffer = gst_buffer_new ();
   gst_buffer_append_memory (buffer, memory);
-  if (job->writes_frame && !plain)
+  if (job->writes_frame && !plain) {
     gst_depth_buffer_set_frame (buffer, &job->frame);
+    if (job->frame.n_counters > 0)
+      job->flight->lent = gst_depth_counts_lend (memory, job->flight->counts);
+  }
   return buffer;
 }

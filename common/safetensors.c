@@ -326,3 +326,16 @@ gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind k
          gst_depth_frame_validate (frame, error) &&
          (frame->kind != GST_DEPTH_MOTION || gst_depth_motion_check (frame, error));
 }
+
+gboolean
+gst_depth_safetensors_counter (const guint8 *data, const gchar *name, guint *value)
+{
+  g_autoptr (GstDepthDocument) document = gst_depth_document_parse (
+      (const gchar *) data + LENGTH_BYTES, header_length (data), TRUE, NULL);
+  guint64 count = G_MAXUINT64;
+
+  read_count (gst_depth_node_member (fy_document_root (document), "__metadata__"), name, G_MAXUINT,
+              &count, NULL);
+  *value = (guint) count;
+  return count <= G_MAXUINT;
+}

@@ -27,5 +27,7 @@ gboolean gst_depth_safetensors_measure (GstAdapter *bytes, gsize *size, GError *
  * @kind unless the file names another. Clear it afterwards, whatever the outcome. */
 gboolean gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind kind,
                                       GstDepthFrame *frame, GstDepthTimes *times, GError **error);
+/* A counter in the header of a file that has passed that check. FALSE if there is none. */
+gboolean gst_depth_safetensors_counter (const guint8 *data, const gchar *name, guint *value);
 
 G_END_DECLS

@@ -89,6 +89,24 @@ cuda_fill (DkStream *stream, void *data, uint8_t value, size_t size)
   STREAM_CALL (stream, cudaMemsetAsync (data, value, size, stream->handle));
 }
 
+static bool
+cuda_reaches (DkDevice *device, const void *data)
+{
+  struct cudaPointerAttributes memory = { .type = cudaMemoryTypeUnregistered };
+
+  CALL (device, NULL, cudaPointerGetAttributes (&memory, data));
+  return memory.type == cudaMemoryTypeDevice ? memory.device == device->info.ordinal
+                                             : memory.type != cudaMemoryTypeUnregistered;
+}
+
+/* The per-thread stream would be another one on another thread. The legacy stream is ordered with
+ * all of those, both ways. */
+static void *
+cuda_stream_borrow (void *handle)
+{
+  return !handle || handle == cudaStreamPerThread ? cudaStreamLegacy : handle;
+}
+
 static void
 cuda_stream_new (DkStream *stream)
 {
@@ -259,6 +277,8 @@ dk_device_cuda_wrap (int ordinal, void *context, void *owner, void (*release) (v
     .free = cuda_free,
     .copy_rows = cuda_copy_rows,
     .fill = cuda_fill,
+    .reaches = cuda_reaches,
+    .stream_borrow = cuda_stream_borrow,
     .stream_new = cuda_stream_new,
     .stream_free = cuda_stream_free,
     .stream_sync = cuda_stream_sync,

@@ -127,6 +127,12 @@ dk_device_shares_memory (const DkDevice *a, const DkDevice *b)
   return a->info.context == b->info.context;
 }
 
+bool
+dk_device_reaches (DkDevice *device, const void *data)
+{
+  return !device->driver->reaches || device->driver->reaches (device, data);
+}
+
 void *
 dk_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
 {
@@ -164,16 +170,37 @@ dk_free (DkDevice *device, DkMemoryKind kind, void *data, size_t size)
   }
 }
 
-void
-dk_stream_init (DkStream *stream, DkDevice *device)
+static DkStream
+stream_on (DkDevice *device)
 {
   static atomic_uint_fast64_t last_id;
 
-  *stream = (DkStream){ .device = dk_device_ref (device),
-                        .id = ++last_id,
-                        .is_cuda = device->info.is_cuda };
+  return (DkStream){ .device = dk_device_ref (device),
+                     .id = ++last_id,
+                     .is_cuda = device->info.is_cuda };
+}
+
+void
+dk_stream_init (DkStream *stream, DkDevice *device)
+{
+  *stream = stream_on (device);
   if (device->driver->stream_new)
     device->driver->stream_new (stream);
+}
+
+void
+dk_stream_borrow (DkStream *stream, DkDevice *device, void *handle)
+{
+  *stream = stream_on (device);
+  if (device->driver->stream_borrow)
+    stream->handle = device->driver->stream_borrow (handle);
+}
+
+void
+dk_stream_give_back (DkStream *stream)
+{
+  stream->handle = NULL;
+  dk_stream_clear (stream);
 }
 
 void

@@ -48,6 +48,8 @@ void dk_device_unref (DkDevice *device);
 const DkDeviceInfo *dk_device_info (const DkDevice *device);
 /* Whether pointers and fences of one are good on the other. */
 bool dk_device_shares_memory (const DkDevice *a, const DkDevice *b);
+/* False if it is known that kernels on @device can't read @data. */
+bool dk_device_reaches (DkDevice *device, const void *data);
 
 typedef enum {
   DK_MEMORY_DEVICE,
@@ -71,6 +73,9 @@ void dk_stream_init (DkStream *stream, DkDevice *device);
 /* Waits for its work. Harmless on a zeroed stream. */
 void dk_stream_clear (DkStream *stream);
 bool dk_stream_sync (DkStream *stream);
+/* Someone else's cudaStream_t, for fences. It is given back, not cleared, and that doesn't wait. */
+void dk_stream_borrow (DkStream *stream, DkDevice *device, void *handle);
+void dk_stream_give_back (DkStream *stream);
 
 static inline bool
 dk_stream_ok (const DkStream *stream)

@@ -14,6 +14,9 @@ typedef struct {
                      size_t from_stride, size_t row_bytes, size_t rows);
   void (*fill) (DkStream *stream, void *data, uint8_t value, size_t size);
 
+  bool (*reaches) (DkDevice *device, const void *data); /* NULL if it can't tell */
+
+  void *(*stream_borrow) (void *handle);
   void (*stream_new) (DkStream *stream);
   void (*stream_free) (DkStream *stream);
   void (*stream_sync) (DkStream *stream);

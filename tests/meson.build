@@ -1,6 +1,5 @@
-gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
-
 suites = {
+  'api': ['loan', 'pool', 'view'],
   'kernels': ['primitives', 'rays'],
   'elements': ['buffers', 'calibration', 'clouds', 'consensus', 'decode', 'deproject', 'depthfilter', 'detect',
     'encode', 'errors', 'faults', 'footage', 'gpu', 'grids', 'importers', 'motionsum', 'neighbors',
@@ -8,7 +7,7 @@ suites = {
 }
 
 test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c',
-  'support/subjects.c')
+  'support/subjects.c', 'support/app.c')
 foreach folder, names : suites
   foreach name : names
     test_sources += files(folder / name + '.c')
@@ -43,5 +42,21 @@ foreach name : ['cameras', 'clouds']
     env: test_env + {'NETLAUNCH': netlaunch.full_path()}, depends: [plugin, netlaunch],
     is_parallel: false, timeout: 900)
 endforeach
+
+# The rest try the build as a user would: through Python, the examples and the manual's commands.
+if has_python and get_option('examples')
+  user_env = environment(test_env)
+  user_env.set('GST_DEPTH_BUILD', meson.project_build_root())
+  user_env.prepend('GI_TYPELIB_PATH', meson.project_build_root() / 'include')
+  user_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'common')
+  user_env.prepend('PKG_CONFIG_PATH', meson.project_build_root() / 'meson-uninstalled')
+  user_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
+  user_env.prepend('PATH', meson.project_build_root() / 'tools')
+  foreach name : ['python', 'examples', 'manual', 'exports']
+    test(name, python, suite: 'user', protocol: 'tap', env: user_env, timeout: 900,
+      args: ['-B', '-m', 'pytest', '-p', 'no:terminal', '-p', 'no:cacheprovider', files('user/test_@0@.py'.format(name))],
+      depends: [plugin, rig_tool, python_module, examples])
+  endforeach
+endif
 
 subdir('benchmarks')

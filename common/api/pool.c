@@ -1,0 +1,207 @@
+#include "private.h"
+
+/* A pad doesn't announce that it flushes, so a writer that waits has to look. */
+#define LOOK_FOR_FLUSH_US 20000
+
+struct GstDepthSlot {
+  GstDepthPool *pool; /* held while the slot is taken */
+  gint number;
+  GstDepthLoan *loan;
+  /* For the counters and the other arrays. Its fences stand for the whole slot. */
+  GstMemory *own;
+};
+
+struct _GstDepthPool {
+  GObject parent;
+  GAsyncQueue *free_slots;
+  gint n_slots;
+};
+
+G_DEFINE_TYPE (GstDepthPool, gst_depth_pool, G_TYPE_OBJECT)
+
+static GQuark
+slot_quark (void)
+{
+  return g_quark_from_static_string ("GstDepthSlot");
+}
+
+static void
+drop_own_memory (GstDepthSlot *slot)
+{
+  gst_depth_memory_make_idle (slot->own);
+  gst_memory_unref (slot->own);
+}
+
+static void
+free_slot (gpointer data)
+{
+  GstDepthSlot *slot = data;
+
+  drop_own_memory (slot);
+  g_object_unref (slot->loan);
+  g_free (slot);
+}
+
+GstDepthPool *
+gst_depth_pool_new (void)
+{
+  return g_object_new (GST_DEPTH_TYPE_POOL, NULL);
+}
+
+gboolean
+gst_depth_pool_add (GstDepthPool *self, GstDepthLoan *loan, gpointer stream, GError **error)
+{
+  g_return_val_if_fail (GST_DEPTH_IS_POOL (self) && GST_DEPTH_IS_LOAN (loan), FALSE);
+
+  if (loan->in_use)
+    return gst_depth_fail_input (error, "a slot needs a loan of its own, and this one is in use");
+  if (!gst_depth_loan_check_dense (loan, GST_DEPTH_VECTOR_ALIGNMENT, error))
+    return FALSE;
+  GstMemory *own = gst_depth_loan_begin (loan, stream, error);
+  if (!own)
+    return FALSE;
+
+  GstDepthSlot *slot = g_new (GstDepthSlot, 1);
+  *slot = (GstDepthSlot){ self, g_atomic_int_add (&self->n_slots, 1), g_object_ref (loan), own };
+  g_async_queue_push (self->free_slots, slot);
+  return TRUE;
+}
+
+gboolean
+gst_depth_pool_attach (GstDepthPool *self, GstElement *sink, GError **error)
+{
+  g_return_val_if_fail (GST_DEPTH_IS_POOL (self) && GST_IS_ELEMENT (sink), FALSE);
+
+  if (g_atomic_int_get (&self->n_slots) < 2)
+    return gst_depth_fail_setting (error, "a pool needs at least two slots: a sink holds on to a "
+                                          "frame until it has the next");
+  gst_depth_sink_offer (sink, self);
+  return TRUE;
+}
+
+GstDepthSlot *
+gst_depth_pool_take (GstDepthPool *self, GstPad *src_pad)
+{
+  GstDepthSlot *slot;
+
+  while (!(slot = g_async_queue_timeout_pop (self->free_slots, LOOK_FOR_FLUSH_US)))
+    if (GST_PAD_IS_FLUSHING (src_pad))
+      return NULL;
+  g_object_ref (self);
+  return slot;
+}
+
+static void
+put_back (gpointer slot)
+{
+  GstDepthPool *pool = ((GstDepthSlot *) slot)->pool;
+
+  g_async_queue_push (pool->free_slots, slot);
+  g_object_unref (pool);
+}
+
+gboolean
+gst_depth_slot_has (GstDepthSlot *slot, const gchar *name)
+{
+  return gst_depth_loan_find (slot->loan, name) != NULL;
+}
+
+static gboolean
+can_hold (const GstDepthTensor *room, const GstDepthTensor *array)
+{
+  guint batch = room->n_dims == array->n_dims + 1 && room->shape[0] == 1;
+  const guint *shape = room->shape + batch;
+
+  return room->type == array->type && room->n_dims - batch == array->n_dims &&
+         shape[0] >= array->shape[0] &&
+         memcmp (shape + 1, array->shape + 1, (array->n_dims - 1) * sizeof *shape) == 0;
+}
+
+static gboolean
+check_fit (GstDepthLoan *loan, DkDevice *device, const GstDepthFrame *frame, GError **error)
+{
+  if (!dk_device_shares_memory (loan->device, device))
+    return gst_depth_fail_setting (error, "the pool is on %s, but the element computes on %s",
+                                   dk_device_info (loan->device)->description,
+                                   dk_device_info (device)->description);
+  for (const GstDepthLent *lent = loan->arrays; lent < loan->arrays + loan->n_arrays; lent++) {
+    const GstDepthArray *array = gst_depth_frame_find (frame, lent->name);
+
+    if (!array)
+      return gst_depth_fail_setting (error, "the pool has \"%s\", but the frame has no such array",
+                                     lent->name);
+    GstDepthTensor needed = gst_depth_tensor_like (array);
+    if (!can_hold (&lent->tensor, &needed)) {
+      g_autofree gchar *has = gst_depth_tensor_describe (&lent->tensor);
+      g_autofree gchar *needs = gst_depth_tensor_describe (&needed);
+
+      return gst_depth_fail_setting (error, "the pool's \"%s\" is %s, but the frame needs %s",
+                                     lent->name, has, needs);
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+reserve (GstDepthSlot *slot, gsize size, GError **error)
+{
+  if (size <= slot->own->size)
+    return TRUE;
+
+  g_autoptr (GstAllocator) allocator =
+      GST_ALLOCATOR (gst_depth_allocator_new (slot->loan->device, DK_MEMORY_DEVICE, 1));
+  GstMemory *larger = gst_depth_allocator_acquire (GST_DEPTH_ALLOCATOR (allocator),
+                                                   dk_grown_size (size, slot->own->size), error);
+  if (!larger)
+    return FALSE;
+  drop_own_memory (slot);
+  slot->own = larger;
+  return TRUE;
+}
+
+GstMemory *
+gst_depth_slot_to_memory (GstDepthSlot *slot, DkDevice *device, const GstDepthFrame *frame,
+                          gsize own_size, gsize *offsets, GError **error)
+{
+  GstDepthLoan *loan = slot->loan;
+  gsize lent_at[GST_DEPTH_MAX_ARRAYS];
+
+  if (!check_fit (loan, device, frame, error) || !reserve (slot, own_size, error)) {
+    put_back (slot);
+    return NULL;
+  }
+
+  GstMemory *memory = gst_depth_loan_extend (loan, slot->own, lent_at, slot, put_back);
+  for (guint i = 0; i < loan->n_arrays; i++)
+    offsets[gst_depth_frame_find (frame, loan->arrays[i].name) - frame->arrays] = lent_at[i];
+  gst_mini_object_set_qdata (GST_MINI_OBJECT (memory), slot_quark (), slot, NULL);
+  return memory;
+}
+
+gint
+gst_depth_memory_slot (GstMemory *memory)
+{
+  const GstDepthSlot *slot =
+      memory ? gst_mini_object_get_qdata (GST_MINI_OBJECT (memory), slot_quark ()) : NULL;
+
+  return slot ? slot->number : -1;
+}
+
+static void
+gst_depth_pool_finalize (GObject *object)
+{
+  g_async_queue_unref (GST_DEPTH_POOL (object)->free_slots);
+  G_OBJECT_CLASS (gst_depth_pool_parent_class)->finalize (object);
+}
+
+static void
+gst_depth_pool_class_init (GstDepthPoolClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gst_depth_pool_finalize;
+}
+
+static void
+gst_depth_pool_init (GstDepthPool *self)
+{
+  self->free_slots = g_async_queue_new_full (free_slot);
+}

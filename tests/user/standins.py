@@ -1,0 +1,96 @@
+"""Small files that stand in for those that the manual expects its reader to have.
+
+To add one, write a function that makes it in the current sandbox, and name it in `@stands_in`.
+It is called before the first block of a page whose text has one of those names.
+"""
+
+import json
+
+import numpy
+
+MAKERS = {}
+FRAMES = 3
+
+
+def stands_in(*names):
+    def register(maker):
+        MAKERS.update(dict.fromkeys(names, maker))
+        return maker
+
+    return register
+
+
+def launch(sandbox, pipeline):
+    sandbox.run("gst-launch-1.0", "-q", *pipeline.split())
+
+
+def provide(sandbox, text, made):
+    """Makes the files that `text` names, unless their maker is in the set `made`."""
+    for name, maker in MAKERS.items():
+        if name in text and maker not in made:
+            made.add(maker)
+            maker(sandbox)
+
+
+def ring_camera(number):
+    angle = number * 2 * numpy.pi / 3 + 0.3
+    place = numpy.array([3 * numpy.cos(angle), 3 * numpy.sin(angle), 2])
+    forward = ([0, 0, 1.2] - place) / numpy.linalg.norm([0, 0, 1.2] - place)
+    right = numpy.cross(forward, [0, 0, 1]) / numpy.hypot(*forward[:2])
+    pose = numpy.identity(4)
+    pose[:3] = numpy.column_stack([right, numpy.cross(forward, right), forward, place])
+    lens = {"width": 640, "height": 480, "fx": 525, "fy": 525, "cx": 319.5, "cy": 239.5}
+    return {"name": f"cam{number}", **lens, "pose": pose.tolist()}
+
+
+@stands_in("rig.json")
+def rig(sandbox):
+    cameras = [ring_camera(number) for number in range(3)]
+    (sandbox.folder / "rig.json").write_text(json.dumps({"cameras": cameras}))
+
+
+@stands_in("cam0.mp4")
+def recordings(sandbox):
+    rig(sandbox)
+    for number in range(3):
+        launch(
+            sandbox,
+            f"depthtestsrc output=picture calibration=rig.json camera={number} "
+            f"num-buffers={FRAMES} ! videoconvert ! video/x-raw,format=I420 ! jpegenc ! qtmux ! "
+            f"filesink location=cam{number}.mp4",
+        )
+
+
+@stands_in("depth.png", "depth/")
+def depth_pictures(sandbox):
+    (sandbox.folder / "depth").mkdir()
+    launch(
+        sandbox,
+        f"depthtestsrc num-buffers={FRAMES} ! videoconvert ! pngenc ! "
+        "multifilesink location=depth/%05d.png",
+    )
+    (sandbox.folder / "depth.png").symlink_to("depth/00000.png")
+
+
+def sweep(columns, seed=0):
+    """Points on rough ground, with an intensity and whatever else in the other columns."""
+    points = numpy.random.default_rng(seed).random((2000, columns), numpy.float32)
+    points[:, :3] = points[:, :3] * [40, 40, 1] + [1, -20, -2]
+    return points
+
+
+@stands_in("velodyne/")
+def kitti_sweeps(sandbox):
+    (sandbox.folder / "velodyne").mkdir()
+    for number in range(FRAMES):
+        sweep(4, number).tofile(sandbox.folder / f"velodyne/{number:06}.bin")
+
+
+@stands_in("sweep.pcd.bin")
+def nuscenes_sweep(sandbox):
+    sweep(5).tofile(sandbox.folder / "sweep.pcd.bin")
+
+
+@stands_in("sweep.xyzirc")
+def autoware_sweep(sandbox):
+    sweep(4).tofile(sandbox.folder / "sweep.xyzirc")

@@ -1,0 +1,24 @@
+"""What the library shows of itself."""
+
+import re
+
+from sandbox import BUILD, ROOT
+
+LIBRARY = BUILD / "common/libgstdepth-1.0.so"
+
+
+def test_the_public_version_has_exactly_what_the_headers_declare(sandbox):
+    headers = "".join(path.read_text() for path in ROOT.glob("include/gst/depth/*.h"))
+    declared = set(re.findall(r"(gst_depth_\w+) \(", headers))
+    symbols = re.findall(r" [A-Z] (\w+)@@(\S+)", sandbox.run("nm", "-D", "--defined-only", LIBRARY))
+
+    assert {name for name, version in symbols if "PRIVATE" not in version} == declared
+    assert all(name.startswith(("gst_depth_", "dk_")) for name, _ in symbols)
+
+
+def test_each_header_stands_alone_in_c_and_cpp(sandbox):
+    flags = sandbox.run("pkg-config", "--cflags", "gstreamer-1.0").split()
+    for header in ROOT.glob("include/gst/depth/*.h"):
+        for language in ("c", "c++"):
+            check = ["cc", "-x", language, "-fsyntax-only", "-Wall", "-Werror", "/dev/null"]
+            sandbox.run(*check, "-include", header, f"-I{ROOT}/include", *flags)
