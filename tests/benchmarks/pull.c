@@ -49,9 +49,10 @@ measure (const gchar *title, GstDepthAccess access)
   gst_element_set_state (pipeline, GST_STATE_NULL);
 
   qsort (times, N_FRAMES, sizeof *times, compare_times);
+  GstClockTime median = times[N_FRAMES / 2], slow = times[N_FRAMES * 99 / 100];
   g_print ("C, %s, on the %s: median %.2f us, 99th percentile %.2f us\n", title,
-           voxels.device == GST_DEPTH_HOST ? "host" : "GPU", (gdouble) times[N_FRAMES >> 1] / 1e3,
-           (gdouble) times[N_FRAMES - N_FRAMES / 100] / 1e3);
+           voxels.device == GST_DEPTH_HOST ? "host" : "GPU", (gdouble) median / 1e3,
+           (gdouble) slow / 1e3);
 }
 
 int
