@@ -10,6 +10,7 @@ import numpy
 
 MAKERS = {}
 FRAMES = 3
+LENS = {"width": 640, "height": 480, "fx": 525, "fy": 525, "cx": 319.5, "cy": 239.5}
 
 
 def stands_in(*names):
@@ -39,8 +40,7 @@ def ring_camera(number):
     right = numpy.cross(forward, [0, 0, 1]) / numpy.hypot(*forward[:2])
     pose = numpy.identity(4)
     pose[:3] = numpy.column_stack([right, numpy.cross(forward, right), forward, place])
-    lens = {"width": 640, "height": 480, "fx": 525, "fy": 525, "cx": 319.5, "cy": 239.5}
-    return {"name": f"cam{number}", **lens, "pose": pose.tolist()}
+    return {"name": f"cam{number}", **LENS, "pose": pose.tolist()}
 
 
 @stands_in("rig.json")
@@ -94,3 +94,35 @@ def nuscenes_sweep(sandbox):
 @stands_in("sweep.xyzirc")
 def autoware_sweep(sandbox):
     sweep(4).tofile(sandbox.folder / "sweep.xyzirc")
+
+
+@stands_in("rgbd.json")
+def rgbd_rig(sandbox):
+    cameras = [{"name": name, **LENS} for name in ("depth", "color")]
+    (sandbox.folder / "rgbd.json").write_text(json.dumps({"cameras": cameras}))
+
+
+@stands_in("color.png")
+def color_picture(sandbox):
+    launch(
+        sandbox,
+        "videotestsrc num-buffers=1 ! video/x-raw,format=RGB,width=640,height=480 ! pngenc ! "
+        "filesink location=color.png",
+    )
+
+
+@stands_in("camera_info.yaml")
+def ros_calibration(sandbox):
+    (sandbox.folder / "camera_info.yaml").write_text(
+        "image_width: 640\nimage_height: 480\ndistortion_model: plumb_bob\n"
+        "camera_matrix: {rows: 3, cols: 3, data: [525, 0, 319.5, 0, 525, 239.5, 0, 0, 1]}\n"
+        "distortion_coefficients: {rows: 1, cols: 5, data: [0, 0, 0, 0, 0]}\n"
+    )
+
+
+@stands_in("scan.ply")
+def scan(sandbox):
+    launch(
+        sandbox,
+        "depthtestsrc num-buffers=1 ! cudadeproject ! pointcloudenc ! filesink location=scan.ply",
+    )
