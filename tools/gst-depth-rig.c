@@ -93,8 +93,9 @@ add_file (Job *job, const gchar *path, GError **error)
   return TRUE;
 }
 
+/* A context that was used again would free the last file's strings a second time. */
 static gboolean
-run (Job *job, gchar **argv, GError **error)
+parse_options (Job *job, gint *argc, gchar ***argv, GError **error)
 {
   const GOptionEntry options[] = {
     { "camera", 'c', 0, G_OPTION_ARG_FILENAME, &job->camera, "Take only this camera of the file",
@@ -110,14 +111,21 @@ run (Job *job, gchar **argv, GError **error)
     { 0 },
   };
   g_autoptr (GOptionContext) context = g_option_context_new ("FILE [[OPTION…] FILE]…");
-  gint argc = (gint) g_strv_length (argv);
 
   g_option_context_set_summary (
       context, "Prints calibration files as one rig file. Options count for the file after them.");
   g_option_context_add_main_entries (context, options, NULL);
   g_option_context_set_strict_posix (context, TRUE);
+  return g_option_context_parse (context, argc, argv, error);
+}
+
+static gboolean
+run (Job *job, gchar **argv, GError **error)
+{
+  gint argc = (gint) g_strv_length (argv);
+
   /* Each file stands in for the program's name before the next one's options. */
-  for (; g_option_context_parse (context, &argc, &argv, error); argc--, argv++) {
+  for (; parse_options (job, &argc, &argv, error); argc--, argv++) {
     if (argc < 2)
       return (!forget_options (job) && job->cameras->len > 0) ||
              gst_depth_fail_setting (error, "a file must come last: see --help");
