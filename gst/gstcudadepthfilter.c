@@ -58,7 +58,8 @@ static const GstDepthProperty properties[] = {
   PROPERTY (INT, speckle_size, "speckle-size", "Remove separate patches of up to so many pixels", 0,
             G_MAXINT, 0),
   PROPERTY (DOUBLE, edge_ratio, "edge-ratio",
-            "For flying-pixels and speckle-size, the share of their depth by which neighbouring pixels of one surface "
+            "For flying-pixels and speckle-size, the share of their depth by which neighbouring "
+            "pixels of one surface "
             "may differ",
             0, 1, 0.03),
   PROPERTY (BOOLEAN, spatial, "spatial", "Smooth each picture, but not across edges",

@@ -28,8 +28,8 @@ GST_ELEMENT_REGISTER_DEFINE (cudagridpeaks, "cudagridpeaks", GST_RANK_NONE,
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstCudaGridPeaks, __VA_ARGS__)
 static const GstDepthProperty properties[] = {
-  PROPERTY (DOUBLE, threshold, "threshold", "A peak's value exceeds this", -G_MAXFLOAT, G_MAXFLOAT,
-            0),
+  PROPERTY (DOUBLE, threshold, "threshold", "A peak exceeds this, in the unit of the grid's values",
+            -G_MAXFLOAT, G_MAXFLOAT, 0),
   PROPERTY (INT, max_peaks, "max-peaks", "Keep only so many of the strongest", 1, 1 << 16, 1024),
   PROPERTY (DOUBLE, min_distance_m, "min-distance",
             "Leave out a peak that is nearer than this to a stronger one, in metres", 0, 1e12, 0),

@@ -3,7 +3,7 @@
 
 #define MERGE                                                                                     \
   "cudapointmerge name=m !" OUT "appsrc format=time name=a ! m.sink_0 appsrc format=time name=b " \
-                                "! cudapointfilter transform=1,0,0,0,0,1,0,0,0,0,1,10 ! m.sink_1"
+  "! cudapointfilter transform=1,0,0,0,0,1,0,0,0,0,1,10 ! m.sink_1"
 #define assert_array(frame, name, dtype, width, Type, ...)                     \
   g_assert_cmpmem (array_of (frame, name, dtype, width),                       \
                    gst_depth_array_bytes (gst_depth_frame_find (frame, name)), \

@@ -402,7 +402,7 @@ TEST (neighbors, a_live_cloud_is_compared_with_a_map_in_a_file)
       "FIELDS x y z\nSIZE 8 8 8\nPOINTS 2\nDATA ascii\n500900 4e6 0\n500000.001 4e6 0\n");
   Run *run = run_alone (
       text ("cudanearest name=n !" OUT "filesrc location=%s ! pointclouddec ! n.reference "
-                                       "depthtestsrc output=truth targets=1 is-live=true "
+            "depthtestsrc output=truth targets=1 is-live=true "
             "num-buffers=40 ! cudapointfilter transform=1,0,0,500000,0,1,0,4e6,0,0,1,0 ! n.points",
             map));
   const GstDepthFrame *cloud = run_pull_frame (run, "out");
