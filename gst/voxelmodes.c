@@ -72,7 +72,7 @@ count_from_world_origin (Work *work, DkThinParams *thin)
 
     grid->min[i] = cells * grid->voxel_size[i] - work->cloud->origin[i];
     thin->first_cell[i] = (gint64) cells;
-    thin->wide_coords |= fabs (cells) > G_MAXINT32 / 2;
+    thin->wide_coords |= fabs (cells) > 0x1p30;
   }
 }
 

@@ -206,7 +206,7 @@ smooth (const Args *a, uint32_t item)
       for (uint32_t l = 0; l < DK_SIMD; l++) {
         float next = (own + k * across)[l];
 
-        weight[l] *= (next > 0) & (fabsf (next - z[l]) < a->spatial_delta) ? a->fade : 0;
+        weight[l] *= ((next > 0) & (fabsf (next - z[l]) < a->spatial_delta)) ? a->fade : 0;
         sum[l] = fmaf (weight[l], next - own[l], sum[l]);
         total[l] += weight[l];
         z[l] = next;

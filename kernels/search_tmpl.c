@@ -167,7 +167,7 @@ open_node (const List *list, const DkNode *node, uint32_t skipped, uint32_t wait
       off[axis] = dk_minf (dk_maxf (x, node->low[axis][i]), node->high[axis][i]) - x;
     }
     uint32_t distance = squared_length (off[0], off[1], off[2]);
-    waiting[own] = is_within (list, distance, node->first_rows[i]) & (i != skipped)
+    waiting[own] = (is_within (list, distance, node->first_rows[i]) & (i != skipped))
                        ? (distance & ~CHILD_BITS) | i
                        : NONE;
   }

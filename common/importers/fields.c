@@ -179,8 +179,8 @@ gst_depth_import_model (GstDepthNode *mapping, const gchar *keys, DkLensModel *m
   /* Tools differ in case and punctuation too, and in what they put before the name. */
   static const gchar *const patterns[] = {
     [DK_LENS_NONE] = "none",
-    [DK_LENS_BROWN_CONRADY] = "brownconrady|plumbbob|rationalpolynomial|radtan|radialtangential|"
-                              "opencv|(simple)?pinhole|perspective",
+    [DK_LENS_BROWN_CONRADY] = ("brownconrady|plumbbob|rationalpolynomial|radtan|radialtangential|"
+                               "opencv|(simple)?pinhole|perspective"),
     [DK_LENS_INVERSE_BROWN_CONRADY] = "inversebrownconrady",
     [DK_LENS_MODIFIED_BROWN_CONRADY] = "modifiedbrownconrady",
     [DK_LENS_KANNALA_BRANDT] = "kannalabrandt4?|equi(distant)?|(opencv)?fisheye",

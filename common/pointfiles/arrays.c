@@ -188,7 +188,7 @@ add_colors (Work *work, GError **error)
     for (gsize c = 0; c < 4; c++) {
       gdouble value = channels[c] ? value_of (work, channels[c], i) * scales[c / 3] : 255;
 
-      colors[4 * i + c] = value > 0 ? (guint8) (MIN (value, 255) + 0.5) : 0;
+      colors[4 * i + c] = value > 0 ? (guint8) lround (MIN (value, 255)) : 0;
     }
   }
   return colors != NULL;

@@ -168,8 +168,9 @@ TEST (clouds, outliers_are_those_of_a_reference)
     gdouble distances[N];
 
     for (guint j = 0; j < N; j++)
-      distances[j] = hypot (hypot (points[i][0] - points[j][0], points[i][1] - points[j][1]),
-                            points[i][2] - points[j][2]);
+      distances[j] =
+          hypot (hypot ((gdouble) points[i][0] - points[j][0], points[i][1] - points[j][1]),
+                 points[i][2] - points[j][2]);
     qsort (distances, N, sizeof *distances, compare_doubles);
     third[i] = distances[3];
     means[i] = (distances[1] + distances[2] + distances[3] + distances[4]) / 4;

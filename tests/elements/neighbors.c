@@ -349,6 +349,57 @@ TEST (neighbors, fpfh_follows_its_definition)
   g_assert_cmpfloat (error / N, <, 0.05);
 }
 
+static gboolean
+run_pcl (const gchar *tool, const gchar *from, const gchar *to, const gchar *radius)
+{
+  const gchar *argv[] = { tool, from, to, "-radius", radius, NULL };
+  gint status;
+
+  if (!g_spawn_sync (NULL, (gchar **) argv, NULL,
+                     G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
+                     NULL, NULL, NULL, NULL, &status, NULL)) {
+    g_test_skip ("needs PCL's tools");
+    return FALSE;
+  }
+  g_assert_cmpint (status, ==, 0);
+  return TRUE;
+}
+
+TEST (neighbors, normals_and_fpfh_agree_with_pcl)
+{
+  const gchar *const cases[][2] = { { "bun4.pcd", "0.025" }, { "milk.pcd", "0.008" } };
+
+  for (gsize c = 0; c < G_N_ELEMENTS (cases) && test_needs_data (); c++) {
+    const gchar *path = text ("%s/clouds/%s", test_needs_data (), cases[c][0]);
+    gdouble error = 0;
+
+    if (!run_pcl ("pcl_normal_estimation", path, temp_path ("normals.pcd"), cases[c][1]) ||
+        !run_pcl ("pcl_fpfh_estimation", temp_path ("normals.pcd"), temp_path ("fpfh.pcd"),
+                  cases[c][1]))
+      return;
+    const GstDepthFrame *theirs = run_pull_frame (
+        run_start (text ("filesrc location=%s ! pointclouddec !" OUT, temp_path ("fpfh.pcd"))),
+        "out");
+    const GstDepthFrame *ours =
+        run_pull_frame (run_start (text ("filesrc location=%s ! pointclouddec ! cudapointfeatures "
+                                         "features=normals+fpfh k=255 radius=%s !" OUT,
+                                         path, cases[c][1])),
+                        "out");
+    const gfloat *normals[] = { array_of (ours, "normal", DK_F32, 3),
+                                array_of (theirs, "normal", DK_F32, 3) };
+    const gfloat *fpfh[] = { array_of (ours, "fpfh", DK_F32, 33),
+                             array_of (theirs, "fpfh", DK_F32, 33) };
+    guint n = rows_of (ours, "fpfh");
+
+    for (guint i = 0; i < 3 * n; i++)
+      assert_near (normals[0][i], normals[1][i], 0.005);
+    for (guint i = 0; i < 33 * n; i++)
+      error += fabs ((gdouble) fpfh[0][i] - fpfh[1][i]);
+    /* Of 300 for each point. Where two normals are equal, rounding decides which comes first. */
+    g_assert_cmpfloat (error / n, <, 0.5);
+  }
+}
+
 #define NEAREST(properties)                    \
   "cudanearest name=n " properties " !" OUT IN \
   "! n.points appsrc format=time name=ref ! n.reference"
