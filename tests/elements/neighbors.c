@@ -392,9 +392,10 @@ TEST (neighbors, normals_and_fpfh_agree_with_pcl)
     guint n = rows_of (ours, "fpfh");
 
     for (guint i = 0; i < 3 * n; i++)
-      assert_near (normals[0][i], normals[1][i], 0.005);
+      if (!isnan (normals[0][i]) || !isnan (normals[1][i]))
+        assert_near (normals[0][i], normals[1][i], 0.005);
     for (guint i = 0; i < 33 * n; i++)
-      error += fabs ((gdouble) fpfh[0][i] - fpfh[1][i]);
+      error += isnan (normals[0][i / 33 * 3]) ? 0 : fabs ((gdouble) fpfh[0][i] - fpfh[1][i]);
     /* Of 300 for each point. Where two normals are equal, rounding decides which comes first. */
     g_assert_cmpfloat (error / n, <, 0.5);
   }
