@@ -39,23 +39,34 @@ brick_corner (const Args *a, uint32_t brick)
   return corner;
 }
 
+/* What the cameras have to say about a brick as a whole. */
+typedef struct {
+  uint32_t n_working, n_watching;
+} Poll;
+
+/* Returns whether the camera may have seen motion there. */
 DK_DEVICE bool
-brick_may_have_changed (const Args *a, const DkSight *sight, DkIndex corner)
+ask_about_brick (const Args *a, const DkSight *sight, DkIndex corner, Poll *poll)
 {
   const float middle = (BRICK - 1) / 2.0f;
+  DkVec3 centre = dk_sight_locate (sight, (float) corner.x + middle, (float) corner.y + middle,
+                                   (float) corner.z + middle);
+  bool working = !sight->motion.status->blind;
 
-  return dk_sight_may_have_changed (sight,
-                                    dk_sight_locate (sight, (float) corner.x + middle,
-                                                     (float) corner.y + middle,
-                                                     (float) corner.z + middle),
-                                    a->brick_radius_m);
+  poll->n_working += working;
+  poll->n_watching +=
+      working && !a->min_cameras && dk_sight_watches_all (sight, centre, a->brick_radius_m);
+  return dk_sight_may_have_changed (sight, centre, a->brick_radius_m);
 }
 
-/* Two rays cross by chance all the time, so it takes three wherever there are three cameras. */
+/* What any voxel of the brick needs. Two rays cross by chance all the time, so it takes three
+ * wherever there are three cameras. */
 DK_DEVICE uint32_t
-least_votes (const Args *a, uint32_t n_working)
+least_votes (const Args *a, Poll poll)
 {
-  return a->min_cameras ? a->min_cameras : DK_CLAMP (n_working, 2u, 3u);
+  return a->min_cameras
+             ? a->min_cameras
+             : DK_MAX (DK_CLAMP (poll.n_working, 2u, 3u), DK_DIV_UP (2 * poll.n_watching, 3));
 }
 
 DK_DEVICE uint32_t
@@ -84,13 +95,12 @@ DK_DEVICE void
 list_brick (const Args *a, uint32_t brick)
 {
   DkIndex corner = brick_corner (a, brick);
-  uint32_t n_working = 0, n_moved = 0;
+  uint32_t n_moved = 0;
+  Poll poll = { 0, 0 };
 
-  for (const DkSight *sight = a->sights; sight < a->sights + a->n_sights; sight++) {
-    n_working += !sight->motion.status->blind;
-    n_moved += brick_may_have_changed (a, sight, corner);
-  }
-  if (n_moved >= least_votes (a, n_working))
+  for (const DkSight *sight = a->sights; sight < a->sights + a->n_sights; sight++)
+    n_moved += ask_about_brick (a, sight, corner, &poll);
+  if (n_moved >= least_votes (a, poll))
     a->listed[dk_atomic_add (a->n_listed, 1u)] = brick;
 }
 DK_KERNEL (list_brick, Args)
@@ -237,18 +247,19 @@ vote_in_brick (const Args *a, uint32_t index, Voters *voters, Pass pass)
     return;
 
   DkIndex corner = brick_corner (a, a->listed[index]);
-  uint32_t n_voters = 0, n_working = 0;
+  uint32_t n_voters = 0;
+  Poll own = { 0, 0 };
   bool any = false;
 
   DK_EACH_LANE (i, DK_ROUND_UP (a->n_sights, DK_TEAM_LANES)) {
-    bool moved = i < a->n_sights && brick_may_have_changed (a, &a->sights[i], corner);
+    bool moved = i < a->n_sights && ask_about_brick (a, &a->sights[i], corner, &own);
     uint32_t at = dk_team_place (moved, &n_voters);
 
     if (moved)
       voters->cameras[at] = (uint16_t) i;
-    n_working += i < a->n_sights && !a->sights[i].motion.status->blind;
   }
-  uint32_t least = least_votes (a, dk_team_sum (n_working));
+  Poll poll = { dk_team_sum (own.n_working), dk_team_sum (own.n_watching) };
+  uint32_t least = least_votes (a, poll);
   dk_team_sync ();
 
   DK_EACH_LANE (column, BRICK * BRICK) {

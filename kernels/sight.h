@@ -143,6 +143,28 @@ dk_sight_changed (const DkSight *sight, DkBox box)
   return bottom[box.right] - bottom[box.left] - top[box.right] + top[box.left];
 }
 
+/* How far in the picture, before the lens, a ball reaches from its centre, which is at radius @r.
+ */
+DK_INLINE float
+dk_normalised_reach (DkVec3 centre, float r, float radius_m)
+{
+  return radius_m * sqrtf (1 + r * r) / (centre.z - radius_m);
+}
+
+/* Whether it is sure to watch every voxel within @radius_m of @point, in the camera's frame. */
+DK_INLINE bool
+dk_sight_watches_all (const DkSight *sight, DkVec3 point, float radius_m)
+{
+  float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
+  float reach = dk_normalised_reach (point, r, radius_m), stretched = reach * sight->max_stretch;
+  DkFootprint at;
+
+  dk_sight_project (sight, x, y, &at);
+  return !sight->motion.mask && point.z > 1.5f * radius_m && r + reach < sight->max_radius &&
+         fabsf (at.u - sight->width / 2) + stretched * sight->fx < sight->width / 2 &&
+         fabsf (at.v - sight->height / 2) + stretched * sight->fy < sight->height / 2;
+}
+
 /* Whether anything may have changed within @radius_m of @point, in the camera's frame. */
 DK_INLINE bool
 dk_sight_may_have_changed (const DkSight *sight, DkVec3 point, float radius_m)
@@ -153,7 +175,7 @@ dk_sight_may_have_changed (const DkSight *sight, DkVec3 point, float radius_m)
     return false;
   if (point.z > 1.5f * radius_m) {
     float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
-    float reach = radius_m * sqrtf (1 + r * r) / (point.z - radius_m);
+    float reach = dk_normalised_reach (point, r, radius_m);
     /* Drawing the centre in to the picture's rim brings it no further from any point within. */
     float inwards = r > sight->max_radius ? sight->max_radius / r : 1;
 
