@@ -2,6 +2,7 @@
 #include "intake.h"
 #include "pair.h"
 #include "schedule.h"
+#include "seek.h"
 
 #define AUTOPLUGGER_POLL (2 * GST_MSECOND)
 #define AUTOPLUGGER_PATIENCE (10 * GST_SECOND)
@@ -372,6 +373,11 @@ sink_event_pre_queue (GstAggregator *base, GstAggregatorPad *pad, GstEvent *even
 static gboolean
 src_event (GstAggregator *base, GstEvent *event)
 {
+  if (GST_EVENT_TYPE (event) == GST_EVENT_SEEK) {
+    g_autoptr (GPtrArray) pads = list_pads (base);
+
+    return gst_depth_seek_inputs (base, pads, event, PARENT_CLASS->src_event);
+  }
   if (GST_EVENT_TYPE (event) == GST_EVENT_LATENCY) {
     GST_OBJECT_LOCK (base);
     gst_event_parse_latency (event, &SELF (base)->schedule.pipeline_latency);

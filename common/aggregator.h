@@ -29,6 +29,7 @@ typedef struct {
   GstCaps *next_caps;
   GstBuffer *held;
   GstClockTime interval;
+  gint sat_out_seek;
   gboolean has_next;
   GstClockTime next_time, last_time;
   GstClockTimeDiff skew;

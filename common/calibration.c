@@ -110,8 +110,32 @@ find_named (const GstDepthRig *rig, const gchar *name)
   return NULL;
 }
 
+static guint32
+digest_of (const GstDepthCamera *entry)
+{
+  const DkLens *lens = &entry->geometry.lens;
+  gdouble numbers[16 + 4] = { lens->fx, lens->cx, lens->cy, entry->fov_deg };
+  guint32 words[2 * G_N_ELEMENTS (numbers)], digest = g_str_hash (entry->name);
+
+  memcpy (numbers + 4, entry->geometry.world_from_camera, 16 * sizeof (gdouble));
+  memcpy (words, numbers, sizeof words);
+  for (gsize i = 0; i < G_N_ELEMENTS (words); i++)
+    digest = dk_hash (digest ^ words[i]);
+  return digest | 1;
+}
+
+/* The entry that a stream's camera was made from, or else the one of its name among several. */
 static const GstDepthCamera *
-choose_entry (GstDepthCalibration *self, const gchar *carried_name, GError **error)
+find_source (const GstDepthRig *rig, const GstDepthCamera *seen)
+{
+  for (guint i = 0; seen && seen->source && i < rig->n_cameras; i++)
+    if (digest_of (&rig->cameras[i]) == seen->source)
+      return &rig->cameras[i];
+  return seen && rig->n_cameras > 1 ? find_named (rig, seen->name) : NULL;
+}
+
+static const GstDepthCamera *
+choose_entry (GstDepthCalibration *self, const GstDepthCamera *carried, GError **error)
 {
   const GstDepthRig *rig = rig_of (self);
   const GstDepthCamera *named;
@@ -121,9 +145,9 @@ choose_entry (GstDepthCalibration *self, const gchar *carried_name, GError **err
   if (rig->n_cameras == 1 && (self->file.rig || !self->is_numbered))
     return rig->cameras;
   if (!self->is_numbered &&
-      ((named = find_named (rig, carried_name)) || (named = find_named (rig, self->default_name))))
+      ((named = find_source (rig, carried)) || (named = find_named (rig, self->default_name))))
     return named;
-  if (self->default_index < 0)
+  if (self->default_index < 0 || (*self->default_name && rig->n_cameras > 2))
     (void) gst_depth_fail_setting (
         error, "the calibration has %u cameras, and none is named \"%s\": set camera",
         rig->n_cameras, self->default_name);
@@ -240,8 +264,7 @@ resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
       text ? gst_depth_rig_parse (text, strlen (text), rig_of (self) ? NULL : error) : NULL;
   const GstDepthCamera *source = carried ? carried->cameras : NULL;
 
-  if (rig_of (self) &&
-      !(source = choose_entry (self, carried ? carried->cameras->name : NULL, error)))
+  if (rig_of (self) && !(source = choose_entry (self, source, error)))
     return FALSE;
   if (!source && text)
     return gst_depth_fail_in (error, "the stream's calibration: ");
@@ -253,46 +276,43 @@ resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
   gst_depth_camera_init (&self->resolved);
   if (source)
     self->resolved = *source;
+  if (rig_of (self))
+    self->resolved.source = digest_of (source);
   if (!fit_to_video (self, video, error))
     return FALSE;
-  /* Aligned depth keeps its steps, whatever the file says of the colour camera. */
-  if (carried && source && *source->name && g_str_equal (source->name, carried->cameras->name) &&
-      source->depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M)
+  /* Most files say nothing of the steps, and then the stream knows better. */
+  if (self->resolved.depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M && carried)
     self->resolved.depth_scale_m = carried->cameras->depth_scale_m;
+  if (self->resolved.depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M)
+    gst_structure_get_double (video, GST_DEPTH_CAPS_FIELD_SCALE, &self->resolved.depth_scale_m);
   override (&self->resolved.depth_scale_m, self->depth_scale_m);
   gst_depth_camera_set_pose (&self->resolved, self->pose.v, self->pose.n);
   self->pose_from_stream = !rig_of (self) && self->pose.n == 0;
   return TRUE;
 }
 
-/* Names may be missing, or those that a driver gives all its cameras, so the lens must match too.
- */
-static gboolean
-is_same_device (const GstDepthCamera *entry, const GstDepthCamera *seen)
+void
+gst_depth_calibration_default_to_color (GstDepthCalibration *self, const GstDepthCamera *partner)
 {
-  const DkLens *a = &entry->geometry.lens, *b = &seen->geometry.lens;
+  gchar name[GST_DEPTH_MAX_NAME] = "color";
 
-  return g_str_equal (entry->name, seen->name) && gst_depth_camera_has_lens (seen) &&
-         a->k[0] == b->k[0] && fabs (a->fx * b->fy / (a->fy * b->fx) - 1) < 0.01 &&
-         (*entry->name || fabs (remainder (a->fx / b->fx, 1)) < 1e-9);
+  if (partner && g_str_has_suffix (partner->name, "depth"))
+    g_snprintf (name, sizeof name, "%.*scolor", (gint) (strlen (partner->name) - strlen ("depth")),
+                partner->name);
+  if (!g_str_equal (name, self->default_name))
+    gst_clear_caps (&self->resolved_for);
+  g_strlcpy (self->default_name, name, sizeof self->default_name);
 }
 
 void
 gst_depth_calibration_pose_beside (const GstDepthCalibration *self, const GstDepthCamera *partner,
                                    gdouble pose[16])
 {
-  const GstDepthRig *rig = partner && self->pose.n == 0 ? rig_of (self) : NULL;
-  const GstDepthCamera *entry = NULL;
-  guint n_alike = 0;
+  const GstDepthCamera *entry =
+      rig_of (self) && self->pose.n == 0 ? find_source (rig_of (self), partner) : NULL;
 
   memcpy (pose, self->current->cameras->geometry.world_from_camera, 16 * sizeof *pose);
-  for (guint i = 0; rig && i < rig->n_cameras; i++) {
-    if (is_same_device (&rig->cameras[i], partner)) {
-      entry = &rig->cameras[i];
-      n_alike++;
-    }
-  }
-  if (n_alike == 1 && !dk_same_pose (&entry->geometry, &partner->geometry)) {
+  if (entry && !dk_same_pose (&entry->geometry, &partner->geometry)) {
     gdouble moved[16];
 
     gst_depth_pose_invert (moved, entry->geometry.world_from_camera);

@@ -9,6 +9,9 @@ G_BEGIN_DECLS
 /* A string in video caps: a rig file with the one camera. */
 #define GST_DEPTH_CAPS_FIELD_CALIBRATION "depth-calibration"
 
+/* A double in video caps: metres per step, for a stream with no calibration. */
+#define GST_DEPTH_CAPS_FIELD_SCALE "depth-scale"
+
 /* Integers in video caps: by how much a picture of what size was decimated to give this one. */
 #define GST_DEPTH_CAPS_FIELD_DECIMATION "depth-decimation"
 #define GST_DEPTH_CAPS_FIELD_FULL_WIDTH "depth-full-width"
@@ -58,8 +61,8 @@ typedef struct {
   /* Used unless the properties say otherwise. */
   const GstDepthRig *default_rig; /* for a pad, its element's file */
   gboolean is_numbered;           /* then it takes the default index, whatever the names are */
-  const gchar *default_name;      /* comes after the name that the stream carries */
-  gint default_index;             /* negative if one of several cameras must be chosen */
+  gchar default_name[GST_DEPTH_MAX_NAME]; /* comes after the name that the stream carries */
+  gint default_index;                     /* negative if one of several cameras must be chosen */
 
   /* The result, as a rig of one camera. It is replaced only when it changes. */
   GstDepthRig *current;
@@ -81,6 +84,10 @@ const GstDepthCamera *gst_depth_calibration_get (GstDepthCalibration *calibratio
                                                  GstBuffer *buffer, GError **error);
 /* Whether there is anything to get it from. */
 gboolean gst_depth_calibration_is_given (const GstDepthCalibration *calibration, GstCaps *caps);
+/* Makes the default the colour camera that goes with @partner, which may be NULL: for "rear-depth"
+ * that is "rear-color". */
+void gst_depth_calibration_default_to_color (GstDepthCalibration *calibration,
+                                             const GstDepthCamera *partner);
 /* The pose of the camera that was last got. If its file also holds @partner, which may be NULL, the
  * two are mounted together, and it is where the partner has taken it. */
 void gst_depth_calibration_pose_beside (const GstDepthCalibration *calibration,

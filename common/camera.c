@@ -21,8 +21,8 @@ gst_depth_camera_equal (const GstDepthCamera *a, const GstDepthCamera *b)
 {
   return dk_lens_equal (&a->geometry.lens, &b->geometry.lens) &&
          dk_same_pose (&a->geometry, &b->geometry) && a->depth_scale_m == b->depth_scale_m &&
-         a->fov_deg == b->fov_deg && memcmp (a->crop, b->crop, sizeof a->crop) == 0 &&
-         g_str_equal (a->name, b->name);
+         a->fov_deg == b->fov_deg && a->source == b->source &&
+         memcmp (a->crop, b->crop, sizeof a->crop) == 0 && g_str_equal (a->name, b->name);
 }
 
 gboolean

@@ -16,6 +16,7 @@ typedef struct {
   gchar name[GST_DEPTH_MAX_NAME];
   DkCamera geometry;
   gdouble depth_scale_m;
+  guint32 source; /* a digest of the entry of a file that it was made from, or 0 */
 
   /* Until it is fitted to a picture, it may have no size, or one of these. */
   gdouble fov_deg; /* across the width; cx and cy then count from the middle */

@@ -28,6 +28,7 @@ common_sources = files(
   'rigfile.c',
   'safetensors.c',
   'schedule.c',
+  'seek.c',
   'source.c',
   'table.c',
   'text.c',

@@ -92,14 +92,38 @@ is_fresh (const GstDepthAggregatorPad *pad)
                        (GstClockTime) ABS (pad->skew) <= GST_DEPTH_STALL_PERIODS * period);
 }
 
+static gboolean
+check_link (GstElement *element, GstPad *pad, gpointer unused)
+{
+  if (gst_pad_is_linked (pad))
+    return TRUE;
+  GST_ELEMENT_ERROR (element, CORE, PAD, ("the pad \"%s\" is still not linked", GST_PAD_NAME (pad)),
+                     (NULL));
+  return FALSE;
+}
+
+static void
+check_links_if_idle (GstDepthAggregator *self)
+{
+  g_mutex_lock (&self->engine.lock);
+  gboolean goes_on_without = self->engine.n_begun > 0;
+  g_mutex_unlock (&self->engine.lock);
+  if (!goes_on_without)
+    gst_element_foreach_sink_pad (GST_ELEMENT (self), check_link, NULL);
+}
+
 GstDepthSetStatus
 gst_depth_pair_collect (GstDepthAggregator *self, GstDepthAggregatorPad *leader,
                         GstDepthAggregatorPad *follower, gboolean timed_out)
 {
   if (!gst_depth_input_peek (leader) || !gst_depth_input_peek (follower))
     return GST_DEPTH_SET_NOT_YET;
+  if (!leader->has_next && gst_aggregator_pad_is_eos (&leader->parent)) {
+    check_links_if_idle (self);
+    return GST_DEPTH_SET_END;
+  }
   if (!leader->has_next)
-    return gst_aggregator_pad_is_eos (&leader->parent) ? GST_DEPTH_SET_END : GST_DEPTH_SET_NOT_YET;
+    return GST_DEPTH_SET_NOT_YET;
 
   gst_depth_schedule_follow_rate (self, &leader, 1);
   if (!catch_up (follower, leader->next_time, timed_out) || !(leader->buffer = pop_frame (leader)))
@@ -153,20 +177,8 @@ gst_depth_pair_flush (GstDepthAggregator *self, GstDepthAggregatorPad *follower)
 {
   self->leaders_segment.format = GST_FORMAT_UNDEFINED;
   follower->last_time = follower->lasts ? 0 : follower->last_time;
-  if (!follower->lasts && !gst_aggregator_pad_is_eos (&follower->parent))
+  if (!follower->lasts && !g_atomic_int_get (&follower->sat_out_seek))
     gst_clear_buffer (&follower->held);
-}
-
-static gboolean
-check_link (GstElement *element, GstPad *pad, gpointer unused)
-{
-  if (gst_pad_is_linked (pad))
-    return TRUE;
-  GST_ELEMENT_ERROR (
-      element, CORE, PAD,
-      ("the pad \"%s\" is still not linked after %d s", GST_PAD_NAME (pad), LINK_PATIENCE_S),
-      (NULL));
-  return FALSE;
 }
 
 static gboolean
@@ -174,9 +186,8 @@ check_links (GstClock *clock, GstClockTime time, GstClockID id, gpointer weak)
 {
   g_autoptr (GstElement) element = g_weak_ref_get (weak);
 
-  /* A live pair goes on without. */
-  if (element && !GST_CLOCK_TIME_IS_VALID (gst_aggregator_get_latency (GST_AGGREGATOR (element))))
-    gst_element_foreach_sink_pad (element, check_link, NULL);
+  if (element)
+    check_links_if_idle ((GstDepthAggregator *) element);
   return TRUE;
 }
 

@@ -134,6 +134,8 @@ read_camera (GstDepthNode *entry, GstDepthImport *import, GError **error)
   if (name && (strlen (name) >= sizeof camera.name || !g_utf8_validate (name, -1, NULL)))
     return gst_depth_fail_setting (error, "name must be at most %d bytes of UTF-8",
                                    GST_DEPTH_MAX_NAME - 1);
+  const gchar *source = gst_depth_node_text (gst_depth_node_member (entry, "_source"));
+  camera.source = source ? (guint32) g_ascii_strtoull (source, NULL, 10) : 0;
   gboolean has_pose = gst_depth_node_member (entry, "pose") != NULL;
   if (!check_camera_keys (entry, error) ||
       (has_pose &&
@@ -216,6 +218,8 @@ append_lens (GString *json, const GstDepthCamera *camera)
     g_string_append_c (json, ']');
   }
   append_member (json, "depth_scale", camera->depth_scale_m);
+  if (camera->source)
+    append_member (json, "_source", camera->source);
 }
 
 gchar *

@@ -56,7 +56,7 @@ static const GEnumValue views[] = {
 static const GstDepthProperty properties[] = {
   PROPERTY (STRING, calibration.path, "calibration",
             "A rig file or another tool's calibration. The pads take the cameras with their names, "
-            "or else the first two",
+            "or those of a file of two",
             .initial_text = NULL),
   PROPERTY (ENUM, to, "to", "Whose view the output has", .values = views, .initial = COLOR),
   { 0 },
@@ -73,7 +73,7 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
     GstDepthCalibration *calibration = &GST_CUDA_ALIGN_PAD (pads[view])->calibration;
 
     calibration->default_rig = self->calibration.rig;
-    calibration->default_name = views[view].value_nick;
+    g_strlcpy (calibration->default_name, views[view].value_nick, GST_DEPTH_MAX_NAME);
     calibration->default_index = view;
     if (!gst_depth_calibration_configure (calibration, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[view]));
@@ -98,6 +98,8 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
     if (!camera)
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[view]));
     self->cameras[view] = *camera;
+    gst_depth_calibration_default_to_color (&GST_CUDA_ALIGN_PAD (pads[COLOR])->calibration,
+                                            &self->cameras[DEPTH]);
   }
   gst_depth_calibration_pose_beside (&GST_CUDA_ALIGN_PAD (pads[COLOR])->calibration,
                                      &self->cameras[DEPTH],

@@ -71,6 +71,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
 
   if (!gst_depth_job_read_frame (job, &points->inlet, points->buffer, &in, error))
     return gst_depth_fail_in (error, "points: ");
+  gst_depth_calibration_default_to_color (&self->calibration, gst_depth_cloud_camera (&in));
   if (color->buffer &&
       (!gst_depth_calibration_get (&self->calibration, color->inlet.caps, color->buffer, error) ||
        !gst_depth_job_read_picture (job, &color->inlet, color->buffer, &picture, error)))
@@ -116,7 +117,6 @@ gst_cuda_colorize_class_init (GstCudaColorizeClass *klass)
 static void
 gst_cuda_colorize_init (GstCudaColorize *self)
 {
-  self->calibration.default_name = "color";
   self->calibration.default_index = -1;
   gst_depth_aggregator_add_pair (&self->parent, "points", "color");
 }

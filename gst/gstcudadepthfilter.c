@@ -116,6 +116,16 @@ find_camera (GstCudaDepthFilter *self, GstCaps *caps, GstBuffer *input, GstDepth
   return camera;
 }
 
+/* With no calibration. */
+static gdouble
+depth_scale_of (GstCudaDepthFilter *self, const GstStructure *input)
+{
+  gdouble stated = GST_DEPTH_DEFAULT_DEPTH_SCALE_M;
+
+  gst_structure_get_double (input, GST_DEPTH_CAPS_FIELD_SCALE, &stated);
+  return isnan (self->calibration.depth_scale_m) ? stated : self->calibration.depth_scale_m;
+}
+
 /* What is wrong here is reported with the first frame. */
 static gboolean
 output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *output)
@@ -134,6 +144,9 @@ output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *o
                        GST_DEPTH_CAPS_FIELD_FULL_HEIGHT, G_TYPE_INT, full.height, NULL);
   if (find_camera (self, caps, NULL, &camera, NULL))
     gst_depth_camera_to_caps (&camera, &self->announced, output);
+  else if (depth_scale_of (self, input) != GST_DEPTH_DEFAULT_DEPTH_SCALE_M)
+    gst_structure_set (output, GST_DEPTH_CAPS_FIELD_SCALE, G_TYPE_DOUBLE,
+                       depth_scale_of (self, input), NULL);
   return gst_structure_has_name (output, gst_structure_get_name (input));
 }
 
@@ -153,10 +166,9 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   if (!gst_depth_job_write_image (job, &params->out, error))
     return FALSE;
 
-  params->depth_scale_m = camera ? camera->depth_scale_m
-                          : isnan (self->calibration.depth_scale_m)
-                              ? GST_DEPTH_DEFAULT_DEPTH_SCALE_M
-                              : self->calibration.depth_scale_m;
+  params->depth_scale_m = camera
+                              ? camera->depth_scale_m
+                              : depth_scale_of (self, gst_caps_get_structure (base->inlet.caps, 0));
   if (camera)
     gst_depth_job_set_pose (job, self->calibration.current->cameras->geometry.world_from_camera);
   if (params->temporal != last->temporal || params->in.bits != last->in.bits ||

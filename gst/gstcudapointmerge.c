@@ -132,13 +132,16 @@ append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *o
 
       copy.columns[i] =
           (DkColumn){ from ? from->data : NULL, to->data, to->type, gst_depth_array_width (to) };
+      append.unknown_is_nan |=
+          (guint64) (g_str_equal (to->name, "normal") && dk_type_is_float (to->type)) << i;
       append.in_types[i] = from ? from->type : to->type;
     }
     copy.rows = gst_depth_frame_rows (in, gst_depth_frame_find (in, "position"));
     append.shift = gst_depth_cloud_shift (in->origin, out->origin);
+    append.n_viewpoints = gst_depth_cloud_n_viewpoints (in);
     DK_RUN (copy_rows, job->stream, &copy, &append);
     append.index++;
-    append.first_viewpoint += gst_depth_cloud_n_viewpoints (in);
+    append.first_viewpoint += append.n_viewpoints;
   }
 }
 

@@ -86,16 +86,18 @@ output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *o
   return gst_structure_has_name (output, media_types[GST_POINT_CLOUD_ENC (base)->format]);
 }
 
-/* Of the sinks that write files, only those that write a single one can seek in it. */
+/* Of the sinks that write files, only those that write a single one can seek in it. A tee would
+ * give only its first branch's answer, so this asks each. */
 static gboolean
-goes_into_one_file (GstDepthTransform *base)
+goes_into_one_file (GstPad *src_pad, gpointer unused)
 {
   g_autoptr (GstQuery) query = gst_query_new_seeking (GST_FORMAT_BYTES);
+  g_autoptr (GstPad) peer = gst_pad_get_peer (src_pad);
   gboolean seekable = FALSE;
 
-  if (gst_pad_peer_query (base->parent.srcpad, query))
+  if (peer && gst_pad_query (peer, query))
     gst_query_parse_seeking (query, NULL, &seekable, NULL, NULL);
-  return seekable;
+  return seekable || (peer && gst_pad_forward (peer, goes_into_one_file, NULL));
 }
 
 static GstBuffer *
@@ -109,7 +111,7 @@ encode (GstPointCloudEnc *self, const GstDepthFrame *cloud, GstClockTime pts, GE
   if (self->format == FORMAT_CSV || self->format == FORMAT_JSONL)
     return gst_depth_table_encode (cloud, time,
                                    self->format == FORMAT_CSV ? &self->csv_header : NULL, error);
-  if (self->n_written != 1 || !goes_into_one_file (&self->parent))
+  if (self->n_written != 1 || !goes_into_one_file (self->parent.parent.srcpad, NULL))
     return self->format == FORMAT_PLY   ? gst_depth_ply_write (cloud, self->encoding, error)
            : self->format == FORMAT_PCD ? gst_depth_pcd_write (cloud, self->encoding, error)
                                         : gst_depth_layout_pack (&self->layout, cloud, error);

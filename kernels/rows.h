@@ -28,8 +28,9 @@ typedef struct {
   uint32_t *ends; /* on the device: where each copy ends */
   uint32_t index;
   uint8_t in_types[DK_MAX_COLUMNS];
-  DkVec3 shift;             /* added to column 0 */
-  uint32_t first_viewpoint; /* added to column 1 */
+  DkVec3 shift;            /* added to column 0 */
+  uint64_t unknown_is_nan; /* a bit for each column that, where it is absent, is NaN and not 0 */
+  uint32_t n_viewpoints, first_viewpoint; /* added to column 1 */
 } DkAppend;
 
 /* @append may be NULL. */

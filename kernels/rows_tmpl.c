@@ -23,11 +23,15 @@ append_column (const Args *a, uint32_t index, size_t to, size_t from, uint32_t n
     DK_EACH_LANE (i, n)
       ((uint16_t *) column->out)[to + i] =
           (uint16_t) (a->append.first_viewpoint +
-                      (column->in ? ((const uint16_t *) column->in)[from + i] : 0));
+                      (column->in ? DK_MIN (((const uint16_t *) column->in)[from + i],
+                                            a->append.n_viewpoints - 1)
+                                  : 0));
   } else {
     DK_EACH_LANE (i, n)
       dk_element_store (column->out, column->type, to + i,
-                        column->in ? dk_element_load (column->in, in_type, from + i) : 0);
+                        column->in ? dk_element_load (column->in, in_type, from + i)
+                        : a->append.unknown_is_nan >> index & 1 ? NAN
+                                                                : 0);
   }
 }
 

@@ -65,6 +65,30 @@ gst_depth_import_size (GstDepthNode *mapping, const gchar *width_keys, const gch
 }
 
 gboolean
+gst_depth_import_size_pair (GstDepthNode *mapping, const gchar *keys, DkLens *lens, GError **error)
+{
+  GstDepthNode *node = gst_depth_node_member (mapping, keys);
+  GstDepthVector size;
+
+  if (!node || gst_depth_node_member (node, "width"))
+    return gst_depth_import_size (node, "width", "height", lens, error);
+  return gst_depth_import_numbers (mapping, keys, 2, &size, error) &&
+         gst_depth_import_side (size.v[0], keys, &lens->width, error) &&
+         gst_depth_import_side (size.v[1], keys, &lens->height, error);
+}
+
+/* Scripts write it either way up, and no camera's step is over a metre. */
+gboolean
+gst_depth_import_depth_scale (GstDepthNode *mapping, GstDepthCamera *camera, GError **error)
+{
+  gboolean ok = gst_depth_import_optional (mapping, "depth_scale", &camera->depth_scale_m, error);
+
+  camera->depth_scale_m =
+      camera->depth_scale_m > 1 ? 1 / camera->depth_scale_m : camera->depth_scale_m;
+  return ok;
+}
+
+gboolean
 gst_depth_import_fov (GstDepthNode *mapping, const gchar *keys, gdouble per_degree,
                       GstDepthCamera *camera, GError **error)
 {

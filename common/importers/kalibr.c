@@ -6,7 +6,7 @@ read_lens (GstDepthNode *entry, DkLens *lens, GError **error)
 {
   const gchar *projection = gst_depth_node_text (gst_depth_node_member (entry, "camera_model"));
   DkLensModel model = DK_LENS_NONE;
-  GstDepthVector intrinsics, size, k;
+  GstDepthVector intrinsics, k;
 
   if (projection && g_ascii_strcasecmp (projection, "pinhole") != 0)
     return gst_depth_fail_setting (error, "camera_model is \"%.60s\", but must be pinhole",
@@ -17,9 +17,7 @@ read_lens (GstDepthNode *entry, DkLens *lens, GError **error)
   lens->fy = intrinsics.v[1];
   lens->cx = intrinsics.v[2];
   lens->cy = intrinsics.v[3];
-  return gst_depth_import_numbers (entry, "resolution", 2, &size, error) &&
-         gst_depth_import_side (size.v[0], "resolution", &lens->width, error) &&
-         gst_depth_import_side (size.v[1], "resolution", &lens->height, error) &&
+  return gst_depth_import_size_pair (entry, "resolution", lens, error) &&
          gst_depth_import_model (entry, "distortion_model", &model, error) &&
          gst_depth_import_numbers (entry, "distortion_coeffs", 0, &k, error) &&
          gst_depth_import_distortion (lens, model, k.v, k.n, "distortion_coeffs", error);

@@ -21,6 +21,30 @@ read_line (GstDepthImport *import, const gchar *pattern, guint n, GstDepthVector
          gst_depth_fail_setting (error, "%s must be %u numbers", parts[1], n);
 }
 
+/* The raw data keeps this in a file beside the cameras'. */
+static gboolean
+read_raw_lidar (GstDepthImport *import, GstDepthVector *lidar, GError **error)
+{
+  g_autofree gchar *folder = g_path_get_dirname (import->path),
+                   *path = g_build_filename (folder, "calib_velo_to_cam.txt", NULL);
+  GstDepthVector rotation, translation;
+  gsize length;
+
+  if (!g_file_test (path, G_FILE_TEST_EXISTS))
+    return TRUE;
+  g_autofree gchar *text =
+      gst_depth_import_read (path, GST_DEPTH_MAX_CALIBRATION_BYTES, &length, error);
+  GstDepthImport beside = { .text = text };
+  if (!text || !read_line (&beside, "R", 9, &rotation, error) ||
+      !read_line (&beside, "T", 3, &translation, error))
+    return gst_depth_fail_in (error, "%s: ", path);
+  if (rotation.n == 0 || translation.n == 0)
+    return gst_depth_fail_setting (error, "%s: R or T is missing", path);
+  gst_depth_pose_from_parts (lidar->v, rotation.v, translation.v);
+  lidar->n = 12;
+  return TRUE;
+}
+
 static gboolean
 read_rectified_from_world (GstDepthImport *import, gdouble pose[16], GError **error)
 {
@@ -31,8 +55,14 @@ read_rectified_from_world (GstDepthImport *import, gdouble pose[16], GError **er
   if (!read_line (import, "Tr_velo_to_cam|Tr_velo_cam|Tr", 12, &lidar, error) ||
       !read_line (import, "R0_rect|R_rect", 9, &rectification, error))
     return FALSE;
+  if (lidar.n == 0 && rectification.n)
+    return gst_depth_fail_setting (error, "Tr_velo_to_cam is missing");
+  if (lidar.n == 0 && import->path &&
+      (!read_line (import, "R_rect_00", 9, &rectification, error) ||
+       (rectification.n && !read_raw_lidar (import, &lidar, error))))
+    return FALSE;
   if (lidar.n == 0)
-    return rectification.n == 0 || gst_depth_fail_setting (error, "Tr_velo_to_cam is missing");
+    return TRUE;
   memcpy (pose, lidar.v, lidar.n * sizeof (gdouble));
   if (rectification.n) {
     gst_depth_pose_from_parts (turn, rectification.v, (gdouble[3]){ 0 });
@@ -58,7 +88,7 @@ read_camera (GstDepthImport *import, guint index, const gdouble rectified_from_w
       !read_line (import, size_key, 2, &size, error))
     return FALSE;
   if (projection.n == 0)
-    return gst_depth_fail_setting (error, "%s is missing", name);
+    return TRUE;
   if (!gst_depth_import_intrinsics (lens, p, 4, name, error) ||
       (size.n && !(gst_depth_import_side (size.v[0], size_key, &lens->width, error) &&
                    gst_depth_import_side (size.v[1], size_key, &lens->height, error))))
@@ -76,13 +106,13 @@ read_camera (GstDepthImport *import, guint index, const gdouble rectified_from_w
 gboolean
 gst_depth_import_kitti (GstDepthImport *import, GError **error)
 {
-  GstDepthVector first;
   gdouble rectified_from_world[16];
-  gboolean ok = read_line (import, "P0|P_rect_00", 12, &first, error);
 
-  if (!ok || first.n == 0)
-    return ok;
-  ok = read_rectified_from_world (import, rectified_from_world, error);
+  /* Others' files may have a p1 and a p2, of one number each. */
+  if (!g_regex_match_simple ("(^|\\s)P(_rect_0)?[0-3]:?([ \\t]+[-+.\\d]\\S*){2}", import->text,
+                             G_REGEX_CASELESS | G_REGEX_RAW, 0))
+    return TRUE;
+  gboolean ok = read_rectified_from_world (import, rectified_from_world, error);
   for (guint i = 0; i < 4 && ok; i++)
     ok = read_camera (import, i, rectified_from_world, error);
   return ok;

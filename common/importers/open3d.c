@@ -8,8 +8,7 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, GError **error)
   GstDepthNode *inner = gst_depth_node_member (entry, "intrinsic"),
                *intrinsic = inner ? inner : entry;
   GstDepthCamera camera;
-  gdouble *pose = camera.geometry.world_from_camera,
-          steps_per_m = 1 / GST_DEPTH_DEFAULT_DEPTH_SCALE_M;
+  gdouble *pose = camera.geometry.world_from_camera;
   GstDepthVector matrix;
 
   gst_depth_camera_init (&camera);
@@ -17,12 +16,10 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, GError **error)
       !gst_depth_import_numbers (intrinsic, "intrinsic_matrix", 9, &matrix, error) ||
       !gst_depth_import_intrinsics (&camera.geometry.lens, matrix.v, 3, "intrinsic_matrix",
                                     error) ||
-      !gst_depth_import_optional (intrinsic, "depth_scale", &steps_per_m, error) ||
+      !gst_depth_import_depth_scale (intrinsic, &camera, error) ||
       (inner && !gst_depth_import_pose (entry, "extrinsic", TRUE, pose, error)))
     return FALSE;
   gst_depth_pose_invert (pose, pose);
-  /* Scripts that add this key write it either way up, and no camera's step is over a metre. */
-  camera.depth_scale_m = MIN (steps_per_m, 1 / steps_per_m);
   return gst_depth_import_add (import, &camera, NULL, error);
 }
 

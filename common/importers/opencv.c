@@ -21,9 +21,12 @@ read_camera (GstDepthNode *root, const gchar *matrix_keys, const gchar *distorti
     return gst_depth_import_number (root, distortion_keys, &fisheye, error);
   return gst_depth_import_size (root, "image_width|width|imageWidth",
                                 "image_height|height|imageHeight", lens, error) &&
+         gst_depth_import_size_pair (root, "image_size|imageSize|cameraResolution|resolution", lens,
+                                     error) &&
+         gst_depth_import_depth_scale (root, camera, error) &&
          gst_depth_import_numbers (root, matrix_keys, 9, &matrix, error) &&
          gst_depth_import_intrinsics (lens, matrix.v, 3, matrix_keys, error) &&
-         gst_depth_import_model (root, "distortion_model", &model, error) &&
+         gst_depth_import_model (root, "distortion_model|camera_model|model", &model, error) &&
          gst_depth_import_numbers (root, distortion_keys, 0, &k, error) &&
          (k.n == 0 || k.n >= MIN (4, gst_depth_lens_model_length (model)) ||
           gst_depth_import_numbers (root, distortion_keys, 4, &k, error)) &&
@@ -64,8 +67,7 @@ read_pair (GstDepthImport *import, GError **error)
 
   if (!read_camera (import->root, "M1|K1|cameraMatrix1", "D1|distCoeffs1", &left, error) ||
       !read_camera (import->root, "M2|K2|cameraMatrix2", "D2|distCoeffs2", &right, error) ||
-      (gst_depth_node_member (import->root, "R|T") &&
-       !gst_depth_import_motion (import->root, "R", "T", FALSE, pose, error)))
+      !gst_depth_import_motion (import->root, "R|rotation", "T|translation", FALSE, pose, error))
     return FALSE;
   gst_depth_pose_invert (pose, pose);
   return gst_depth_import_add (import, &left, "left", error) &&

@@ -25,7 +25,7 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, GstDepthCamera *camera
              GError **error)
 {
   DkLens *lens = &camera->geometry.lens;
-  DkLensModel model = DK_LENS_NONE;
+  DkLensModel model = DK_LENS_BROWN_CONRADY;
   GstDepthVector k;
 
   /* Other tools' files have fx too, and these would go unnoticed. */
@@ -40,8 +40,8 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, GstDepthCamera *camera
          read_model (entry, &model, error) &&
          gst_depth_import_numbers (entry, "coeffs|" GST_DEPTH_DISTORTION_KEYS, 0, &k, error) &&
          gst_depth_import_distortion (lens, model, k.v, k.n, "coeffs", error) &&
-         gst_depth_import_optional (import->root, "depth_scale", &camera->depth_scale_m, error) &&
-         gst_depth_import_optional (entry, "depth_scale", &camera->depth_scale_m, error) &&
+         gst_depth_import_depth_scale (import->root, camera, error) &&
+         gst_depth_import_depth_scale (entry, camera, error) &&
          gst_depth_import_add (import, camera, name, error);
 }
 
@@ -52,7 +52,15 @@ read_depth_from_color (GstDepthNode *root, gdouble pose[16], GError **error)
       root, "depth_to_color|depth_to_color_extrinsics|extrinsics_depth_to_color|extrinsics");
   GstDepthNode *back = gst_depth_node_member (
       root, "color_to_depth|color_to_depth_extrinsics|extrinsics_color_to_depth");
+  GstDepthNode *rotation = gst_depth_node_member (back ? back : forward, "rotation");
+  GstDepthNode *first = rotation && fy_node_is_sequence (rotation)
+                            ? fy_node_sequence_get_by_index (rotation, 0)
+                            : NULL;
 
+  if (first && !gst_depth_node_text (first))
+    return gst_depth_fail_setting (
+        error,
+        "rotation is nested, and so may be rows or columns: give the 9 numbers of rs2_extrinsics");
   if (!gst_depth_import_motion (back ? back : forward, "rotation", "translation", TRUE, pose,
                                 error))
     return gst_depth_fail_in (error, "%s: ", back ? "color_to_depth" : "depth_to_color");

@@ -83,7 +83,8 @@ find_origin (Work *work, const GstDepthFileField *const axes[3])
         high = MAX (high, x);
       }
     }
-    middle[axis] = low <= high ? (low + high) / 2 : 0;
+    /* What reaches back towards 0 is best served by that. */
+    middle[axis] = low <= high && high - low < MAX (low, -high) ? (low + high) / 2 : 0;
   }
   gst_depth_origin_near (middle, work->cloud->frame.origin);
 }
@@ -131,13 +132,25 @@ add_normals (Work *work, GError **error)
   return normals != NULL;
 }
 
+/* Some files leave alpha at 0 throughout. There, only what is black as well has no colour. */
+static gboolean
+mend_alpha (const Work *work, guint8 *colors)
+{
+  gsize n = colors ? work->file->n_points : 0, first_opaque = 0;
+
+  while (first_opaque < n && colors[4 * first_opaque + 3] == 0)
+    first_opaque++;
+  for (gsize i = 0; i < n && first_opaque == n; i++)
+    colors[4 * i + 3] = GST_READ_UINT32_BE (colors + 4 * i) ? 255 : 0;
+  return colors != NULL;
+}
+
 /* PCL's four bytes of blue, green, red and alpha, whatever type it calls them. */
 static gboolean
 add_packed_colors (Work *work, GError **error)
 {
   const GstDepthFileField *with_alpha = find_field (work, "rgba"),
                           *field = with_alpha ? with_alpha : find_field (work, "rgb");
-  guint8 any_alpha = 0;
 
   if (!field || dk_type_size (field->type) != 4)
     return TRUE;
@@ -147,13 +160,9 @@ add_packed_colors (Work *work, GError **error)
     guint32 argb = (guint32) gst_depth_file_load (field->data + i * field->stride, DK_U32,
                                                   work->file->big_endian);
 
-    GST_WRITE_UINT32_BE (colors + 4 * i, argb << 8 | argb >> 24);
-    any_alpha |= argb >> 24;
+    GST_WRITE_UINT32_BE (colors + 4 * i, argb << 8 | (with_alpha ? argb >> 24 : 255));
   }
-  /* Older files leave alpha at 0 throughout. Only what is black as well has no colour. */
-  for (gsize i = 0; colors && i < work->file->n_points && !(with_alpha && any_alpha); i++)
-    colors[4 * i + 3] = !with_alpha || GST_READ_UINT32_BE (colors + 4 * i) ? 255 : 0;
-  return colors != NULL;
+  return mend_alpha (work, colors);
 }
 
 /* Files don't say whether wide channels go up to 1, 255 or 65535, but their values do. */
@@ -165,7 +174,7 @@ channel_scale (const Work *work, const GstDepthFileField *const *channels, gint 
   for (gint c = 0; c < n && dk_type_size (channels[c]->type) > 1; c++)
     for (gsize i = 0; i < work->file->n_points; i++)
       most = fmax (most, value_of (work, channels[c], i));
-  return most > 255 ? 255 / 65535.0 : most <= 1 && dk_type_is_float (channels[0]->type) ? 255 : 1;
+  return most > 255 ? 255 / 65535.0 : most < 2 && dk_type_is_float (channels[0]->type) ? 255 : 1;
 }
 
 static gboolean
@@ -191,7 +200,7 @@ add_colors (Work *work, GError **error)
       colors[4 * i + c] = value > 0 ? (guint8) lround (MIN (value, 255)) : 0;
     }
   }
-  return colors != NULL;
+  return mend_alpha (work, colors);
 }
 
 /* How many fields from @first on are NAME_0, NAME_1 and so on. */

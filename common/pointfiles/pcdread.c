@@ -172,6 +172,8 @@ read_ascii_point (GstDepthPointFile *file, guint8 **to, GError **error)
 static gboolean
 read_ascii (GstDepthPointFile *file, gsize n_values, GError **error)
 {
+  for (guint i = 0; i < file->fields->len; i++)
+    gst_depth_file_widen_coordinate (&g_array_index (file->fields, GstDepthFileField, i));
   if (!gst_depth_file_allocate (file, n_values, error))
     return gst_depth_fail_in (error, "POINTS: ");
   guint8 *to = file->decoded;

@@ -60,6 +60,8 @@ read_property (Ply *ply, GstDepthSpan *line, GError **error)
     return FALSE;
   if (!gst_depth_span_word (line, property.field.name))
     return gst_depth_fail_input (error, "a property has no name");
+  if (ply->ascii)
+    gst_depth_file_widen_coordinate (&property.field);
   g_array_append_val (ply->properties, property);
   g_array_index (ply->elements, Element, ply->elements->len - 1).n_properties++;
   return TRUE;
@@ -73,7 +75,7 @@ read_header_line (Ply *ply, const gchar *keyword, GstDepthSpan *line, GError **e
 
   if (IS (keyword, "property"))
     return read_property (ply, line, error);
-  if (IS (keyword, "format")) {
+  if (IS (keyword, "format") && ply->properties->len == 0) {
     gst_depth_span_word (line, word);
     ply->ascii = IS (word, "ascii");
     ply->file->big_endian = IS (word, "binary_big_endian");

@@ -57,6 +57,13 @@ gst_depth_span_count (GstDepthSpan *line, const gchar *what, guint64 max, guint6
                                what, word, max);
 }
 
+void
+gst_depth_file_widen_coordinate (GstDepthFileField *field)
+{
+  if (field->type == DK_F32 && !field->name[1] && strchr ("xyzXYZ", field->name[0]))
+    field->type = DK_F64;
+}
+
 gsize
 gst_depth_file_record_bytes (const GstDepthPointFile *file)
 {

@@ -44,6 +44,8 @@ typedef struct {
 gboolean gst_depth_ply_read (GstDepthPointFile *file, GError **error);
 gboolean gst_depth_pcd_read (GstDepthPointFile *file, GError **error);
 
+/* Text may have more digits than the type that it is declared as, and a map needs them. */
+void gst_depth_file_widen_coordinate (GstDepthFileField *field);
 /* Of a record that has all the fields. */
 gsize gst_depth_file_record_bytes (const GstDepthPointFile *file);
 /* Says that the points lie in such records. */

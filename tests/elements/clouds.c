@@ -41,6 +41,23 @@ TEST (clouds, merging_keeps_the_arrays_of_all_inputs)
   assert_array (second, "color", DK_U8, 4, guint32, 0, 0);
 }
 
+TEST (clouds, merging_invents_no_normals_and_no_viewpoints)
+{
+  Run *run = run_start (MERGE);
+
+  run_push (run, "a", POINTS,
+            make_cloud (1, (TestArray[]){ POSITIONS (four),
+                                          { "viewpoint", "U16", 2, 0, (guint16[]){ 1 } },
+                                          { 0 } }),
+            0);
+  run_push (
+      run, "b", POINTS,
+      make_cloud (1, (TestArray[]){ POSITIONS (four), { "normal", "F32", 4, 3, four }, { 0 } }), 0);
+  const GstDepthFrame *both = run_pull_frame (run, "out");
+  assert_array (both, "viewpoint", DK_U16, 1, guint16, 0, 1);
+  g_assert_true (isnan (*(const gfloat *) array_of (both, "normal", DK_F32, 3)));
+}
+
 TEST (clouds, arrays_of_different_widths_cannot_be_merged)
 {
   Run *run = run_alone (MERGE);

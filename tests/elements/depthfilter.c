@@ -231,3 +231,20 @@ TEST (depthfilter, a_recording_replays_bit_for_bit)
     g_assert_null (run_pull (replay, "out"));
   }
 }
+
+TEST (depthfilter, the_depth_scale_goes_with_the_stream)
+{
+  const gchar *file =
+      temp_file ("k", "{cameras: [{width: 2, height: 1, fx: 1, fy: 1, cx: 0, cy: 0}]}");
+  const gchar *const chains[] = { text ("calibration=%s ! cudadeproject calibration=%s", file,
+                                        file),
+                                  "! cudadepthfilter ! cudadeproject fx=1 fy=1 cx=0 cy=0" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (chains); i++) {
+    Run *run = run_start (text (IN "! cudadepthfilter depth-scale=0.0002 %s !" OUT, chains[i]));
+
+    run_push (run, "in", video_caps (GRAY16, 2, 1),
+              make_picture (GRAY16, 2, 1, (guint16[]){ 5000, 0 }, 0), 0);
+    assert_near (positions_of (run_pull_frame (run, "out"))[0][2], 1, 1e-6);
+  }
+}

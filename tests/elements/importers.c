@@ -193,6 +193,28 @@ TEST (importers, extrinsics_become_camera_to_world_poses)
   }
 }
 
+TEST (importers, what_a_file_says_in_other_words_counts)
+{
+  const GstDepthCamera *camera =
+      load_text ("cameraMatrix: " K
+                 "\ndistortionCoefficients: [0.1, 0, 0, 0]\ncamera_model: fisheye\n"
+                 "cameraResolution: [640, 480]\ndepth_scale: 5000")
+          ->cameras;
+
+  g_assert_cmpint (camera->geometry.lens.model, ==, DK_LENS_KANNALA_BRANDT);
+  g_assert_cmpuint (camera->geometry.lens.height, ==, 480);
+  g_assert_cmpfloat (camera->depth_scale_m, ==, 0.0002);
+  g_assert_cmpfloat (
+      load_text (RS ", distortion_coeffs: [-0.3, 0, 0, 0]}")->cameras->geometry.lens.k[0], ==,
+      -0.3);
+
+  temp_file ("calib_velo_to_cam.txt",
+             "calib_time: 15-Mar-2012\nR: 0 -1 0 0 0 -1 1 0 0\nT: 0 0 -0.3\n");
+  camera =
+      load_text ("R_rect_00: 1 0 0 0 1 0 0 0 1\nP_rect_02: 5 0 3 0.5 0 5 2 0 0 0 1 0\n")->cameras;
+  assert_position (camera, 0.3, 0.1, 0);
+}
+
 /* Rz (90) Ry (0) Rx (90) makes a camera that looks along -z, with y up, look along -x with z up. */
 TEST (importers, pixeltovoxel_angles_and_field_of_view)
 {
@@ -233,6 +255,9 @@ TEST (importers, what_is_wrong_is_named)
     { "[{camera_position: [0, 0, 0], " LEVEL
       "}, {camera_position: [1, 0, 0], frame_index: 1, " LEVEL "}]",
       "another pose" },
+    { "{M1: " K ", D1: [], M2: " K ", D2: []}", "R is missing" },
+    { "{depth: " RS "}, color: " RS "}, extrinsics: {rotation: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]}}",
+      "rows or columns" },
     { "<!-- nothing -->", "not a rig file" },
     { "%ODD \xff", "begin with %" },
     { "<opencv_storage><camera_matrix>", "unexpectedly" },
@@ -261,7 +286,8 @@ TEST (importers, a_file_with_no_size_is_refused_for_frames_it_cannot_be_for)
 TEST (importers, the_tool_joins_files)
 {
   const gchar *tool = text ("%s/../tools/gst-depth-rig", g_test_get_dir (G_TEST_BUILT));
-  const gchar *pair = temp_file ("pair", "{M1: " K ", D1: [], M2: " K ", D2: []}");
+  const gchar *pair = temp_file ("pair", "{M1: " K ", D1: [], M2: " K
+                                         ", D2: [], R: [1, 0, 0, 0, 1, 0, 0, 0, 1], T: [0, 0, 0]}");
   const gchar *argv[] = { tool, "--name", "a\"",   "--pose",         "1,0,0,5,0,1,0,0,0,0,1,0",
                           pair, "-c",     "right", "--size=640x480", pair,
                           NULL };

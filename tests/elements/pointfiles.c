@@ -155,7 +155,9 @@ TEST (pointfiles, a_file_reads_the_same_however_it_was_saved)
     PCD (" rgb\nPOINTS 1", "1 2 3 2.34184089e-38\n"),
     "\xef\xbb\xbf# mine\r\n\r\nfields X\tY Z _ RGBA\r\nsize 8 2 4 1 4\r\ntype f i f u u\r\ncount 1 "
     "1 1 2 1\r\nwidth 1\r\ndata ASCII\r\n\r\n 1.0 +2 3e0 0 0 16711935 # it\r\n\r\n",
-    PLY ("property float r\nproperty float g\nproperty float b\nend_header\n1 2 3 1 0 1"),
+    PLY ("property float r\nproperty float g\nproperty float b\nend_header\n1 2 3 1.0000001 0 1"),
+    PLY ("property uchar red\nproperty uchar green\nproperty uchar blue\nproperty uchar "
+         "alpha\nend_header\n1 2 3 255 0 255 0"),
     "PLY\rcomment end_header\rFORMAT ASCII 1.0\relement vertex 1\rproperty list uchar int "
     "of\rproperty double X\rproperty int y\rproperty float32 z\r"
     "property ushort red\rproperty ushort green\rproperty ushort blue\rEND_HEADER\r2 7 7 1 2 3 "
@@ -210,7 +212,8 @@ TEST (pointfiles, a_second_cloud_for_one_pcd_file_is_an_error)
 {
   run_expect_error (
       run_alone (text ("depthtestsrc num-buffers=2 ! video/x-raw(ANY),width=32 ! cudadeproject ! "
-                       "pointcloudenc format=pcd ! filesink location=%s",
+                       "pointcloudenc format=pcd ! tee name=t ! queue ! fakesink t. ! queue ! "
+                       "filesink location=%s",
                        temp_path ("all.pcd"))),
       "use multifilesink");
 }
@@ -222,9 +225,9 @@ assert_at (const GstDepthFrame *cloud, guint row, const gdouble place[3], gdoubl
     assert_near (cloud->origin[k] + positions_of (cloud)[row][k], place[k], tolerance);
 }
 
-#define UTM                                                                                \
-  PCD ("\nSIZE 8 8 8\nPOINTS 3", "494428.611 4877455.582 131.573\n494428.613 4877455.586 " \
-                                 "131.575\n496000.257 4879000.009 90.001\n")
+#define UTM                                                                    \
+  PCD ("\nPOINTS 3", "494428.611 4877455.582 131.573\n494428.613 4877455.586 " \
+                     "131.575\n496000.257 4879000.009 90.001\n")
 
 TEST (pointfiles, map_coordinates_survive_to_the_millimetre)
 {

@@ -373,6 +373,9 @@ TEST (rgbd, what_is_missing_is_named)
       run_alone (
           "cudaalign name=a ! fakesink depthtestsrc ! a.depth fakesrc num-buffers=0 ! a.color"),
       "ended with no frame");
+  run_expect_error (
+      run_alone ("cudaalign name=a ! fakesink depthtestsrc is-live=true num-buffers=2 ! a.depth"),
+      "still not linked");
 }
 
 /* The Kinect's colour camera is 32 mm from its depth camera, and a mug is 0.2 m from both. */
@@ -409,4 +412,76 @@ TEST (rgbd, a_kinects_factory_calibration_colours_its_capture)
   g_assert_cmpuint (n_coloured, >, n_points / 2);
   g_assert_cmpuint (n_hidden, >, 2000);
   g_assert_cmpuint (n_hidden, <, n_coloured / 10);
+}
+
+static guint
+count_coloured (const gchar *colorize, const gchar *before)
+{
+  const GstDepthFrame *cloud = run_pull_frame (
+      run_start (text ("cudacolorize name=a %s !" OUT
+                       "videotestsrc ! video/x-raw,width=64,height=48 ! a.color videotestsrc "
+                       "pattern=solid-color "
+                       "foreground-color=0xff101010 ! "
+                       "video/x-raw,format=GRAY16_LE,width=64,height=48 ! %s ! a.points",
+                       colorize, before)),
+      "out");
+  guint n = 0;
+
+  for (guint i = 0; i < 64 * 48; i++)
+    n += ((const guint32 *) array_of (cloud, "color", DK_U8, 4))[i] != 0;
+  return n;
+}
+
+#define AWAY " pose=-1,0,0,0,0,1,0,0,0,0,-1,0"
+#define SMALL "width: 96, height: 72, fy: 90, cx: 48, cy: 36"
+
+TEST (rgbd, only_a_camera_from_the_same_file_takes_the_colour_camera_along)
+{
+  const gchar *one = text ("calibration=%s", temp_file ("one", "{cameras: [{fx: 90, " SMALL "}]}"));
+  const gchar *other =
+      text ("calibration=%s", temp_file ("other", "{cameras: [{fx: 91, " SMALL "}]}"));
+
+  g_assert_cmpuint (count_coloured (one, text ("cudadeproject %s fx=70" AWAY, one)), ==, 64 * 48);
+  g_assert_cmpuint (count_coloured (one, text ("cudadepthfilter %s ! cudadeproject" AWAY, one)), ==,
+                    64 * 48);
+  g_assert_cmpuint (count_coloured (one, text ("cudadeproject %s" AWAY, other)), ==, 0);
+}
+
+TEST (rgbd, a_joined_rig_pairs_the_cameras_of_one_device)
+{
+  const gchar *rig =
+      text ("calibration=%s", temp_file ("rig", "{cameras: [{name: a-depth, fx: 90, " SMALL
+                                                "}, {name: a-color, fx: 900, " SMALL "}, "
+                                                "{name: b-depth, fx: 90, " SMALL
+                                                "}, {name: b-color, fx: 90, " SMALL "}]}"));
+
+  g_assert_cmpuint (count_coloured (rig, text ("cudadeproject %s camera=b-depth", rig)), ==,
+                    64 * 48);
+  run_expect_error (
+      run_alone (text (
+          "cudaalign name=a %s ! fakesink depthtestsrc ! a.depth videotestsrc ! a.color", rig)),
+      "set camera");
+}
+
+TEST (rgbd, a_seek_keeps_a_still_and_is_refused_for_a_stream_that_cannot)
+{
+  for (guint ends = 0; ends < 2; ends++) {
+    Run *run = run_alone (
+        "cudaalign name=a to=depth " TINY
+        " depth::pose=1,0,0,0,0,1,0,0,0,0,1,0 ! appsink name=out sync=false max-buffers=1 "
+        "depthtestsrc ! video/x-raw,width=7,height=5 ! a.depth " SOURCE ("c") " ! a.color");
+
+    for (guint frame = 0; frame < (ends ? 1 : 40); frame++)
+      push_flat (run, "c", 99, 7, frame, ends ? "0/1" : "30/1");
+    if (ends)
+      run_end (run, "c");
+    for (guint frame = 0; frame < 3; frame++)
+      run_pull (run, "out");
+    g_assert_cmpint (gst_element_seek_simple (run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                                              9 * GST_SECOND),
+                     ==, ends);
+    GstBuffer *next = run_pull (run, "out");
+    g_assert_cmpuint (GST_BUFFER_PTS (next), ==, ends ? 9 * GST_SECOND : GST_SECOND / 10);
+    g_assert_cmpuint (buffer_bytes (next)[4 * 17], ==, 99);
+  }
 }
