@@ -22,8 +22,8 @@
  * In a plain kernel, dk_peers() finds the items that run together and have the same key, so that
  * one of them can act for all. On the CPU every item is alone.
  *
- * An item that does the same to DK_SIMD neighbours in a loop lets the C compiler use vectors. On
- * the GPU that number is 1.
+ * An item that does the same to DK_SIMD neighbours, in DK_EACH_OF_RUN (l), lets the C compiler use
+ * vectors. On the GPU that number is 1. runs.h has more for such kernels.
  *
  * dk_load() and dk_store() move a whole struct at once, at any address that dk_can_load() allows.
  *

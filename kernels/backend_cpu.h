@@ -54,6 +54,8 @@ dk_maxf (float a, float b)
 #define dk_load(to, from) memcpy (to, from, sizeof *(to))
 
 #define DK_SIMD 16u
+/* GCC would unroll so short a loop before it looks for vectors. */
+#define DK_EACH_OF_RUN(l) _Pragma ("GCC unroll 1") for (uint32_t l = 0; (l) < DK_SIMD; (l)++)
 #define DK_TEAM_LANES 1
 #define DK_LANE_SHARE(n) (n)
 #define DK_EACH_LANE(i, n) for (uint32_t i = 0; (i) < (uint32_t) (n); (i)++)
@@ -84,7 +86,8 @@ dk_maxf (float a, float b)
 DK_DEVICE uint32_t
 dk_team_place (bool wanted, uint32_t *n)
 {
-  return wanted ? (*n)++ : *n;
+  *n += wanted;
+  return *n - wanted;
 }
 
 /* Makes a word of one bit from each of 32 items in a row. True, for the leader, once it is whole.

@@ -61,6 +61,7 @@ dk_store (void *to, const T *from)
 }
 
 #define DK_SIMD 1u
+#define DK_EACH_OF_RUN(l) for (uint32_t l = 0; (l) < DK_SIMD; (l)++)
 #define DK_TEAM_LANES 32
 #define DK_LANE (threadIdx.x % 32)
 #define DK_LANE_SHARE(n) ((n) / 32)

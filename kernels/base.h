@@ -116,6 +116,34 @@ dk_image_sample (const DkImage *image, uint32_t u, uint32_t v)
   return (image->big_endian ? p[0] << 8 | p[1] : p[1] << 8 | p[0]) >> image->shift;
 }
 
+DK_INLINE float
+dk_depth_of_steps (uint32_t steps)
+{
+  float z = (float) steps;
+
+  return z < 65535 ? z : 0;
+}
+
+DK_INLINE float
+dk_depth_of_metres (float z)
+{
+  return z > 0 && z < INFINITY ? z : 0;
+}
+
+/* What 16 bits can't hold becomes a hole. */
+DK_INLINE uint32_t
+dk_depth_to_steps (float z)
+{
+  return z < 65534.5f ? (uint32_t) (z + 0.5f) : 0;
+}
+
+/* From the picture's to ours, or back. */
+DK_INLINE uint16_t
+dk_depth_byte_order (const DkImage *image, uint32_t steps)
+{
+  return (uint16_t) (image->big_endian ? steps << 8 | steps >> 8 : steps);
+}
+
 /* Depth is 16-bit steps, or float metres. These give and take it in those units; holes are 0. */
 DK_INLINE float
 dk_depth_load (const DkImage *image, uint32_t u, uint32_t v)
@@ -123,26 +151,23 @@ dk_depth_load (const DkImage *image, uint32_t u, uint32_t v)
   float z;
 
   if (image->bits < 32)
-    return (z = (float) dk_image_sample (image, u, v)) < 65535 ? z : 0;
+    return dk_depth_of_steps (dk_image_sample (image, u, v));
 #ifdef __CUDA_ARCH__
   z = *(const float *) dk_image_at (image, u, v);
 #else
   __builtin_memcpy (&z, dk_image_at (image, u, v), sizeof z);
 #endif
-  return z > 0 && z < INFINITY ? z : 0;
+  return dk_depth_of_metres (z);
 }
 
-/* Only into a picture of our own, which is aligned. What 16 bits can't hold becomes a hole. */
+/* Only into a picture of our own, which is aligned. */
 DK_INLINE void
 dk_depth_store (const DkImage *image, uint32_t u, uint32_t v, float z)
 {
-  uint32_t steps = z < 65534.5f ? (uint32_t) (z + 0.5f) : 0;
-
   if (image->bits == 32)
     *(float *) dk_image_at (image, u, v) = z;
   else
-    *(uint16_t *) dk_image_at (image, u, v) =
-        (uint16_t) (image->big_endian ? steps << 8 | steps >> 8 : steps);
+    *(uint16_t *) dk_image_at (image, u, v) = dk_depth_byte_order (image, dk_depth_to_steps (z));
 }
 
 DK_INLINE double

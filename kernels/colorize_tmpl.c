@@ -3,8 +3,8 @@
  * A depth camera's points have a known size, and cover the cells behind them. Other clouds, such as
  * a lidar's, have gaps of unknown width. There a point is hidden if nearer ones lie on all sides of
  * it, which on a surface that merely slants they don't. */
-#include "backend.h"
 #include "colorize.h"
+#include "runs.h"
 
 /* A cell holds the frame's number above the depth, so that it seldom has to be cleared. */
 #define DEPTH_BITS 24
@@ -30,6 +30,7 @@ typedef struct {
   DkPicture picture;
   DkProjector camera;
   const DkVec3 *positions;
+  DkRows points;
   DkImage depth;
   DkRays rays;
   float unit_m;
@@ -42,34 +43,76 @@ typedef struct {
   Survey *survey;         /* if there is no scanner */
 } Args;
 
-/* A point in the depth buffer. */
+/* A run of points, and their places in the depth buffer. Those that aren't seen are put at 0, 0. */
 typedef struct {
-  DkVec3 point, pixel;
-  float x, y;
+  uint32_t first, n;
+  DkVec3Run points, pixels;
+  uint32_t seen[DK_SIMD];
+  float x[DK_SIMD], y[DK_SIMD];
   int32_t columns, rows;
-} Spot;
+} Spots;
 
+DK_DEVICE void
+load_points (const Args *a, uint32_t run, Spots *spots)
+{
+  if (a->positions) {
+    spots->first = run * DK_SIMD;
+    spots->n = dk_run_length (spots->first, dk_rows_count (a->points));
+    const DkVec3 *from = a->positions + spots->first;
+
+    if (spots->n == DK_SIMD) {
+      DK_EACH_OF_RUN (l)
+        dk_run_set (&spots->points, l, dk_vec3 (from[l].x, from[l].y, from[l].z));
+    } else {
+      DK_EACH_OF_RUN (l)
+        dk_run_set (&spots->points, l, l < spots->n ? from[l] : dk_vec3 (NAN, NAN, NAN));
+    }
+    return;
+  }
+
+  DkPixel start = dk_run_start (&a->depth, run);
+  float raw[DK_SIMD];
+  DkRayRun rays;
+
+  spots->first = start.v * a->depth.width + start.u;
+  spots->n = dk_run_length (start.u, a->depth.width);
+  dk_depth_load_run (&a->depth, start.u, start.v, raw);
+  dk_rays_of_run (&a->rays, start.u, start.v, &rays);
+  DK_EACH_OF_RUN (l) {
+    float z = raw[l] * a->unit_m;
+
+    dk_run_set (&spots->points, l, dk_scale (dk_vec3 (rays.x[l], rays.y[l], 1), z > 0 ? z : NAN));
+  }
+}
+
+/* Returns whether any is in the picture. */
 DK_DEVICE bool
-find_spot (const Args *a, uint32_t i, Spot *spot)
+find_spots (const Args *a, uint32_t run, Spots *spots)
 {
   float scale = a->survey ? a->survey->cells_per_px : a->cells_per_px;
+  uint32_t any = 0;
 
-  if (a->positions) {
-    spot->point = a->positions[i];
-  } else {
-    uint32_t u = i % a->depth.width, v = i / a->depth.width;
-    float z = dk_depth_load (&a->depth, u, v) * a->unit_m;
+  load_points (a, run, spots);
+  DK_EACH_OF_RUN (l)
+    spots->seen[l] = 1;
+  dk_project_run (&a->camera, &spots->points, &spots->pixels, spots->seen);
+  DK_EACH_OF_RUN (l) {
+    DkVec3 pixel = dk_run_get (&spots->pixels, l);
 
-    spot->point = dk_scale (dk_ray_direction (&a->rays, u, v), z > 0 ? z : NAN);
+    any |= spots->seen[l] &= dk_projector_shows (&a->camera, pixel);
+    spots->x[l] = spots->seen[l] ? (pixel.x + 0.5f) * scale : 0;
+    spots->y[l] = spots->seen[l] ? (pixel.y + 0.5f) * scale : 0;
   }
-  if (!dk_project (&a->camera, spot->point, &spot->pixel) ||
-      !dk_projector_shows (&a->camera, spot->pixel))
-    return false;
-  spot->x = (spot->pixel.x + 0.5f) * scale;
-  spot->y = (spot->pixel.y + 0.5f) * scale;
-  spot->columns = (int32_t) ((float) a->camera.width * scale) + 1;
-  spot->rows = (int32_t) ((float) a->camera.height * scale) + 1;
-  return true;
+  spots->columns = (int32_t) ((float) a->camera.width * scale) + 1;
+  spots->rows = (int32_t) ((float) a->camera.height * scale) + 1;
+  return any;
+}
+
+/* Past the count, which only the device may know. */
+DK_DEVICE bool
+is_spare (const Args *a, uint32_t run)
+{
+  return a->positions && run * DK_SIMD >= dk_rows_count (a->points);
 }
 
 /* Nearer is greater. */
@@ -113,59 +156,64 @@ size_cells (const Args *a, uint32_t unused)
 DK_TEAM_KERNEL (size_cells, Args)
 
 DK_DEVICE void
-draw_point (const Args *a, uint32_t i)
+draw_points (const Args *a, uint32_t run)
 {
-  Spot spot;
+  Spots spots;
+  DkBoxRun boxes;
 
-  if (!find_spot (a, i, &spot))
+  if (is_spare (a, run) || !find_spots (a, run, &spots))
     return;
 
   /* The cells whose centres it covers, and always its own. */
-  float size = fabsf (dk_dot (dk_sub (spot.point, a->scanner_at), a->scanner_axis)) / spot.pixel.z;
-  float dx = dk_maxf (dk_minf (size * a->reach_x, MAX_REACH_CELLS) - 0.5f, 0);
-  float dy = dk_maxf (dk_minf (size * a->reach_y, MAX_REACH_CELLS) - 0.5f, 0);
-  int32_t last_x = DK_MIN ((int32_t) (spot.x + dx), spot.columns - 1),
-          last_y = DK_MIN ((int32_t) (spot.y + dy), spot.rows - 1);
-  uint32_t key = key_of (a, spot.pixel.z);
+  DK_EACH_OF_RUN (l) {
+    DkVec3 from_scanner = dk_sub (dk_run_get (&spots.points, l), a->scanner_at);
+    float size = fabsf (dk_dot (from_scanner, a->scanner_axis)) / spots.pixels.z[l];
+    float dx = dk_maxf (dk_minf (size * a->reach_x, MAX_REACH_CELLS) - 0.5f, 0);
+    float dy = dk_maxf (dk_minf (size * a->reach_y, MAX_REACH_CELLS) - 0.5f, 0);
 
-  for (int32_t y = (int32_t) dk_maxf (spot.y - dy, 0); y <= last_y; y++)
-    for (int32_t x = (int32_t) dk_maxf (spot.x - dx, 0); x <= last_x; x++)
-      dk_atomic_max (&a->nearest[y * spot.columns + x], key);
+    boxes.left[l] = (int32_t) dk_maxf (spots.x[l] - dx, 0);
+    boxes.top[l] = (int32_t) dk_maxf (spots.y[l] - dy, 0);
+    boxes.right[l] = DK_MIN ((int32_t) (spots.x[l] + dx), spots.columns - 1);
+    boxes.bottom[l] = DK_MIN ((int32_t) (spots.y[l] + dy), spots.rows - 1);
+    boxes.keys[l] = key_of (a, spots.pixels.z[l]) & (0 - spots.seen[l]);
+  }
+  dk_draw_boxes (a->nearest, spots.columns, &boxes);
 }
-DK_KERNEL (draw_point, Args)
+DK_KERNEL (draw_points, Args)
 
 DK_DEVICE bool
-is_nearer (const Args *a, const Spot *spot, int32_t right, int32_t down, uint32_t key)
+is_nearer (const Args *a, const Spots *spots, uint32_t l, int32_t right, int32_t down, uint32_t key)
 {
-  int32_t x = DK_CLAMP ((int32_t) spot->x + right, 0, spot->columns - 1),
-          y = DK_CLAMP ((int32_t) spot->y + down, 0, spot->rows - 1);
+  int32_t x = DK_CLAMP ((int32_t) spots->x[l] + right, 0, spots->columns - 1),
+          y = DK_CLAMP ((int32_t) spots->y[l] + down, 0, spots->rows - 1);
 
-  return a->nearest[y * spot->columns + x] > key;
+  return a->nearest[y * spots->columns + x] > key;
 }
 
 /* In its own cell, or on opposite sides of it. */
 DK_DEVICE bool
-is_covered (const Args *a, const Spot *spot, uint32_t key)
+is_covered (const Args *a, const Spots *spots, uint32_t l, uint32_t key)
 {
-  uint32_t sides = is_nearer (a, spot, 0, 0, key) ? 3 : 0;
+  uint32_t sides = is_nearer (a, spots, l, 0, 0, key) ? 3 : 0;
 
   DK_UNROLL
   for (int32_t out = 1; out <= CRACK_CELLS; out++)
-    sides |= is_nearer (a, spot, out, 0, key) | is_nearer (a, spot, -out, 0, key) << 1 |
-             is_nearer (a, spot, 0, out, key) << 2 | is_nearer (a, spot, 0, -out, key) << 3;
+    sides |= is_nearer (a, spots, l, out, 0, key) | is_nearer (a, spots, l, -out, 0, key) << 1 |
+             is_nearer (a, spots, l, 0, out, key) << 2 | is_nearer (a, spots, l, 0, -out, key) << 3;
   return (sides & 3) == 3 || sides >> 2 == 3;
 }
 
 /* Four blocks of cells lie round the point's own like the sails of a windmill. */
 DK_DEVICE bool
-is_surrounded (const Args *a, const Spot *spot, uint32_t key)
+is_surrounded (const Args *a, const Spots *spots, uint32_t l, uint32_t key)
 {
   for (int32_t sail = 0, right = 1, down = 0; sail < 4; sail++) {
     bool found = false;
 
     for (int32_t out = 1; out <= SURROUND_CELLS && !found; out++)
       for (int32_t aside = 0; aside <= SURROUND_CELLS; aside++)
-        found |= is_nearer (a, spot, out * right - aside * down, out * down + aside * right, key);
+        found |=
+            is_nearer (a, spots, l, out * right - aside * down, out * down + aside * right, key);
     if (!found)
       return false;
     int32_t turned = -down;
@@ -176,21 +224,30 @@ is_surrounded (const Args *a, const Spot *spot, uint32_t key)
 }
 
 DK_DEVICE void
-paint_point (const Args *a, uint32_t i)
+paint_points (const Args *a, uint32_t run)
 {
-  Spot spot;
-  bool visible = a->picture.components[0].data && find_spot (a, i, &spot);
+  Spots spots;
+  uint32_t keys[DK_SIMD];
 
-  if (visible) {
-    uint32_t key = key_of (a, spot.pixel.z / (1 + a->step));
-
-    visible = !(a->survey ? is_surrounded (a, &spot, key) : is_covered (a, &spot, key));
+  if (is_spare (a, run))
+    return;
+  bool any = find_spots (a, run, &spots) && a->picture.components[0].data;
+  DK_EACH_OF_RUN (l)
+    keys[l] = key_of (a, spots.pixels.z[l] / (1 + a->step));
+  if (any && a->survey) {
+    DK_EACH_OF_RUN (l)
+      spots.seen[l] = spots.seen[l] && !is_surrounded (a, &spots, l, keys[l]);
+  } else if (any) {
+    DK_EACH_OF_RUN (l)
+      spots.seen[l] &= !is_covered (a, &spots, l, keys[l]);
   }
-  a->colors[i] = visible ? dk_picture_rgba (&a->picture, (uint32_t) (spot.pixel.x + 0.5f),
-                                            (uint32_t) (spot.pixel.y + 0.5f))
-                         : 0;
+  for (uint32_t l = 0; l < spots.n; l++)
+    a->colors[spots.first + l] =
+        any && spots.seen[l] ? dk_picture_rgba (&a->picture, (uint32_t) (spots.pixels.x[l] + 0.5f),
+                                                (uint32_t) (spots.pixels.y[l] + 0.5f))
+                             : 0;
 }
-DK_KERNEL (paint_point, Args)
+DK_KERNEL (paint_points, Args)
 
 static void
 size_points (Args *a, const DkCamera *scanner, const DkLens *lens)
@@ -214,6 +271,7 @@ DK_FN (colorize) (DkStream *stream, DkColorize *state, const DkColorizeParams *p
   Args a = { .picture = params->picture,
              .camera = dk_projector (&state->fold, lens, params->camera_from_points),
              .positions = params->positions,
+             .points = params->points,
              .depth = params->depth,
              .unit_m = (float) dk_depth_unit_m (&params->depth, params->depth_scale_m),
              .colors = params->colors,
@@ -239,6 +297,8 @@ DK_FN (colorize) (DkStream *stream, DkColorize *state, const DkColorizeParams *p
     DK_FOR (stream, survey_point, params->points, &a);
     DK_FOR (stream, size_cells, dk_rows (1), &a);
   }
-  DK_FOR (stream, draw_point, params->points, &a);
-  DK_FOR (stream, paint_point, params->points, &a);
+  DkRows runs = dk_rows (a.positions ? dk_runs_in (a.points.bound)
+                                     : dk_runs_in (a.depth.width) * a.depth.height);
+  DK_FOR (stream, draw_points, runs, &a);
+  DK_FOR (stream, paint_points, runs, &a);
 }

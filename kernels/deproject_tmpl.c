@@ -1,13 +1,7 @@
-#include "backend.h"
 #include "deproject.h"
+#include "runs.h"
 
 #include <float.h>
-
-/* The unit of work is a quad: four pixels of a row, which share a cell of the ray table. */
-#define QUAD 4
-#define QUADS_PER_WORD (32 / QUAD)
-#define QUADS_PER_LANE 2
-#define QUADS_PER_TEAM (32 * QUADS_PER_LANE)
 
 typedef struct {
   DkImage depth;
@@ -21,6 +15,39 @@ typedef struct {
   DkMarks valid;
   DkCounters counters;
 } Args;
+
+DK_DEVICE bool
+is_valid (const Args *a, float raw, float ray_x)
+{
+  return (raw >= a->min_raw) & (raw <= a->max_raw) & !isnan (ray_x);
+}
+
+DK_DEVICE DkVec3
+point_at (const Args *a, float raw, DkRay ray, bool has_pose)
+{
+  float z = raw * a->unit_m;
+  DkVec3 point = dk_vec3 (ray.x * z, ray.y * z, z);
+
+  return has_pose ? dk_transform (&a->world_from_camera, point) : point;
+}
+
+static void
+lay_out_marks (DkStream *stream, DkDeproject *state, DkMarks *valid, uint32_t n_words)
+{
+  valid->n_words = n_words;
+  DK_LAY_OUT (layout, stream, &state->marks) {
+    valid->bits = DK_TAKE (&layout, uint32_t, n_words);
+    valid->before = DK_TAKE (&layout, uint32_t, n_words + 1);
+  }
+}
+
+#ifdef __CUDACC__
+/* On the GPU the unit of work is a quad: four pixels of a row, which share a cell of the ray table.
+ */
+#define QUAD 4
+#define QUADS_PER_WORD (32 / QUAD)
+#define QUADS_PER_LANE 2
+#define QUADS_PER_TEAM (32 * QUADS_PER_LANE)
 
 typedef struct {
   uint32_t u, v;
@@ -63,12 +90,9 @@ quad_points (const Args *a, const Quad *quad, DkVec3 points[QUAD])
 
   dk_rays_along_row (&a->rays, quad->u, quad->v, QUAD, rays);
   for (int i = 0; i < QUAD; i++) {
-    bool valid = quad->raw[i] >= a->min_raw && quad->raw[i] <= a->max_raw && !isnan (rays[i].x);
-    float z = quad->raw[i] * a->unit_m;
-    DkVec3 point = dk_vec3 (rays[i].x * z, rays[i].y * z, z);
+    bool valid = is_valid (a, quad->raw[i], rays[i].x);
+    DkVec3 point = point_at (a, quad->raw[i], rays[i], a->has_pose);
 
-    if (a->has_pose)
-      point = dk_transform (&a->world_from_camera, point);
     points[i] = valid ? point : dk_vec3 (NAN, NAN, NAN);
     valid_bits |= (uint32_t) valid << i;
   }
@@ -135,7 +159,6 @@ write_compact (const Args *a, uint32_t team)
 }
 DK_TEAM_KERNEL (write_compact, Args)
 
-#ifdef __CUDACC__
 typedef struct {
   float4 vectors[QUADS_PER_TEAM * 3];
 } Staging;
@@ -168,6 +191,118 @@ write_organized_lines (const Args *a, uint32_t team)
   dk_team_sync ();
 }
 DK_TEAM_KERNEL (write_organized_lines, Args)
+
+static void
+write_points (DkStream *stream, DkDeproject *state, Args *a, bool organized)
+{
+  const DkImage *depth = &a->depth;
+
+  a->aligned =
+      depth->width % QUAD == 0 &&
+      ((uintptr_t) depth->data | depth->stride) % ((size_t) QUAD * depth->pixel_stride) == 0;
+  a->quads_per_row = DK_DIV_UP (depth->width, QUAD);
+  a->n_quads = a->quads_per_row * depth->height;
+  DkRows teams = dk_rows (DK_DIV_UP (a->n_quads, QUADS_PER_TEAM));
+
+  if (!organized) {
+    lay_out_marks (stream, state, &a->valid, teams.bound * (QUADS_PER_TEAM / QUADS_PER_WORD));
+    DK_FOR (stream, mark_valid, teams, a);
+    DK_FN (rank_marks) (stream, a->valid, &state->scan);
+    DK_FOR (stream, write_compact, teams, a);
+  } else if (depth->width % QUAD == 0 && (uintptr_t) a->positions % sizeof (float4) == 0) {
+    DK_FOR (stream, write_organized_lines, teams, a);
+  } else {
+    DK_FOR (stream, write_organized, dk_rows (a->n_quads), a);
+  }
+}
+#else
+DK_DEVICE bool
+find_point (const Args *a, DkRay ray, float raw, bool has_pose, DkVec3 *point)
+{
+  bool valid = is_valid (a, raw, ray.x);
+  DkVec3 found = point_at (a, raw, ray, has_pose);
+
+  *point = valid ? found : dk_vec3 (NAN, NAN, NAN);
+  return valid;
+}
+
+/* On the CPU the unit of work is a run, which has a word of marks to itself. This returns them. */
+DK_DEVICE uint32_t
+run_points (const Args *a, DkPixel start, DkVec3 points[DK_SIMD])
+{
+  DkRayRun rays;
+  float raw[DK_SIMD];
+  uint32_t valid_bits = 0;
+
+  dk_depth_load_run (&a->depth, start.u, start.v, raw);
+  dk_rays_of_run (&a->rays, start.u, start.v, &rays);
+  if (a->has_pose) {
+    DK_EACH_OF_RUN (l)
+      valid_bits |=
+          dk_team_bit (l, find_point (a, dk_run_ray (&rays, l), raw[l], true, &points[l]));
+  } else {
+    DK_EACH_OF_RUN (l)
+      valid_bits |=
+          dk_team_bit (l, find_point (a, dk_run_ray (&rays, l), raw[l], false, &points[l]));
+  }
+  return valid_bits;
+}
+
+DK_DEVICE void
+write_row (const Args *a, uint32_t v)
+{
+  DkVec3 last[DK_SIMD], *row = a->positions + (size_t) v * a->depth.width;
+  uint32_t u = 0;
+
+  for (; u + DK_SIMD <= a->depth.width; u += DK_SIMD)
+    run_points (a, (DkPixel){ u, v }, row + u);
+  if (u < a->depth.width) {
+    run_points (a, (DkPixel){ u, v }, last);
+    memcpy (row + u, last, (a->depth.width - u) * sizeof *row);
+  }
+}
+DK_CPU_KERNEL (write_row, Args, 16)
+
+DK_DEVICE void
+mark_valid (const Args *a, uint32_t run)
+{
+  DkVec3 points[DK_SIMD];
+
+  a->valid.bits[run] = run_points (a, dk_run_start (&a->depth, run), points);
+}
+DK_KERNEL (mark_valid, Args)
+
+DK_DEVICE void
+write_compact (const Args *a, uint32_t run)
+{
+  DkVec3 points[DK_SIMD], *to = a->positions + a->valid.before[run];
+  uint32_t bits = a->valid.bits[run];
+
+  run_points (a, dk_run_start (&a->depth, run), points);
+  if (bits == (1u << DK_SIMD) - 1)
+    memcpy (to, points, sizeof points);
+  else
+    for (; bits; bits &= bits - 1)
+      *to++ = points[dk_lowest_bit (bits)];
+  if (run == 0)
+    dk_counters_publish (a->counters, 0, *dk_marks_total (a->valid));
+}
+DK_KERNEL (write_compact, Args)
+
+static void
+write_points (DkStream *stream, DkDeproject *state, Args *a, bool organized)
+{
+  DkRows runs = dk_rows (dk_runs_in (a->depth.width) * a->depth.height);
+
+  if (organized) {
+    DK_FOR (stream, write_row, dk_rows (a->depth.height), a);
+  } else {
+    lay_out_marks (stream, state, &a->valid, runs.bound);
+    DK_FOR (stream, mark_valid, runs, a);
+    DK_FN (rank_marks) (stream, a->valid, &state->scan);
+    DK_FOR (stream, write_compact, runs, a);
+  }
+}
 #endif
 
 /* In the picture's units. A limit that falls on a step includes it, however it rounds. */
@@ -189,7 +324,6 @@ void
 DK_FN (deproject) (DkStream *stream, DkDeproject *state, const DkDeprojectParams *params)
 {
   const DkImage *depth = &params->depth;
-  uint32_t quads_per_row = DK_DIV_UP (depth->width, QUAD);
 
   DK_FN (ray_table_update) (stream, &state->rays, &params->camera->lens);
   Args a = {
@@ -197,36 +331,11 @@ DK_FN (deproject) (DkStream *stream, DkDeproject *state, const DkDeprojectParams
     .rays = state->rays.rays,
     .world_from_camera = dk_camera_pose (params->camera),
     .has_pose = !dk_matrix_is_identity (params->camera->world_from_camera),
-    .aligned =
-        depth->width % QUAD == 0 &&
-        ((uintptr_t) depth->data | depth->stride) % ((size_t) QUAD * depth->pixel_stride) == 0,
     .unit_m = (float) dk_depth_unit_m (depth, params->depth_scale_m),
-    .quads_per_row = quads_per_row,
-    .n_quads = quads_per_row * depth->height,
     .positions = params->positions,
     .counters = params->counters,
   };
 
   set_limits (&a, params);
-  DkRows teams = dk_rows (DK_DIV_UP (a.n_quads, QUADS_PER_TEAM));
-
-  if (params->organized) {
-#ifdef __CUDACC__
-    if (depth->width % QUAD == 0 && (uintptr_t) a.positions % sizeof (float4) == 0) {
-      DK_FOR (stream, write_organized_lines, teams, &a);
-      return;
-    }
-#endif
-    DK_FOR (stream, write_organized, dk_rows (a.n_quads), &a);
-    return;
-  }
-
-  a.valid.n_words = teams.bound * (QUADS_PER_TEAM / QUADS_PER_WORD);
-  DK_LAY_OUT (layout, stream, &state->marks) {
-    a.valid.bits = DK_TAKE (&layout, uint32_t, a.valid.n_words);
-    a.valid.before = DK_TAKE (&layout, uint32_t, a.valid.n_words + 1);
-  }
-  DK_FOR (stream, mark_valid, teams, &a);
-  DK_FN (rank_marks) (stream, a.valid, &state->scan);
-  DK_FOR (stream, write_compact, teams, &a);
+  write_points (stream, state, &a, params->organized);
 }

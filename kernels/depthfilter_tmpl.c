@@ -1,12 +1,19 @@
 /* Between its steps a picture is a plane of floats with a margin of holes, so that no step has to
  * look out for its borders. */
-#include "backend.h"
 #include "depthfilter.h"
+#include "runs.h"
 #include "unionfind.h"
 
 #define MARGIN 32
 /* Smoothing reaches as far as its weights are at least this. */
 #define LEAST_WEIGHT (1.0 / 32)
+
+/* A bit for each of a pixel's last eight frames. Vectors want it as wide as the depth. */
+#if DK_SIMD > 1
+typedef uint32_t History;
+#else
+typedef uint8_t History;
+#endif
 
 typedef struct {
   DkImage in, out;
@@ -21,7 +28,7 @@ typedef struct {
   float fade, spatial_delta;
 
   float *last, alpha, temporal_delta;
-  uint8_t *history;
+  History *history;
   uint32_t persistence;
 
   DkHoleFilling holes;
@@ -49,32 +56,52 @@ put_run (const Args *a, Run run, const float z[DK_SIMD])
   if (a->to)
     memcpy (a->to + run.at, z, DK_SIMD * sizeof *z);
   else
-    for (uint32_t l = 0; l < DK_MIN (DK_SIMD, a->out.width - run.u); l++)
-      dk_depth_store (&a->out, run.u + l, run.v, z[l]);
+    dk_depth_store_run (&a->out, run.u, run.v, z);
 }
 
-/* The lower median of the valid ones in a block of this @side. */
+/* The lower median of the valid ones among @n. */
 DK_DEVICE float
-median_of_block (const Args *a, uint32_t u, uint32_t v, int side)
+median_of (const float z[], int n)
 {
-  float z[9], median = 0;
+  float median = 0;
   int n_holes = 0;
 
   DK_UNROLL
-  for (int i = 0; i < side * side; i++) {
-    z[i] = dk_depth_load (&a->in, u * side + i % side, v * side + i / side);
+  for (int i = 0; i < n; i++)
     n_holes += z[i] == 0;
-  }
   DK_UNROLL
-  for (int i = 0; i < side * side; i++) {
+  for (int i = 0; i < n; i++) {
     int below = 0;
 
     DK_UNROLL
-    for (int j = 0; j < side * side; j++)
+    for (int j = 0; j < n; j++)
       below += z[j] < z[i];
-    median = dk_maxf (median, below <= (side * side + n_holes - 1) / 2 ? z[i] : 0);
+    median = dk_maxf (median, below <= (n + n_holes - 1) / 2 ? z[i] : 0);
   }
   return median;
+}
+
+DK_DEVICE void
+medians_of_blocks (const Args *a, Run run, uint32_t side, float z[DK_SIMD])
+{
+  float rows[3][3 * DK_SIMD] = { { 0 } };
+
+  DK_UNROLL
+  for (uint32_t i = 0; i < side * side; i++) {
+    uint32_t along = i % side * DK_SIMD, u = run.u * side + along;
+
+    if (DK_SIMD == 1 || u < a->in.width)
+      dk_depth_load_run (&a->in, u, run.v * side + i / side, &rows[i / side][along]);
+  }
+  DK_EACH_OF_RUN (l) {
+    float block[9];
+
+    DK_UNROLL
+    for (uint32_t i = 0; i < side * side; i++)
+      block[i] = rows[i / side][l * side + i % side];
+    float median = median_of (block, (int) (side * side));
+    z[l] = l < dk_run_length (run.u, a->out.width) ? median : 0;
+  }
 }
 
 DK_DEVICE float
@@ -99,11 +126,16 @@ decimate (const Args *a, uint32_t item)
   Run run = run_of (a, item);
   float z[DK_SIMD] = { 0 };
 
-  for (uint32_t l = 0; l < DK_MIN (DK_SIMD, a->out.width - run.u); l++)
-    z[l] = a->decimation == 1   ? dk_depth_load (&a->in, run.u + l, run.v)
-           : a->decimation == 2 ? median_of_block (a, run.u + l, run.v, 2)
-           : a->decimation == 3 ? median_of_block (a, run.u + l, run.v, 3)
-                                : mean_of_block (a, run.u + l, run.v);
+  if (a->decimation > 3) {
+    for (uint32_t l = 0; l < dk_run_length (run.u, a->out.width); l++)
+      z[l] = mean_of_block (a, run.u + l, run.v);
+  } else if (a->decimation == 3) {
+    medians_of_blocks (a, run, 3, z);
+  } else if (a->decimation == 2) {
+    medians_of_blocks (a, run, 2, z);
+  } else {
+    dk_depth_load_run (&a->in, run.u, run.v, z);
+  }
   put_run (a, run, z);
 }
 DK_KERNEL (decimate, Args)
@@ -124,7 +156,7 @@ remove_flying (const Args *a, uint32_t item)
   Run run = run_of (a, item);
   float z[DK_SIMD];
 
-  for (uint32_t l = 0; l < DK_SIMD; l++) {
+  DK_EACH_OF_RUN (l) {
     const float *own = a->from + run.at + l;
 
     z[l] = (int) flies (a, own, 1) | (int) flies (a, own, a->stride) ? 0 : *own;
@@ -165,9 +197,11 @@ join_patches (const Args *a, uint32_t i)
 }
 DK_KERNEL (join_patches, Args)
 
+/* From the last pixel back: a root comes after its patch, so the way to it has been shortened. */
 DK_DEVICE void
-measure_patches (const Args *a, uint32_t i)
+measure_patches (const Args *a, uint32_t item)
 {
+  uint32_t i = a->stride * a->out.height - 1 - item;
   uint32_t *size = a->from[i] > 0 ? &a->sizes[dk_set_root (a->links, i)] : NULL;
 
   if (size && dk_atomic_load (size) <= a->speckle_size)
@@ -181,7 +215,7 @@ remove_speckles (const Args *a, uint32_t item)
   Run run = run_of (a, item);
   float z[DK_SIMD];
 
-  for (uint32_t l = 0; l < DK_SIMD; l++)
+  DK_EACH_OF_RUN (l)
     z[l] = a->sizes[dk_set_root (a->links, (uint32_t) run.at + l)] > a->speckle_size
                ? a->from[run.at + l]
                : 0;
@@ -198,12 +232,12 @@ smooth (const Args *a, uint32_t item)
   float sum[DK_SIMD] = { 0 }, total[DK_SIMD] = { 0 }, weight[DK_SIMD], z[DK_SIMD];
 
   for (ptrdiff_t side = 0, across = a->across; side < 2; side++, across = -across) {
-    for (uint32_t l = 0; l < DK_SIMD; l++) {
+    DK_EACH_OF_RUN (l) {
       z[l] = own[l];
       weight[l] = z[l] > 0 ? 1.0f : 0;
     }
     for (int32_t k = 1; k <= a->radius; k++) {
-      for (uint32_t l = 0; l < DK_SIMD; l++) {
+      DK_EACH_OF_RUN (l) {
         float next = (own + k * across)[l];
 
         weight[l] *= ((next > 0) & (fabsf (next - z[l]) < a->spatial_delta)) ? a->fade : 0;
@@ -213,30 +247,44 @@ smooth (const Args *a, uint32_t item)
       }
     }
   }
-  for (uint32_t l = 0; l < DK_SIMD; l++)
+  DK_EACH_OF_RUN (l)
     z[l] = own[l] + sum[l] / (1 + total[l]);
   put_run (a, run, z);
 }
 DK_KERNEL (smooth, Args)
+
+/* Few processors have dk_popcount() for vectors. */
+DK_DEVICE uint32_t
+count_byte_bits (uint32_t byte)
+{
+  uint32_t in_twos = byte - (byte >> 1 & 0x55), in_fours = (in_twos & 0x33) + (in_twos >> 2 & 0x33);
+
+  return (in_fours & 15) + (in_fours >> 4);
+}
 
 DK_DEVICE void
 blend_with_past (const Args *a, uint32_t item)
 {
   Run run = run_of (a, item);
   uint32_t window = (1u << (a->persistence & 15)) - 1;
-  float z[DK_SIMD];
+  float z[DK_SIMD], kept[DK_SIMD];
+  uint32_t histories[DK_SIMD];
 
-  for (uint32_t l = 0; l < DK_SIMD; l++) {
+  DK_EACH_OF_RUN (l) {
     float now = a->from[run.at + l], last = a->last[run.at + l];
     uint32_t history = a->history[run.at + l];
-    bool steady = last > 0 && fabsf (now - last) < a->temporal_delta;
+    bool steady = (last > 0) & (fabsf (now - last) < a->temporal_delta);
+    bool persists = count_byte_bits (history & window) >= a->persistence >> 4;
+    float blended = steady ? fmaf (a->alpha, now - last, last) : now;
 
-    if (now > 0)
-      a->last[run.at + l] = z[l] = steady ? fmaf (a->alpha, now - last, last) : now;
-    else
-      z[l] = dk_popcount (history & window) >= a->persistence >> 4 ? last : 0;
-    a->history[run.at + l] = (uint8_t) (now == 0 ? history << 1 : steady ? history << 1 | 1 : 1);
+    kept[l] = now > 0 ? blended : last;
+    z[l] = now > 0 || persists ? kept[l] : 0;
+    histories[l] = now == 0 ? history << 1 : steady ? history << 1 | 1 : 1;
   }
+  DK_EACH_OF_RUN (l)
+    a->last[run.at + l] = kept[l];
+  DK_EACH_OF_RUN (l)
+    a->history[run.at + l] = (uint8_t) histories[l];
   put_run (a, run, z);
 }
 DK_KERNEL (blend_with_past, Args)
@@ -244,11 +292,13 @@ DK_KERNEL (blend_with_past, Args)
 DK_DEVICE void
 mark_valid (const Args *a, uint32_t word)
 {
+  const float *z = a->from + (size_t) word * 32;
   uint32_t bits = 0;
 
   DK_EACH_SHARE (i, own, 32)
-    if (dk_team_gather_bit (&bits, i, a->from[word * 32 + i] > 0))
-      a->valid[word] = bits;
+    bits |= dk_team_bit (i, z[i] > 0);
+  if (dk_team_leads ())
+    a->valid[word] = bits;
 }
 DK_TEAM_KERNEL (mark_valid, Args)
 
@@ -273,12 +323,16 @@ fill_holes (const Args *a, uint32_t item)
 {
   Run run = run_of (a, item);
   float z[DK_SIMD];
+  uint32_t holes = 0;
 
-  for (uint32_t l = 0; l < DK_SIMD; l++) {
-    z[l] = a->from[run.at + l];
-    if (z[l] == 0 && l > 0 && a->from[run.at + l - 1] == 0) {
+  DK_EACH_OF_RUN (l)
+    holes |= (uint32_t) ((z[l] = a->from[run.at + l]) == 0) << l;
+  for (uint32_t to_fill = holes; to_fill; to_fill &= to_fill - 1) {
+    uint32_t l = DK_SIMD > 1 ? dk_lowest_bit (to_fill) : 0;
+
+    if (l > 0 && holes >> (l - 1) & 1) {
       z[l] = z[l - 1];
-    } else if (z[l] == 0) {
+    } else {
       float left = rim (a, run.u + l, run.v, false),
             right = a->holes == DK_HOLES_LEFT ? 0 : rim (a, run.u + l, run.v, true);
 
@@ -323,7 +377,7 @@ lay_out_planes (DkStream *stream, DkDepthFilter *state, Chain *chain)
   chain->planes[0] = memory + margin;
   chain->planes[1] = memory + margin + size;
   a->last = memory + margin + 2 * size;
-  a->history = (uint8_t *) (a->last + size);
+  a->history = (History *) (a->last + size);
 }
 
 void

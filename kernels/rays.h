@@ -40,37 +40,73 @@ dk_ray_table_clear (DkRayTable *table)
   table->lens.width = 0;
 }
 
+DK_INLINE DkRay
+dk_pinhole_ray (const DkRays *rays, float u, float v)
+{
+  DkRay ray = { (u - rays->cx) * rays->inverse_fx, (v - rays->cy) * rays->inverse_fy };
+
+  return ray;
+}
+
+DK_INLINE DkRay
+dk_ray_add (DkRay a, DkRay b)
+{
+  DkRay sum = { a.x + b.x, a.y + b.y };
+
+  return sum;
+}
+
+/* @pixels along a cell of the lattice, between the corrections at its ends. */
+DK_INLINE DkRay
+dk_rays_between (const DkRays *rays, DkRay from, DkRay to, float pixels)
+{
+  float share = pixels * rays->inverse_step;
+  DkRay between = { fmaf (to.x - from.x, share, from.x), fmaf (to.y - from.y, share, from.y) };
+
+  return between;
+}
+
+/* The correction at the top left of a pixel's cell. */
+DK_INLINE const DkRay *
+dk_rays_node (const DkRays *rays, uint32_t u, uint32_t v)
+{
+  return rays->corrections + ((v >> rays->step_log2) * rays->columns + (u >> rays->step_log2));
+}
+
+/* How far a column or a row is into its cell. */
+DK_INLINE uint32_t
+dk_rays_into_cell (const DkRays *rays, uint32_t at)
+{
+  return at & ((1u << rays->step_log2) - 1);
+}
+
+/* The correction where row @v passes below a @node. */
+DK_INLINE DkRay
+dk_rays_below (const DkRays *rays, const DkRay *node, uint32_t v)
+{
+  return dk_rays_between (rays, node[0], node[rays->columns], (float) dk_rays_into_cell (rays, v));
+}
+
 /* The rays of @n pixels of a row, from column @u. @n is 1, or 4 with @u a multiple of 4. */
 DK_INLINE void
 dk_rays_along_row (const DkRays *rays, uint32_t u, uint32_t v, int n, DkRay *out)
 {
-  for (int i = 0; i < n; i++) {
-    out[i].x = ((float) (u + i) - rays->cx) * rays->inverse_fx;
-    out[i].y = ((float) v - rays->cy) * rays->inverse_fy;
-  }
+  for (int i = 0; i < n; i++)
+    out[i] = dk_pinhole_ray (rays, (float) (u + i), (float) v);
   if (!rays->corrections)
     return;
 
-  uint32_t shift = rays->step_log2, mask = (1u << shift) - 1;
-  const DkRay *above = rays->corrections + ((v >> shift) * rays->columns + (u >> shift));
-  if (shift == 0) {
-    for (int i = 0; i < n; i++) {
-      out[i].x += above[i].x;
-      out[i].y += above[i].y;
-    }
+  const DkRay *node = dk_rays_node (rays, u, v);
+  if (rays->step_log2 == 0) {
+    for (int i = 0; i < n; i++)
+      out[i] = dk_ray_add (out[i], node[i]);
     return;
   }
 
-  DkRay a = above[0], b = above[1], c = above[rays->columns], d = above[rays->columns + 1];
-  float down = (float) (v & mask) * rays->inverse_step;
-  DkRay left = { fmaf (c.x - a.x, down, a.x), fmaf (c.y - a.y, down, a.y) };
-  DkRay right = { fmaf (d.x - b.x, down, b.x), fmaf (d.y - b.y, down, b.y) };
-  for (int i = 0; i < n; i++) {
-    float across = ((float) (u & mask) + (float) i) * rays->inverse_step;
-
-    out[i].x += fmaf (right.x - left.x, across, left.x);
-    out[i].y += fmaf (right.y - left.y, across, left.y);
-  }
+  DkRay left = dk_rays_below (rays, node, v), right = dk_rays_below (rays, node + 1, v);
+  for (int i = 0; i < n; i++)
+    out[i] = dk_ray_add (out[i], dk_rays_between (rays, left, right,
+                                                  (float) dk_rays_into_cell (rays, u) + (float) i));
 }
 
 /* In the camera's frame, with z = 1. */

@@ -1,5 +1,5 @@
 /* The table of rays. */
-#include "kernels/rays.h"
+#include "kernels/runs.h"
 #include "tests/support/test.h"
 
 /* Returns the table's step, and counts the sampled pixels that have no ray. */
@@ -29,7 +29,11 @@ check_round_trip (TestCamera camera, guint *n_holes)
     guint u = i % camera.width, v = i / camera.width;
     DkVec3 ray = dk_ray_direction (&rays, u, v);
     gdouble pixel[2];
+    DkRayRun run;
 
+    dk_rays_of_run (&rays, u - u % DK_SIMD, v, &run);
+    g_assert_true (isnan (ray.x) ? isnan (run.x[u % DK_SIMD])
+                                 : run.x[u % DK_SIMD] == ray.x && run.y[u % DK_SIMD] == ray.y);
     *n_holes += isnan (ray.x) != 0;
     if (!isnan (ray.x) && camera_project (&camera, (gdouble[]){ ray.x, ray.y, 1 }, pixel))
       g_assert_cmpfloat (hypot (pixel[0] - u, pixel[1] - v), <=, 0.005);
