@@ -48,6 +48,22 @@ typedef struct __attribute__ ((aligned (8))) {
   uint32_t members; /* a bit for each point, from that one on */
 } DkCellNode;
 
+/* An atomic costs a CPU as much as all else that is done for a point. So there the points of a
+ * batch that share a cell form a group, as peers do on the GPU, and only groups touch what threads
+ * share. A cell may have several groups in a batch. */
+#define DK_BATCH 4096u
+
+typedef struct {
+  uint32_t n_points, n_groups;
+  uint16_t group_of[DK_BATCH];
+  /* Of each group. */
+  uint16_t firsts[DK_BATCH], counts[DK_BATCH];
+  uint32_t slots[DK_BATCH];
+  /* The groups that have their cell's earliest point, and the voxel of the first of them. */
+  uint16_t opening[DK_BATCH];
+  uint32_t n_opening, first_voxel;
+} DkBatch;
+
 typedef struct {
   const DkVec3 *positions;
   DkRows points;
@@ -70,7 +86,7 @@ typedef struct {
   uint32_t *dropped_points; /* DK_TALLIES */
 
   /* The results. */
-  uint32_t *slots;         /* of each point, or DK_NONE */
+  uint32_t *slots;         /* of each point, or DK_NONE; with batches only on the lattice */
   DkCellNode *nodes;       /* only with lists */
   DkCell *first_cells;     /* only with lists; of each voxel's first point, at that point */
   DkMarks kept;            /* the points that have a slot; ranked only on the lattice */
@@ -78,6 +94,9 @@ typedef struct {
   DkCellHead *voxels;      /* laid out like the table */
   uint32_t *n_opened, *n_kept, *n_items; /* the last is n_kept + extra_items */
   uint32_t extra_items;
+#ifndef __CUDACC__
+  DkBatch *batches; /* only without lists */
+#endif
 } DkCells;
 
 /* Sets up @cells for a frame. With @max_points, it keeps each voxel's points in lists. */
@@ -89,26 +108,32 @@ DK_OPERATOR (cells_group, const DkCells *cells);
 DK_OPERATOR (gather_rows, const DkColumn *column, const int64_t *source, DkRows rows);
 
 DK_DEVICE DkCell
-dk_cell_of (const DkCells *c, DkVec3 p)
+dk_cell_by_rule (const DkCells *c, DkCellRule rule, DkVec3 p)
 {
-  DkVec3 from = c->rule == DK_CELLS_LATTICE ? p : dk_sub (p, c->min);
+  DkVec3 from = rule == DK_CELLS_LATTICE ? p : dk_sub (p, c->min);
   DkVec3 at = dk_vec3 (floorf (from.x / c->voxel_size.x), floorf (from.y / c->voxel_size.y),
                        floorf (from.z / c->voxel_size.z));
   DkCell cell = { DK_NO_CELL, 0, 0 };
 
-  if (!(c->rule == DK_CELLS_FROM_MIN ? dk_all_within (at, c->low, c->high)
-                                     : dk_all_within (p, c->min, c->max)))
+  if (!(rule == DK_CELLS_FROM_MIN ? dk_all_within (at, c->low, c->high)
+                                  : dk_all_within (p, c->min, c->max)))
     return cell;
-  if (c->rule == DK_CELLS_LATTICE)
+  if (rule == DK_CELLS_LATTICE)
     at = dk_sub (at, c->low);
   cell.x = (int32_t) at.x;
   cell.y = (int32_t) at.y;
-  cell.z = c->rule == DK_CELLS_PILLARS ? 0 : (int32_t) at.z;
-  if (c->rule == DK_CELLS_PILLARS) {
+  cell.z = rule == DK_CELLS_PILLARS ? 0 : (int32_t) at.z;
+  if (rule == DK_CELLS_PILLARS) {
     cell.x = DK_MIN (cell.x, (int32_t) c->size[0] - 1);
     cell.y = DK_MIN (cell.y, (int32_t) c->size[1] - 1);
   }
   return cell;
+}
+
+DK_DEVICE DkCell
+dk_cell_of (const DkCells *c, DkVec3 p)
+{
+  return dk_cell_by_rule (c, c->rule, p);
 }
 
 DK_DEVICE bool
@@ -130,12 +155,36 @@ typedef struct {
   bool is_earliest; /* perhaps */
 } DkInsertion;
 
+DK_DEVICE uint32_t
+dk_cell_hash (DkCell cell)
+{
+  return dk_hash ((uint32_t) cell.x * 0x9e3779b1u + (uint32_t) cell.y * 0x85ebca77u +
+                  (uint32_t) cell.z * 0xc2b2ae3du);
+}
+
+DK_DEVICE uint32_t
+dk_cells_key (const DkCells *c, DkCell cell)
+{
+  uint32_t x = (uint32_t) cell.x, y = (uint32_t) cell.y, z = (uint32_t) cell.z;
+
+  return cell.x == DK_NO_CELL ? DK_NONE
+         : c->dense           ? (x * c->size[1] + y) * c->size[2] + z
+                              : dk_cell_hash (cell);
+}
+
+/* Where the search for a key's slot begins. */
+DK_DEVICE uint32_t
+dk_cells_home (const DkCells *c, uint32_t key)
+{
+  return c->dense ? key : (uint32_t) ((uint64_t) key * c->table_size >> 32);
+}
+
 DK_DEVICE void
 dk_cells_claim (const DkCells *c, uint32_t point, uint32_t key, DkInsertion *in)
 {
   uint32_t entry = 0;
 
-  in->slot = c->dense ? key : (uint32_t) ((uint64_t) key * c->table_size >> 32);
+  in->slot = dk_cells_home (c, key);
   for (; !c->dense; in->slot = in->slot + 1 == c->table_size ? 0 : in->slot + 1) {
     uint32_t *first = &dk_cells_slot (c, in->slot)->first;
 
@@ -156,10 +205,7 @@ dk_cells_claim (const DkCells *c, uint32_t point, uint32_t key, DkInsertion *in)
 DK_DEVICE DkInsertion
 dk_cells_insert (const DkCells *c, uint32_t i, uint32_t n, DkCell cell)
 {
-  uint32_t x = (uint32_t) cell.x, y = (uint32_t) cell.y, z = (uint32_t) cell.z;
-  uint32_t key = cell.x == DK_NO_CELL ? DK_NONE
-                 : c->dense           ? (x * c->size[1] + y) * c->size[2] + z
-                            : dk_hash (x * 0x9e3779b1u + y * 0x85ebca77u + z * 0xc2b2ae3du);
+  uint32_t key = dk_cells_key (c, cell);
   DkInsertion in = { cell, DK_NONE, dk_peers (i, n, key), false };
 
   if (!c->dense) {
@@ -172,6 +218,14 @@ dk_cells_insert (const DkCells *c, uint32_t i, uint32_t n, DkCell cell)
   in.slot = dk_peers_first (in.peers, in.slot);
   return in;
 }
+
+#ifndef __CUDACC__
+static inline DkRows
+dk_cells_batches (const DkCells *c)
+{
+  return dk_rows (DK_DIV_UP (dk_rows_count (c->points), DK_BATCH));
+}
+#endif
 
 DK_DEVICE uint32_t
 dk_cells_voxel_of (const DkCells *c, uint32_t point)

@@ -62,6 +62,34 @@ exponent_of (double value)
     for (uint32_t k = 0; (k) < (a)->p.averaged[column##_number].width; (k)++, (index)++) \
       for (const DkColumn *column = &(a)->p.averaged[column##_number]; column; (column) = NULL)
 
+DK_DEVICE ValueSum *
+value_sum (const Args *a, uint32_t voxel, uint32_t index)
+{
+  return &a->value_sums[(size_t) voxel * a->n_values + index];
+}
+
+DK_DEVICE double
+value_of (const DkColumn *column, uint32_t point, uint32_t k)
+{
+  return dk_element_load (column->in, column->type, (size_t) point * column->width + k);
+}
+
+DK_DEVICE int64_t
+steps_of (const DkColumn *column, const ValueSum *sum, double value)
+{
+  return value != 0 && sum->exponent != NOT_FINITE
+             ? (int64_t) times_power_of_two (value, value_shift (column, sum))
+             : 0;
+}
+
+DK_DEVICE void
+raise_exponent (ValueSum *sum, uint32_t exponent)
+{
+  if (exponent > 0 && exponent > dk_atomic_load (&sum->exponent))
+    dk_atomic_max (&sum->exponent, exponent);
+}
+
+#ifdef __CUDACC__
 /* Also finds each voxel's largest values, and leaves the point's voxel in place of its slot. */
 DK_DEVICE void
 add_offset (const Args *a, uint32_t i)
@@ -82,16 +110,9 @@ add_offset (const Args *a, uint32_t i)
   for (int axis = 0; axis < 3; axis++)
     if (offset[axis] != 0 && dk_peers_leads (peers))
       dk_atomic_add64 (&a->offset_sums[4 * (size_t) voxel + axis], offset[axis]);
-  EACH_VALUE (column, k, index, a) {
-    uint32_t *largest = &a->value_sums[(size_t) voxel * a->n_values + index].exponent;
-    uint32_t exponent = needs_exponent (column->type)
-                            ? exponent_of (dk_element_load (column->in, column->type,
-                                                            (size_t) i * column->width + k))
-                            : 0;
-
-    if (exponent > 0 && exponent > dk_atomic_load (largest))
-      dk_atomic_max (largest, exponent);
-  }
+  EACH_VALUE (column, k, index, a)
+    if (needs_exponent (column->type))
+      raise_exponent (value_sum (a, voxel, index), exponent_of (value_of (column, i, k)));
 }
 DK_KERNEL (add_offset, Args)
 
@@ -103,11 +124,9 @@ add_values (const Args *a, uint32_t i)
       dk_peers (i, dk_rows_count (a->cells.points), voxel == DK_NONE ? ~(i % 32) : voxel);
 
   EACH_VALUE (column, k, index, a) {
-    ValueSum *sum = voxel == DK_NONE ? NULL : &a->value_sums[(size_t) voxel * a->n_values + index];
-    double value = dk_element_load (column->in, column->type, (size_t) i * column->width + k);
-    int64_t steps = sum && value != 0 && sum->exponent != NOT_FINITE
-                        ? (int64_t) times_power_of_two (value, value_shift (column, sum))
-                        : 0;
+    ValueSum *sum = voxel == DK_NONE ? NULL : value_sum (a, voxel, index);
+    double value = value_of (column, i, k);
+    int64_t steps = sum ? steps_of (column, sum, value) : 0;
 
     dk_peers_sum (peers, &steps, 1);
     if (steps != 0 && dk_peers_leads (peers))
@@ -115,6 +134,169 @@ add_values (const Args *a, uint32_t i)
   }
 }
 DK_KERNEL (add_values, Args)
+
+static void
+add_points (DkStream *stream, const Args *a)
+{
+  if (a->p.centroid)
+    DK_FOR (stream, add_offset, a->cells.points, a);
+  if (a->n_values)
+    DK_FOR (stream, add_values, a->cells.points, a);
+}
+#else
+/* The same sums, first over the groups of a batch. */
+typedef struct {
+  const DkBatch *batch;
+  uint32_t begin;
+  uint32_t voxels[DK_BATCH];
+  bool is_whole[DK_BATCH]; /* its voxel has no other */
+} Groups;
+
+DK_DEVICE void
+find_groups (const DkCells *c, uint32_t number, Groups *groups)
+{
+  const DkBatch *batch = groups->batch = &c->batches[number];
+
+  groups->begin = number * DK_BATCH;
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    groups->voxels[g] = batch->slots[g] == DK_NONE ? DK_NONE : c->voxel_of_slot[batch->slots[g]];
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    groups->is_whole[g] =
+        groups->voxels[g] != DK_NONE && c->voxels[groups->voxels[g]].count == batch->counts[g];
+}
+
+/* Adds @n sums of group @g to those of its voxel. */
+DK_DEVICE void
+hand_in (const Groups *groups, uint32_t g, const int64_t *sums, uint32_t n, int64_t *totals)
+{
+  for (uint32_t i = 0; i < n; i++) {
+    if (groups->is_whole[g])
+      totals[i] = sums[i];
+    else
+      dk_atomic_add64 (&totals[i], sums[i]);
+  }
+}
+
+DK_DEVICE void
+add_offsets (const Args *a, const Groups *groups)
+{
+  const DkCells *c = &a->cells;
+  const DkBatch *batch = groups->batch;
+  struct {
+    DkVec3 first;
+    int64_t sums[3];
+  } of[DK_BATCH];
+
+  for (uint32_t g = 0; g < batch->n_groups; g++) {
+    uint32_t voxel = groups->voxels[g];
+
+    of[g].first = voxel == DK_NONE ? dk_vec3 (NAN, 0, 0) : c->positions[c->voxels[voxel].first];
+    memset (of[g].sums, 0, sizeof of[g].sums);
+  }
+  for (uint32_t i = 0; i < batch->n_points; i++) {
+    uint32_t g = batch->group_of[i];
+    int64_t offset[3];
+
+    if (isnan (of[g].first.x))
+      continue;
+    dk_cells_offset (c, c->positions[groups->begin + i], of[g].first, offset);
+    for (int axis = 0; axis < 3; axis++)
+      of[g].sums[axis] += offset[axis];
+  }
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    if (groups->voxels[g] != DK_NONE)
+      hand_in (groups, g, of[g].sums, 3, a->offset_sums + 4 * (size_t) groups->voxels[g]);
+}
+
+DK_DEVICE void
+find_exponents (const Args *a, const Groups *groups, const DkColumn *column, uint32_t k,
+                uint32_t index)
+{
+  const DkBatch *batch = groups->batch;
+  uint32_t largest[DK_BATCH];
+
+  memset (largest, 0, batch->n_groups * sizeof *largest);
+  for (uint32_t i = 0; i < batch->n_points; i++) {
+    uint32_t g = batch->group_of[i],
+             exponent = exponent_of (value_of (column, groups->begin + i, k));
+
+    largest[g] = DK_MAX (largest[g], exponent);
+  }
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    if (groups->voxels[g] != DK_NONE)
+      raise_exponent (value_sum (a, groups->voxels[g], index), largest[g]);
+}
+
+DK_DEVICE void
+add_element (const Args *a, const Groups *groups, const DkColumn *column, uint32_t k,
+             uint32_t index)
+{
+  const DkBatch *batch = groups->batch;
+  int64_t sums[DK_BATCH];
+
+  memset (sums, 0, batch->n_groups * sizeof *sums);
+  if (column->type == DK_U8) {
+    const uint8_t *bytes =
+        (const uint8_t *) column->in + (size_t) groups->begin * column->width + k;
+
+    for (size_t i = 0; i < batch->n_points; i++)
+      sums[batch->group_of[i]] += bytes[i * column->width];
+  } else {
+    for (uint32_t i = 0; i < batch->n_points; i++) {
+      uint32_t g = batch->group_of[i], voxel = groups->voxels[g];
+
+      if (voxel != DK_NONE)
+        sums[g] +=
+            steps_of (column, value_sum (a, voxel, index), value_of (column, groups->begin + i, k));
+    }
+  }
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    if (groups->voxels[g] != DK_NONE)
+      hand_in (groups, g, &sums[g], 1, &value_sum (a, groups->voxels[g], index)->sum);
+}
+
+/* All but the values that need exponents, of which it finds those. */
+DK_DEVICE void
+add_batch (const Args *a, uint32_t number)
+{
+  Groups groups;
+
+  find_groups (&a->cells, number, &groups);
+  add_offsets (a, &groups);
+  EACH_VALUE (column, k, index, a) {
+    if (needs_exponent (column->type))
+      find_exponents (a, &groups, column, k, index);
+    else
+      add_element (a, &groups, column, k, index);
+  }
+}
+DK_CPU_KERNEL (add_batch, Args, 1)
+
+DK_DEVICE void
+add_scaled_values (const Args *a, uint32_t number)
+{
+  Groups groups;
+
+  find_groups (&a->cells, number, &groups);
+  EACH_VALUE (column, k, index, a)
+    if (needs_exponent (column->type))
+      add_element (a, &groups, column, k, index);
+}
+DK_CPU_KERNEL (add_scaled_values, Args, 1)
+
+static void
+add_points (DkStream *stream, const Args *a)
+{
+  bool any_scaled = false;
+
+  for (uint32_t i = 0; i < a->p.n_averaged; i++)
+    any_scaled |= needs_exponent (a->p.averaged[i].type);
+  if (a->p.centroid)
+    DK_FOR (stream, add_batch, dk_cells_batches (&a->cells), a);
+  if (any_scaled)
+    DK_FOR (stream, add_scaled_values, dk_cells_batches (&a->cells), a);
+}
+#endif
 
 DK_DEVICE void
 store_coords (const DkThinParams *p, size_t voxel, DkCell cell)
@@ -154,7 +336,7 @@ finish_voxel (const Args *a, uint32_t voxel)
 
   EACH_VALUE (column, k, index, a) {
     const ValueSum zero = { 0, 0 };
-    ValueSum *stored = &a->value_sums[(size_t) voxel * a->n_values + index], sum = *stored;
+    ValueSum *stored = value_sum (a, voxel, index), sum = *stored;
     double mean = sum.exponent == NOT_FINITE ? NAN
                   : sum.sum == 0             ? 0
                                              : times_power_of_two ((double) sum.sum / head.count,
@@ -193,10 +375,7 @@ DK_FN (voxelize_thin) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
          voxels = { a.cells.max_voxels, a.cells.n_kept };
 
   DK_FN (cells_group) (stream, &a.cells);
-  if (thin->centroid)
-    DK_FOR (stream, add_offset, params->points, &a);
-  if (a.n_values)
-    DK_FOR (stream, add_values, params->points, &a);
+  add_points (stream, &a);
   DK_FOR (stream, finish_voxel, items, &a);
   for (uint32_t i = 0; i < thin->n_copied; i++) {
     a.copied = thin->copied[i];
