@@ -11,6 +11,8 @@
 #define SLACK 64
 /* Small lists leave more of a multiprocessor's memory to its cache. */
 #define FEW_NEIGHBORS 64
+/* How much the squared reach of a neighbourhood is expected to grow, at most, to the next. */
+#define GUESS_MARGIN 1.5f
 /* Adding this leaves a float of up to 2^22, rounded, in the low bits. */
 #define ROUNDER 0x1.8p23f
 
@@ -36,13 +38,13 @@ key_of (uint32_t distance, uint32_t row)
 }
 
 DK_DEVICE bool
-is_within (const List *list, uint32_t distance, uint32_t row)
+is_within (uint64_t bound, uint32_t distance, uint32_t row)
 {
 #ifdef __CUDACC__
-  return key_of (distance, row) <= list->bound;
+  return key_of (distance, row) <= bound;
 #else
   /* In 32 bits, for vectors. */
-  return distance < (uint32_t) (list->bound >> 32) + (row <= (uint32_t) list->bound);
+  return distance < (uint32_t) (bound >> 32) + (row <= (uint32_t) bound);
 #endif
 }
 
@@ -105,7 +107,7 @@ draw_in (List *list, uint32_t spare)
 
     DK_ROLLED
     DK_EACH_LANE (i, n)
-      count += key_of (list->distances[i], list->rows[i]) <= middle;
+      count += is_within (middle, list->distances[i], list->rows[i]);
     count = dk_team_sum (count);
     if (count < list->k) {
       low = middle + 1;
@@ -123,7 +125,8 @@ draw_in (List *list, uint32_t spare)
 
     dk_team_sync ();
     uint32_t place = dk_team_place (stays, &kept);
-    if (stays) {
+    /* A lone lane writes over what doesn't stay, which is quicker than a branch. */
+    if (stays || DK_TEAM_LANES == 1) {
       list->distances[place] = distance;
       list->rows[place] = row;
     }
@@ -139,7 +142,7 @@ visit_leaf (List *list, const DkLeaf *leaf)
   DK_EACH_SHARE (i, own, DK_FANOUT) {
     distances[own] = squared_length (leaf->at[0][i] - list->query.x, leaf->at[1][i] - list->query.y,
                                      leaf->at[2][i] - list->query.z);
-    within |= dk_team_bit (i, is_within (list, distances[own], leaf->rows[i]));
+    within |= dk_team_bit (i, is_within (list->bound, distances[own], leaf->rows[i]));
   }
   DK_EACH_BIT (i, own, place, within) {
     list->distances[list->n + place] = distances[own];
@@ -167,7 +170,7 @@ open_node (const List *list, const DkNode *node, uint32_t skipped, uint32_t wait
       off[axis] = dk_minf (dk_maxf (x, node->low[axis][i]), node->high[axis][i]) - x;
     }
     uint32_t distance = squared_length (off[0], off[1], off[2]);
-    waiting[own] = (is_within (list, distance, node->first_rows[i]) & (i != skipped))
+    waiting[own] = (is_within (list->bound, distance, node->first_rows[i]) & (i != skipped))
                        ? (distance & ~CHILD_BITS) | i
                        : NONE;
   }
@@ -316,7 +319,16 @@ write_distance_sum (const DkSearch *s, const List *list, uint32_t query)
 }
 
 DK_DEVICE void
-search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows)
+gather (const DkTree *tree, List *list, uint32_t own_leaf)
+{
+  if (own_leaf != NONE)
+    visit_leaf (list, &tree->leaves[own_leaf]);
+  walk (tree, list, 0, own_leaf);
+}
+
+/* With @guess, tries that bound first, and leaves there one for a query nearby. */
+DK_DEVICE void
+search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint32_t *guess)
 {
   const DkSearch *s = &a->s;
   uint32_t query = item, own_leaf = s->queries ? NONE : item / DK_FANOUT;
@@ -331,10 +343,13 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows)
     list.query = dk_vec3 (leaf->at[0][i], leaf->at[1][i], leaf->at[2][i]);
     query = leaf->rows[i];
   }
-  if (dk_is_finite (list.query)) {
-    if (own_leaf != NONE)
-      visit_leaf (&list, &a->tree.leaves[own_leaf]);
-    walk (&a->tree, &list, 0, own_leaf);
+  for (bool again = dk_is_finite (list.query), guessing = guess && *guess < a->radius2; again;
+       guessing = false) {
+    list.n = 0;
+    list.bound = key_of (guessing ? *guess : a->radius2, NONE - 1);
+    list.limit = guessing ? s->k + SLACK - DK_FANOUT : s->k;
+    gather (&a->tree, &list, own_leaf);
+    again = guessing && list.n < s->k;
   }
 
   /* Sorting picks the first k by itself. */
@@ -342,6 +357,8 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows)
   if (list.n > s->k + spare && (s->neighbors || s->moments || s->distance_sums))
     draw_in (&list, spare);
   dk_team_sync ();
+  if (guess)
+    *guess = list.n < s->k ? NONE : dk_float_bits (dk_bits_float (farthest (&list)) * GUESS_MARGIN);
   if (s->counts && dk_team_leads ())
     s->counts[query] = DK_MIN (list.n, s->k);
   if (s->neighbors)
@@ -353,6 +370,7 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows)
   dk_team_sync ();
 }
 
+#ifdef __CUDACC__
 #define DEFINE_SEARCH(name, most)                                                           \
   typedef struct __attribute__ ((aligned (16))) {                                           \
     uint32_t distances[DK_ROUND_UP (most, 4) + SLACK], rows[DK_ROUND_UP (most, 4) + SLACK]; \
@@ -360,12 +378,25 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows)
   DK_DEVICE void name (const Args *a, uint32_t item)                                        \
   {                                                                                         \
     DK_TEAM_SHARED (name##_memory, shared);                                                 \
-    search (a, item, shared->distances, shared->rows);                                      \
+    search (a, item, shared->distances, shared->rows, NULL);                                \
   }                                                                                         \
   DK_TEAM_KERNEL (name, Args)
 
 DEFINE_SEARCH (search_few, FEW_NEIGHBORS)
 DEFINE_SEARCH (search_many, DK_MAX_NEIGHBORS)
+#else
+/* A thread takes queries one after another, and so can learn from each how far to look. */
+DK_CPU_VARIANTS static void
+search_in_turn (const void *args, uint32_t begin, uint32_t end)
+{
+  const Args a = *(const Args *) args;
+  uint32_t distances[DK_MAX_NEIGHBORS + 1 + SLACK], rows[DK_MAX_NEIGHBORS + 1 + SLACK],
+      guess = NONE;
+
+  for (uint32_t item = begin; item < end; item++)
+    search (&a, item, distances, rows, &guess);
+}
+#endif
 
 void
 DK_FN (index_search) (DkStream *stream, const DkPointIndex *index, const DkSearch *s)
@@ -374,8 +405,12 @@ DK_FN (index_search) (DkStream *stream, const DkPointIndex *index, const DkSearc
   Args a = { index->tree, *s, dk_float_bits (radius_m * radius_m) };
   DkRows queries = s->queries ? s->n_queries : dk_rows (index->tree.n_points);
 
+#ifdef __CUDACC__
   if (s->k <= FEW_NEIGHBORS)
     DK_FOR (stream, search_few, queries, &a);
   else
     DK_FOR (stream, search_many, queries, &a);
+#else
+  dk_cpu_launch (stream, search_in_turn, &a, queries, DK_FANOUT);
+#endif
 }
