@@ -5,6 +5,9 @@
 
 #define MAX_COLUMNS 4096
 
+const gdouble gst_depth_powers_of_ten[] = { 1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                            1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15 };
+
 static const struct {
   const gchar *array;
   gsize width;
@@ -100,6 +103,50 @@ gst_depth_column_store (const GstDepthColumn *column, gsize row, guint8 *to)
   return mempcpy (to, &converted, size);
 }
 
+/* Appends @digits with a point before the last @decimals, and without zeros at the end of those. */
+static void
+append_decimal (GString *text, gboolean negative, guint64 digits, gint decimals)
+{
+  gchar letters[24], *end = letters + sizeof letters, *at = end;
+
+  for (; decimals > 0 && digits % 10 == 0; decimals--)
+    digits /= 10;
+  for (gint place = 0; digits > 0 || place <= decimals; place++, digits /= 10) {
+    if (place == decimals && place > 0)
+      *--at = '.';
+    *--at = (gchar) ('0' + digits % 10);
+  }
+  if (negative)
+    *--at = '-';
+  g_string_append_len (text, at, end - at);
+}
+
+/* As %.7g if that reads back exactly, and otherwise as %.9g. */
+static void
+append_float (GString *text, gfloat value)
+{
+  gdouble size = fabsf (value);
+  gchar letters[G_ASCII_DTOSTR_BUF_SIZE];
+
+  /* Here %g has no exponent, and a float times the power of ten is exact in a double. That spares
+   * most numbers printf(), which takes ten times as long. */
+  if (size >= 1e-4 && size < 1e6) {
+    gint decimals = 1;
+
+    while (size * gst_depth_powers_of_ten[decimals] < 1e6)
+      decimals++;
+    gdouble scale = gst_depth_powers_of_ten[decimals];
+    decimals += (gfloat) (rint (size * scale) / scale) == size ? 0 : 2;
+    append_decimal (text, value < 0, (guint64) rint (size * gst_depth_powers_of_ten[decimals]),
+                    decimals);
+    return;
+  }
+  g_ascii_formatd (letters, sizeof letters, "%.7g", value);
+  if ((gfloat) g_ascii_strtod (letters, NULL) != value)
+    g_ascii_formatd (letters, sizeof letters, "%.9g", value);
+  g_string_append (text, letters);
+}
+
 void
 gst_depth_column_print (const GstDepthColumn *column, gsize row, const gchar *not_finite,
                         GString *text)
@@ -107,7 +154,6 @@ gst_depth_column_print (const GstDepthColumn *column, gsize row, const gchar *no
   const GstDepthArray *array = column->array;
   gsize i = row * column->width + column->element;
   gdouble value = value_of (column, row);
-  gchar digits[G_ASCII_DTOSTR_BUF_SIZE];
 
   if (!isfinite (value)) {
     g_string_append (text, not_finite      ? not_finite
@@ -118,11 +164,10 @@ gst_depth_column_print (const GstDepthColumn *column, gsize row, const gchar *no
     g_string_append_printf (text, "%" G_GINT64_FORMAT, ((const gint64 *) array->data)[i]);
   } else if (array->type == DK_U64) {
     g_string_append_printf (text, "%" G_GUINT64_FORMAT, ((const guint64 *) array->data)[i]);
+  } else if (fabs (value) < (column->stored_as == DK_F32 ? 1e7 : 1e15) && value == trunc (value)) {
+    append_decimal (text, signbit (value), (guint64) fabs (value), 0);
   } else if (column->stored_as == DK_F32) {
-    if ((gfloat) g_ascii_strtod (g_ascii_formatd (digits, sizeof digits, "%.7g", value), NULL) !=
-        value)
-      g_ascii_formatd (digits, sizeof digits, "%.9g", value);
-    g_string_append (text, digits);
+    append_float (text, (gfloat) value);
   } else {
     /* Beside an origin, digits below a micrometre are only the float's rounding. */
     value = array->type == DK_F32 ? round (value * 1e6) / 1e6 : value;

@@ -20,6 +20,9 @@ typedef struct {
  * before its name. */
 GArray *gst_depth_columns_of (const GstDepthFrame *cloud, const gchar *reserved, GError **error);
 
+/* Those that a double holds exactly, as far as anyone needs them. */
+extern const gdouble gst_depth_powers_of_ten[16];
+
 /* Returns what follows the value. */
 guint8 *gst_depth_column_store (const GstDepthColumn *column, gsize row, guint8 *to);
 /* With as few digits as read back exactly. @not_finite may be NULL, for nan and inf. */

@@ -43,8 +43,11 @@ gst_depth_table_encode (const GstDepthFrame *cloud, GstClockTime time, gchar **c
     g_string_append (text, seconds);
     for (guint i = 0; i < list->len; i++) {
       g_string_append_c (text, ',');
-      if (!csv_header)
-        g_string_append_printf (text, "\"%s\":", columns[i].name);
+      if (!csv_header) {
+        g_string_append_c (text, '"');
+        g_string_append (text, columns[i].name);
+        g_string_append (text, "\":");
+      }
       gst_depth_column_print (&columns[i], row, missing, text);
     }
     g_string_append (text, csv_header ? "\n" : "}\n");

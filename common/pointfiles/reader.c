@@ -1,5 +1,6 @@
 /* A file's text and its records. */
 #include "reader.h"
+#include "common/columns.h"
 #include "common/text.h"
 #include "kernels/element.h"
 
@@ -100,6 +101,31 @@ gst_depth_file_allocate (GstDepthPointFile *file, gsize least_bytes_each, GError
   return TRUE;
 }
 
+/* g_ascii_strtod(), but several times as fast for up to 15 digits without an exponent. Those and
+ * the power of ten are exact in doubles, so their quotient is rounded correctly. */
+static gdouble
+parse_number (gchar *word, gchar **end)
+{
+  gchar *at = word + (*word == '-'), *point = NULL;
+  guint64 digits = 0;
+  guint n_digits = 0;
+
+  for (; g_ascii_isdigit (*at) || (*at == '.' && !point); at++) {
+    if (*at == '.') {
+      point = at;
+    } else {
+      digits = digits * 10 + (*at - '0');
+      n_digits++;
+    }
+  }
+  if (*at || n_digits == 0 || n_digits >= G_N_ELEMENTS (gst_depth_powers_of_ten))
+    return g_ascii_strtod (word, end);
+
+  gdouble size = (gdouble) digits / gst_depth_powers_of_ten[point ? at - point - 1 : 0];
+  *end = at;
+  return *word == '-' ? -size : size;
+}
+
 gboolean
 gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField *field, guint8 **to,
                             GError **error)
@@ -110,7 +136,7 @@ gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField *field, 
   if (!gst_depth_span_word (line, word))
     return gst_depth_fail_input (error, "%s is missing", field->name);
 
-  gdouble number = g_ascii_strtod (word, &end);
+  gdouble number = parse_number (word, &end);
   gboolean ok = !*end;
   if ((field->type == DK_I64 || field->type == DK_U64) && !strpbrk (word, ".eExX")) {
     errno = 0;

@@ -97,6 +97,47 @@ TEST (encode, jsonl_has_a_line_for_each_point)
                    "\"point_time\":7}\n");
 }
 
+/* Of any size, halfway between two decimals, whole, and beside a power of ten. */
+static gfloat
+awkward_float (GRand *random, guint kind)
+{
+  gdouble power = pow (10, g_rand_int_range (random, -6, 9)),
+          sign = g_rand_boolean (random) ? 1 : -1;
+
+  return (gfloat) (sign * (kind == 0   ? g_rand_double (random) * power
+                           : kind == 1 ? ldexp (g_rand_int_range (random, 0, 1 << 14),
+                                                -g_rand_int_range (random, 0, 16))
+                                       : power * (1 + g_rand_int_range (random, -9, 9) * 0x1p-24)));
+}
+
+TEST (encode, floats_are_written_as_printf_does_and_read_back_exactly)
+{
+  const guint n = 30000;
+  GRand *random = test_random (1);
+  gfloat *values = scratch_array (gfloat, 3 * n);
+  g_autoptr (GString) expected = g_string_new (NULL);
+
+  for (guint i = 0; i < 3 * n; i++) {
+    gchar digits[G_ASCII_DTOSTR_BUF_SIZE];
+
+    values[i] = awkward_float (random, i % 3);
+    g_ascii_formatd (digits, sizeof digits, "%.7g", values[i]);
+    if ((gfloat) g_ascii_strtod (digits, NULL) != values[i])
+      g_ascii_formatd (digits, sizeof digits, "%.9g", values[i]);
+    g_string_append_printf (expected, "%s%c", digits, i % 3 < 2 ? ' ' : '\n');
+  }
+  Run *writer = run_start (IN "! pointcloudenc format=ply encoding=ascii !" OUT);
+  run_push (writer, "in", POINTS, make_cloud (n, (TestArray[]){ POSITIONS (values), { 0 } }), 0);
+  const gchar *file = pull_text (writer), *path = temp_path ("floats.ply");
+  g_assert_true (g_str_has_suffix (file, expected->str));
+
+  g_assert_true (g_file_set_contents (path, file, -1, NULL));
+  const GstDepthFrame *read =
+      run_pull_frame (run_start (text ("filesrc location=%s ! pointclouddec !" OUT, path)), "out");
+  g_assert_cmpmem (positions_of (read), rows_of (read, "position") * sizeof (gfloat[3]), values,
+                   n * sizeof (gfloat[3]));
+}
+
 TEST (encode, a_table_can_be_read_while_it_is_written)
 {
   const gchar *path = temp_path ("found.csv");
