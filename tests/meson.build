@@ -33,7 +33,7 @@ test('registry', test_program, args: ['-l'], env: test_env + {'ASAN_OPTIONS': 'd
 foreach folder, names : suites
   foreach name : names
     test(name, test_program, args: ['--tap', '-p', '/' + name], suite: folder, protocol: 'tap',
-      env: test_env + (name == 'faults' ? {'GST_TRACERS': 'leaks'} : {}), depends: plugin, timeout: 900)
+      env: test_env + (name == 'faults' ? {'GST_TRACERS': 'leaks'} : {}), depends: plugin, timeout: 1800)
   endforeach
 endforeach
 

@@ -25,6 +25,17 @@ free_run (gpointer data)
   g_free (run);
 }
 
+/* GStreamer 1.22's parser keeps a reference to a pad that exists from the start, for each
+ * `pad::property` that it sets. That leak would hide one of ours. */
+static void
+mend_parser_leak (GstElement *element)
+{
+  for (GList *link = element->sinkpads; link && is_ours (element); link = link->next)
+    while (GST_PAD_TEMPLATE_PRESENCE (GST_PAD_PAD_TEMPLATE (link->data)) == GST_PAD_ALWAYS &&
+           GST_OBJECT_REFCOUNT_VALUE (link->data) > 1)
+      gst_object_unref (link->data);
+}
+
 static GstElement *
 parse (const gchar *description)
 {
@@ -33,6 +44,9 @@ parse (const gchar *description)
       gst_parse_launch_full (description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
 
   g_assert_no_error (error);
+  if (GST_IS_BIN (pipeline))
+    for (GList *child = GST_BIN_CHILDREN (pipeline); child; child = child->next)
+      mend_parser_leak (child->data);
   return gst_object_ref_sink (pipeline);
 }
 
