@@ -126,3 +126,24 @@ def scan(sandbox):
         sandbox,
         "depthtestsrc num-buffers=1 ! cudadeproject ! pointcloudenc ! filesink location=scan.ply",
     )
+
+
+@stands_in("recording.mkv")
+def kinect_recording(sandbox):
+    """YUY2 has two bytes a pixel, as the depth track has."""
+    camera = {**LENS, "height": 576}
+    (sandbox.folder / "calibration.json").write_text(json.dumps({"cameras": [camera]}))
+    track = (
+        f"videotestsrc num-buffers={FRAMES} ! "
+        "video/x-raw,format=YUY2,width=640,height=576 ! queue ! mux."
+    )
+    launch(sandbox, f"matroskamux name=mux ! filesink location=recording.mkv {track} {track}")
+
+
+@stands_in("motion_rig.json")
+def benchmark_camera(sandbox):
+    camera = {**LENS, "width": 7680, "height": 4320}
+    (sandbox.folder / "motion_rig.json").write_text(json.dumps({"cameras": [camera]}))
+    frames = numpy.zeros((2, 4320, 7680), numpy.uint8)
+    frames[1, :100, :100] = 255
+    frames.tofile(sandbox.folder / "motion_discs-0.1_cam0.gray8")

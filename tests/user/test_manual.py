@@ -35,6 +35,9 @@ COMMANDS = {
         '$(pkg-config --cflags gstreamer-depth-1.0 gstreamer-app-1.0) <<<"$0"',
     ],
 }
+# Its own process namespace ends the block's endless pipelines when the check is over.
+ALONE = ["unshare", "--net", "--pid", "--fork", "--kill-child"]
+UNTIL = 'ip link set lo up; bash -c "$0" >output & until eval "$1"; do sleep 0.2; done'
 
 
 @dataclass
@@ -68,9 +71,11 @@ def pages():
 
 def skip_if_it_cannot_run(mark, code):
     verb, *words = mark.replace(",", "").split() or ["run"]
-    assert verb in ("run", "skip", "needs", "background"), f"unknown mark: {mark}"
+    assert verb in ("run", "skip", "needs", "background", "network"), f"unknown mark: {mark}"
     if verb == "skip":
         pytest.skip(" ".join(words))
+    if verb == "network" and subprocess.run([*ALONE, "true"], check=False).returncode:
+        pytest.skip("needs the right to make namespaces")
     for element in words if verb == "needs" else []:
         if subprocess.run(["gst-inspect-1.0", "--exists", element], check=False).returncode:
             pytest.skip(f"needs the element {element}")
@@ -86,6 +91,9 @@ def test_block(path, language, mark, code, pages, tmp_path):
     page = pages[path]
     standins.provide(page.sandbox, code, page.made)
 
+    if mark.startswith("network"):
+        page.sandbox.run(*ALONE, *COMMANDS["sh"], UNTIL, code, mark.removeprefix("network, "))
+        return
     page.background.append(page.sandbox.start(*COMMANDS[language], code))
     if mark != "background":
         started, page.background = page.background, []
