@@ -282,6 +282,18 @@ wait_for_autopluggers (GstDepthAggregator *self)
   return FALSE;
 }
 
+/* Whoever takes the output may wait for it, and meanwhile the bus would be idle. */
+static void
+upload_next_set (GstDepthAggregator *self, GPtrArray *pads)
+{
+  for (guint i = 0; i < pads->len && self->engine.compute.is_cuda; i++) {
+    g_autoptr (GstBuffer) next = gst_aggregator_pad_peek_buffer (pads->pdata[i]);
+
+    if (next)
+      gst_depth_job_upload_early (self->engine.job, &PAD (pads->pdata[i])->inlet, next);
+  }
+}
+
 static GstFlowReturn
 aggregate (GstAggregator *base, gboolean timed_out)
 {
@@ -318,6 +330,7 @@ aggregate (GstAggregator *base, gboolean timed_out)
   for (guint i = 0; i < pads->len; i++)
     gst_depth_intake_release (pads->pdata[i]);
   if (output) {
+    upload_next_set (self, pads);
     flow = gst_aggregator_finish_buffer (base, output);
     gst_depth_job_settle (self->engine.job, &error);
   }

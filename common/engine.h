@@ -131,16 +131,21 @@ GstStateChangeReturn gst_depth_engine_change_state (
     GstDepthEngine *engine, GstStateChange transition, gpointer parent_class,
     gboolean (*configure) (gpointer element, GError **error), void (*stop) (gpointer element));
 
+typedef struct GstDepthUpload GstDepthUpload;
+
 /* What is kept for a sink pad. Zeroed to begin with. */
 typedef struct {
   GstCaps *caps;
   GstVideoInfo video;
   GstDepthAllocator *offered; /* under the engine's lock */
   GstDepthAllocator *bounce, *uploaded;
+  guint n_planes_uploaded; /* of a picture, by the last job */
+  GstDepthUpload *early;   /* or NULL */
 } GstDepthInlet;
 
 gboolean gst_depth_inlet_set_caps (GstDepthInlet *inlet, GstCaps *caps);
 gboolean gst_depth_inlet_check_caps (const GstDepthInlet *inlet, GError **error);
+void gst_depth_inlet_drop_early (GstDepthInlet *inlet);
 void gst_depth_inlet_clear (GstDepthInlet *inlet, GstDepthEngine *engine);
 
 /* Answers a context query, or on a sink pad an allocation query. On any thread. */

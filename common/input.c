@@ -11,6 +11,14 @@ typedef struct {
   gsize from, from_stride, to, to_stride, row_bytes, rows;
 } Piece;
 
+/* A picture that was sent to the device before its job began. */
+struct GstDepthUpload {
+  GstBuffer *buffer;
+  Piece planes[GST_VIDEO_MAX_PLANES];
+  guint n_planes;
+  GstMemory *memory;
+};
+
 static guint8 *
 read_resident (GstDepthJob *job, GstMemory *memory)
 {
@@ -64,6 +72,26 @@ bounce (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *
   return g_steal_pointer (&pinned);
 }
 
+static void
+start_upload (GstDepthJob *job, GstMemory *target, GstMemory *pinned, const Piece *pieces, guint n)
+{
+  DkStream *stream = gst_depth_job_stream (job, &job->engine->upload);
+
+  gst_depth_memory_begin_read (pinned, stream);
+  gst_depth_memory_begin_write (target, stream);
+  copy_pieces (stream, gst_depth_memory_data (target), gst_depth_memory_data (pinned), pieces, n);
+  DkFence *uploaded = dk_stream_fence (stream, FALSE);
+  gst_depth_memory_end_read (pinned, uploaded);
+  gst_depth_memory_end_write (target, uploaded);
+  dk_fence_clear (&uploaded);
+}
+
+static gboolean
+is_pinned (GstDepthJob *job, GstMemory *memory)
+{
+  return gst_depth_memory_is (memory, job->engine->device, DK_MEMORY_PINNED);
+}
+
 /* Returns @size bytes on the device that hold the pieces. */
 static guint8 *
 upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *pieces, guint n,
@@ -71,9 +99,7 @@ upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *
 {
   g_autoptr (GstMemory) target =
       gst_depth_job_acquire (job, &inlet->uploaded, DK_MEMORY_DEVICE, size, error);
-  g_autoptr (GstMemory) bounced = NULL;
   GstMemory *source = gst_depth_buffer_only_memory (buffer);
-  const Piece whole = { 0, size, 0, size, size, 1 };
   GstMapInfo map;
 
   if (!target)
@@ -83,24 +109,15 @@ upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *
       return NULL;
     copy_pieces (job->stream, gst_depth_memory_data (target), map.data, pieces, n);
     gst_buffer_unmap (buffer, &map);
-    return read_resident (job, target);
-  }
+  } else if (is_pinned (job, source)) {
+    start_upload (job, target, source, pieces, n);
+  } else {
+    g_autoptr (GstMemory) bounced = bounce (job, inlet, buffer, pieces, n, size, error);
 
-  if (!gst_depth_memory_is (source, job->engine->device, DK_MEMORY_PINNED)) {
-    if (!(bounced = bounce (job, inlet, buffer, pieces, n, size, error)))
+    if (!bounced)
       return NULL;
-    source = bounced;
-    pieces = &whole;
-    n = 1;
+    start_upload (job, target, bounced, &(Piece){ 0, size, 0, size, size, 1 }, 1);
   }
-  DkStream *stream = gst_depth_job_stream (job, &job->engine->upload);
-  gst_depth_memory_begin_read (source, stream);
-  gst_depth_memory_begin_write (target, stream);
-  copy_pieces (stream, gst_depth_memory_data (target), gst_depth_memory_data (source), pieces, n);
-  DkFence *uploaded = dk_stream_fence (stream, FALSE);
-  gst_depth_memory_end_read (source, uploaded);
-  gst_depth_memory_end_write (target, uploaded);
-  dk_fence_clear (&uploaded);
   return read_resident (job, target);
 }
 
@@ -168,6 +185,60 @@ plan_planes (const GstVideoInfo *video, GstBuffer *buffer, guint n, Piece *plane
   return TRUE;
 }
 
+void
+gst_depth_inlet_drop_early (GstDepthInlet *inlet)
+{
+  if (inlet->early) {
+    gst_buffer_unref (inlet->early->buffer);
+    gst_memory_unref (inlet->early->memory);
+  }
+  g_clear_pointer (&inlet->early, g_free);
+}
+
+void
+gst_depth_job_upload_early (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer)
+{
+  GstMemory *source = gst_depth_buffer_only_memory (buffer);
+  GstDepthUpload early = { .n_planes = inlet->n_planes_uploaded };
+  gsize size = 0;
+
+  inlet->n_planes_uploaded = 0;
+  if (inlet->early && inlet->early->buffer == buffer)
+    return;
+  gst_depth_inlet_drop_early (inlet);
+  if (early.n_planes == 0 || !is_pinned (job, source) ||
+      !plan_planes (&inlet->video, buffer, early.n_planes, early.planes, &size, NULL) ||
+      !(early.memory = gst_depth_job_acquire (job, &inlet->uploaded, DK_MEMORY_DEVICE, size, NULL)))
+    return;
+  start_upload (job, early.memory, source, early.planes, early.n_planes);
+  early.buffer = gst_buffer_ref (buffer);
+  inlet->early = g_memdup2 (&early, sizeof early);
+}
+
+static guint8 *
+upload_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const Piece *planes,
+               guint n, gsize size, GError **error)
+{
+  const GstDepthUpload *early = inlet->early;
+
+  inlet->n_planes_uploaded = n;
+  if (!early || early->buffer != buffer || early->n_planes != n ||
+      memcmp (early->planes, planes, n * sizeof *planes) != 0)
+    return upload (job, inlet, buffer, planes, n, size, error);
+
+  guint8 *data = read_resident (job, early->memory);
+  gst_depth_inlet_drop_early (inlet);
+  return data;
+}
+
+static gboolean
+is_aligned_plane (GstMemory *memory, const Piece *plane)
+{
+  return (((guintptr) gst_depth_memory_data (memory) + plane->from) | plane->from_stride) %
+             ROW_ALIGNMENT ==
+         0;
+}
+
 /* Returns memory on the device in which the first @n planes lie as the pieces' "from" says. */
 static guint8 *
 read_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, guint n, Piece *planes,
@@ -180,7 +251,8 @@ read_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, guint n,
 
   if (!plan_planes (&inlet->video, buffer, n, planes, &upload_size, error))
     return NULL;
-  if (gst_depth_memory_is (memory, device, DK_MEMORY_DEVICE))
+  if (gst_depth_memory_is (memory, device, DK_MEMORY_DEVICE) ||
+      (job->stream->crosses_bus && is_pinned (job, memory) && is_aligned_plane (memory, planes)))
     return read_resident (job, memory);
 
   if (gst_depth_cuda_memory_is_on (memory, device)) {
@@ -203,7 +275,7 @@ read_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, guint n,
     keep_mapped (job, buffer, &map, FALSE);
     return map.data;
   }
-  guint8 *uploaded = upload (job, inlet, buffer, planes, n, upload_size, error);
+  guint8 *uploaded = upload_planes (job, inlet, buffer, planes, n, upload_size, error);
   for (guint i = 0; i < n; i++)
     planes[i] = (Piece){ planes[i].to, planes[i].to_stride };
   return uploaded;

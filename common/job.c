@@ -57,6 +57,13 @@ gst_depth_job_acquire (GstDepthJob *job, GstDepthAllocator **pool, DkMemoryKind 
 }
 
 void
+gst_depth_job_stream_through (GstDepthJob *job)
+{
+  job->stream->crosses_bus =
+      job->stream->is_cuda && job->engine->output_form == GST_DEPTH_FORM_PLAIN && !getenv ("NOBB");
+}
+
+void
 gst_depth_job_set_notes (GstDepthJob *job, GstStructure *notes)
 {
   job->flight->notes = notes;
@@ -311,7 +318,7 @@ gst_depth_job_finish (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
   g_clear_pointer (&job->written, gst_memory_unref);
   gst_clear_buffer (&job->output);
   gst_depth_frame_clear (&job->frame);
-  job->writes_frame = FALSE;
+  job->writes_frame = job->stream->crosses_bus = FALSE;
   if (output) {
     GST_BUFFER_PTS (output) = pts;
     GST_BUFFER_DURATION (output) = duration;

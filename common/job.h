@@ -26,6 +26,11 @@ struct GstDepthJob {
   GstDepthFrame frame;
 };
 
+/* Says, before anything is read, that the operator will read one picture and write one uncounted
+ * array, each once and in whole cache lines. If that array is bound for the host, the GPU then
+ * works on host memory itself, so that both directions of the bus are busy at once. */
+void gst_depth_job_stream_through (GstDepthJob *job);
+
 /* The first component: luma, depth, or packed RGB. */
 gboolean gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    DkImage *image, GError **error);
@@ -79,6 +84,9 @@ GstDepthJob *gst_depth_job_begin (GstDepthEngine *engine, GError **error);
 /* Returns the output with these times; or NULL if *@error was set already or is set now. */
 GstBuffer *gst_depth_job_finish (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
                                  GError **error);
+/* After that, starts to upload the picture that an input has waiting, if the job uploaded its last
+ * one. Whatever is wrong with it is left for its own job to find. */
+void gst_depth_job_upload_early (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer);
 /* Gives borrowed CUDA memory back and posts the frame's message. If there is either, that waits. */
 gboolean gst_depth_job_settle (GstDepthJob *job, GError **error);
 

@@ -149,6 +149,7 @@ gst_depth_inlet_clear (GstDepthInlet *inlet, GstDepthEngine *engine)
   gst_clear_object (&inlet->offered);
   if (engine)
     g_mutex_unlock (&engine->lock);
+  gst_depth_inlet_drop_early (inlet);
   gst_clear_object (&inlet->bounce);
   gst_clear_object (&inlet->uploaded);
   gst_clear_caps (&inlet->caps);

@@ -5,22 +5,41 @@
 #include "safetensors.h"
 
 #define ARRAY_ALIGNMENT 256
+#define COUNTERS_BYTES (GST_DEPTH_MAX_COUNTERS * sizeof (guint32))
+
+/* Whether the operator writes straight into the plain file, behind room for its header. */
+static gboolean
+writes_in_place (GstDepthJob *job)
+{
+  return job->engine->output_form == GST_DEPTH_FORM_PLAIN &&
+         (!job->stream->is_cuda || job->stream->crosses_bus);
+}
 
 static GstMemory *
 own_memory (GstDepthJob *job, gsize size, GError **error)
 {
-  return gst_depth_job_acquire (job, &job->engine->resident, DK_MEMORY_DEVICE, size, error);
+  if (!job->stream->crosses_bus)
+    return gst_depth_job_acquire (job, &job->engine->resident, DK_MEMORY_DEVICE, size, error);
+
+  /* The host will write the header. */
+  GstMemory *pinned =
+      gst_depth_job_acquire (job, &job->engine->plain, DK_MEMORY_PINNED, size, error);
+  if (pinned)
+    gst_depth_memory_make_idle (pinned);
+  return pinned;
 }
 
 /* Takes @memory, which may be NULL, and whose first @size bytes are in one piece. */
 static guint8 *
 write_resident (GstDepthJob *job, GstMemory *memory, gsize size)
 {
+  gsize hosts = job->stream->crosses_bus ? COUNTERS_BYTES + job->header_room : 0;
+
   if (!(job->written = memory))
     return NULL;
 
   gst_depth_memory_begin_write (memory, job->stream);
-  dk_poison (job->stream, gst_depth_memory_data (memory), size);
+  dk_poison (job->stream, gst_depth_memory_data (memory) + hosts, size - hosts);
   gst_depth_job_start_clock (job);
   return gst_depth_memory_data (memory);
 }
@@ -45,15 +64,13 @@ take_slot (GstDepthEngine *engine)
 gboolean
 gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **error)
 {
-  /* On the CPU the operator writes straight into the plain file, behind room for its header. */
-  gboolean in_place = job->engine->output_form == GST_DEPTH_FORM_PLAIN && !job->stream->is_cuda;
   guint order[GST_DEPTH_MAX_ARRAYS];
   gsize offsets[GST_DEPTH_MAX_ARRAYS];
 
   if (!gst_depth_frame_validate (frame, error))
     return FALSE;
-  job->header_room = in_place ? gst_depth_safetensors_header_bound (frame) : 0;
-  gsize size = GST_DEPTH_MAX_COUNTERS * sizeof (guint32) + job->header_room;
+  job->header_room = writes_in_place (job) ? gst_depth_safetensors_header_bound (frame) : 0;
+  gsize size = COUNTERS_BYTES + job->header_room;
   GstDepthSlot *slot = take_slot (job->engine);
   gst_depth_safetensors_order (frame, order);
   for (guint i = 0; i < frame->n_arrays; i++) {
@@ -203,8 +220,7 @@ compact_in_place (GstDepthJob *job, const GString *header, const GstDepthArray *
                   guint n)
 {
   guint8 *base = gst_depth_memory_data (job->written);
-  guint8 *end = base + GST_DEPTH_MAX_COUNTERS * sizeof (guint32) + job->header_room,
-         *start = end - header->len;
+  guint8 *end = base + COUNTERS_BYTES + job->header_room, *start = end - header->len;
 
   g_assert (header->len <= job->header_room);
   memcpy (start, header->str, header->len);
@@ -235,8 +251,8 @@ make_plain_frame (GstDepthJob *job, GstClockTime pts, GstClockTime duration, GEr
 
   g_autoptr (GString) header =
       gst_depth_safetensors_header (frame, job->flight->counts, pts, duration);
-  return job->stream->is_cuda ? download (job, header, arrays, frame->n_arrays, error)
-                              : compact_in_place (job, header, arrays, frame->n_arrays);
+  return writes_in_place (job) ? compact_in_place (job, header, arrays, frame->n_arrays)
+                               : download (job, header, arrays, frame->n_arrays, error);
 }
 
 static GstMemory *

@@ -8,7 +8,8 @@
  *   ...
  *   DK_FOR (stream, halve, rows, &args);
  *
- * With DK_TEAM_KERNEL, each item gets a team of lanes: a warp on the GPU, one thread on the CPU.
+ * With DK_TEAM_KERNEL, each item gets a team of lanes: one thread on the CPU, and on the GPU a
+ * warp, or a quarter of one in a file that begins by defining DK_SMALL_TEAMS.
  *
  *   DK_EACH_LANE (i, n)        spreads 0 <= i < n over the lanes
  *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of 32, where own indexes a lane's
@@ -17,13 +18,15 @@
  *   DK_EACH_BIT (i, own, place, bits)  those of 32 items whose bits are set, with their ranks;
  *                              or-ing each one's dk_team_bit() makes such a word
  *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
+ *   DK_TEAM_ROOM (p, n, most)  the same for the n words that DK_FOR_WITH_ROOM asked for
  *   dk_team_*()                combine a uint32_t of each lane; every lane must call
  *
  * In a plain kernel, dk_peers() finds the items that run together and have the same key, so that
  * one of them can act for all. On the CPU every item is alone.
  *
  * An item that does the same to DK_SIMD neighbours, in DK_EACH_OF_RUN (l), lets the C compiler use
- * vectors. On the GPU that number is 1. runs.h has more for such kernels.
+ * vectors. On the GPU that number is 1. runs.h has more for such kernels. DK_EACH_OF (l, n) is
+ * the same loop over another constant.
  *
  * dk_load() and dk_store() move a whole struct at once, at any address that dk_can_load() allows.
  *
@@ -39,6 +42,8 @@
 #else
 #include "backend_cpu.h"
 #endif
+
+#define DK_EACH_OF_RUN(l) DK_EACH_OF (l, DK_SIMD)
 
 DK_INLINE uint32_t
 dk_popcount (uint32_t bits)

@@ -32,6 +32,7 @@
 #define DK_TEAM_KERNEL(name, Args) DK_CPU_KERNEL (name, Args, 2)
 #define DK_FOR(stream, name, items, args) \
   dk_cpu_launch (stream, name##_span, args, items, name##_grain)
+#define DK_FOR_WITH_ROOM(stream, name, items, args, words) DK_FOR (stream, name, items, args)
 
 void dk_cpu_launch (DkStream *stream, DkSpanFunc func, const void *args, DkRows items,
                     uint32_t grain);
@@ -55,7 +56,7 @@ dk_maxf (float a, float b)
 
 #define DK_SIMD 16u
 /* GCC would unroll so short a loop before it looks for vectors. */
-#define DK_EACH_OF_RUN(l) _Pragma ("GCC unroll 1") for (uint32_t l = 0; (l) < DK_SIMD; (l)++)
+#define DK_EACH_OF(l, n) _Pragma ("GCC unroll 1") for (uint32_t l = 0; (l) < (n); (l)++)
 #define DK_TEAM_LANES 1
 #define DK_LANE_SHARE(n) (n)
 #define DK_EACH_LANE(i, n) for (uint32_t i = 0; (i) < (uint32_t) (n); (i)++)
@@ -67,6 +68,7 @@ dk_maxf (float a, float b)
        i##_left && ((i) = (own) = dk_lowest_bit (i##_left), true); \
        i##_left &= i##_left - 1, (place)++)
 #define DK_TEAM_SHARED(Type, name) Type name[1]
+#define DK_TEAM_ROOM(name, words, most_words) uint32_t name[most_words]
 
 #define dk_team_sync() ((void) 0)
 #define dk_team_leads() true
@@ -75,6 +77,7 @@ dk_maxf (float a, float b)
 #define dk_team_get(value, i) (value)
 #define dk_team_bit(i, condition) ((uint32_t) (condition) << (i))
 #define dk_team_copy memcpy
+#define dk_team_zero(words, n) memset (words, 0, sizeof (uint32_t) * (size_t) (n))
 #define dk_team_sum(value) (value)
 #define dk_team_or(value) (value)
 #define dk_team_min(value) (value)
@@ -119,7 +122,7 @@ typedef uint32_t DkPeers;
 #define dk_peers_where(peers, condition) ((void) (condition), (peers))
 /* A bit for each peer, counted from this item. */
 #define dk_peers_members(peers) (peers)
-/* Sums @n int64_t values over the peers, into those of the earliest. */
+/* Sums @n integers over the peers, into those of the earliest. */
 #define dk_peers_sum(peers, values, n) ((void) 0)
 
 #define dk_atomic_load(p) __atomic_load_n (p, __ATOMIC_RELAXED)

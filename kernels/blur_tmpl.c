@@ -159,7 +159,7 @@ blur_fused (DkStream *stream, const Args *a)
                      DK_DIV_UP (a->size[1], TILE_ROWS - 2 * HALO (a->radius)) *
                      DK_DIV_UP (a->size[2], TILE_Z);
 
-  dk_cuda_launch (stream, kernels[a->radius - 1], a, dk_rows (n_tiles), THREADS, THREADS);
+  dk_cuda_launch (stream, { kernels[a->radius - 1], THREADS, THREADS, 0 }, a, dk_rows (n_tiles));
 }
 #endif
 

@@ -5,6 +5,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define MAX_GPUS 64
 #define OLDEST_CAPABILITY 75
@@ -183,28 +184,33 @@ cuda_event_elapsed_ns (DkDevice *device, void *from, void *to)
 }
 
 void
-dk_cuda_launch (DkStream *stream, const void *kernel, const void *args, DkRows items,
-                uint32_t lanes, uint32_t block_threads)
+dk_cuda_launch (DkStream *stream, DkCudaKernel kernel, const void *args, DkRows items)
 {
   if (!dk_stream_ok (stream) || items.bound == 0)
     return;
 
   /* A count may lie far below its bound, and even empty blocks take time. */
-  uint64_t blocks = DK_DIV_UP ((uint64_t) items.bound * lanes, block_threads);
+  uint64_t blocks = DK_DIV_UP ((uint64_t) items.bound * kernel.lanes, kernel.block_threads);
   if (items.count)
     blocks = DK_MIN (blocks, (uint64_t) stream->device->multiprocessors * 32);
+  /* More would only wait for the bus, and keep other streams' kernels out. */
+  if (stream->crosses_bus)
+    blocks = DK_MIN (blocks, (uint64_t) stream->device->multiprocessors *
+                                 (getenv ("BB") ? atoi (getenv ("BB")) : 4) / 4);
 
   cudaLaunchAttribute overlap = { .id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                   .val.programmaticStreamSerializationAllowed = 1 };
   cudaLaunchConfig_t config = { .gridDim = { (unsigned) blocks, 1, 1 },
-                                .blockDim = { block_threads, 1, 1 },
+                                .blockDim = { kernel.block_threads, 1, 1 },
+                                .dynamicSmemBytes = sizeof (uint32_t) * kernel.room_words *
+                                                    (kernel.block_threads / kernel.lanes),
                                 .stream = stream->handle,
                                 .attrs = &overlap,
                                 .numAttrs = stream->device->overlaps_launches };
   void *parameters[] = { (void *) args, &items };
 
   dk_tally_launch ();
-  STREAM_CALL (stream, cudaLaunchKernelExC (&config, kernel, parameters));
+  STREAM_CALL (stream, cudaLaunchKernelExC (&config, kernel.function, parameters));
 }
 
 static void

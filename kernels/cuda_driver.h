@@ -13,9 +13,14 @@ void dk_cuda_leave (void);
 
 bool dk_cuda_check (cudaError_t result, const char *what, DkError *error);
 
-/* @kernel takes (Args, DkRows), and strides over the items with @lanes threads for each. */
-void dk_cuda_launch (DkStream *stream, const void *kernel, const void *args, DkRows items,
-                     uint32_t lanes, uint32_t block_threads);
+typedef struct {
+  const void *function; /* takes (Args, DkRows), and strides over the items */
+  uint32_t lanes;       /* threads for each item */
+  uint32_t block_threads;
+  uint32_t room_words; /* of dynamic shared memory, for each item of a block */
+} DkCudaKernel;
+
+void dk_cuda_launch (DkStream *stream, DkCudaKernel kernel, const void *args, DkRows items);
 
 /* A kernel that does nothing, to learn what code the build has for a GPU. */
 const void *dk_cuda_probe_kernel (void);

@@ -8,6 +8,7 @@ DK_BEGIN_DECLS
 
 typedef struct {
   DkScratch marks, memory, sort;
+  uint32_t room; /* in that memory, for local maxima */
 } DkPeaks;
 
 enum {
@@ -26,7 +27,7 @@ typedef struct {
   DkCounters counters;
 } DkPeaksParams;
 
-/* Waits for the device once. */
+/* Waits for the device once, or twice when its memory has to grow. */
 DK_OPERATOR (peaks, DkPeaks *state, const DkPeaksParams *params);
 
 static inline void
@@ -35,6 +36,7 @@ dk_peaks_clear (DkPeaks *state)
   dk_scratch_clear (&state->marks);
   dk_scratch_clear (&state->memory);
   dk_scratch_clear (&state->sort);
+  state->room = 0;
 }
 
 DK_END_DECLS

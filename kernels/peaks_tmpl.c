@@ -2,118 +2,161 @@
  * plateau is a peak unless it borders on an equal voxel that isn't a top: then it is a mere
  * shoulder. */
 #include "peaks.h"
+#include "sift.h"
 #include "unionfind.h"
 
-#define QUADS_PER_LANE 4
-#define QUADS_PER_TEAM (32 * QUADS_PER_LANE)
-/* Keys of what is no peak come last. Those of numbers don't reach this. */
-#define NO_PEAK ((uint64_t) UINT32_MAX << 32)
+#define STRETCH_WORDS (DK_STRETCH / 32)
 
 typedef struct {
   uint64_t sum[3];
   uint32_t n_voxels, is_shoulder, last_voxel;
-  DkVec3 position;
 } Plateau;
+
+typedef struct {
+  uint32_t tops, listed, plateaus, peaks;
+} Counts;
 
 typedef struct {
   DkPeaksParams p;
   uint32_t size[3], n_voxels;
   float threshold, min_distance2_m;
   DkMarks tops;
-  uint32_t *n_tops;
+  Counts *n;
+  uint32_t room;            /* for tops. If they don't fit, none is listed */
   uint32_t *voxels, *links; /* of each top */
-  uint32_t *n_plateaus, most_plateaus;
   Plateau *plateaus;
+  /* Of each peak. */
   uint64_t *keys;
-  uint32_t *order;
+  DkVec3 *positions;
+  uint32_t *order, n_peaks;
 } Args;
 
-/* One of the 27 voxels round @at, or UINT32_MAX outside the grid. The nearest in memory come first.
- */
-DK_DEVICE uint32_t
-neighbour (const Args *a, DkIndex at, uint32_t which)
-{
-  uint32_t x = at.x + (which / 9 + 1) % 3 - 1, y = at.y + (which / 3 + 1) % 3 - 1,
-           z = at.z + (which + 1) % 3 - 1;
+/* From a voxel to the one before it, itself and the one after, on each axis. At a border the step
+ * is 0, so that some of the 27 voxels round it count twice. */
+typedef struct {
+  int32_t along[3][3];
+} Steps;
 
-  return x < a->size[0] && y < a->size[1] && z < a->size[2] ? (x * a->size[1] + y) * a->size[2] + z
-                                                            : UINT32_MAX;
+DK_DEVICE Steps
+steps_from (const Args *a, DkIndex at)
+{
+  const uint32_t index[3] = { at.x, at.y, at.z },
+                 strides[3] = { a->size[1] * a->size[2], a->size[2], 1 };
+  Steps steps;
+
+  for (int axis = 0; axis < 3; axis++) {
+    steps.along[axis][0] = index[axis] > 0 ? -(int32_t) strides[axis] : 0;
+    steps.along[axis][1] = 0;
+    steps.along[axis][2] = index[axis] + 1 < a->size[axis] ? (int32_t) strides[axis] : 0;
+  }
+  return steps;
 }
 
-/* The neighbours come nine at a time, so that their loads are under way together. */
+/* The first 13 of the 27 come before the voxel. */
+DK_DEVICE int32_t
+step_to (const Steps *steps, uint32_t which)
+{
+  return steps->along[0][which / 9] + steps->along[1][which / 3 % 3] + steps->along[2][which % 3];
+}
+
 DK_DEVICE bool
-nothing_exceeds (const Args *a, uint32_t voxel, DkIndex at)
+is_top_of_row (const Args *a, uint32_t voxel)
 {
-  float value = a->p.values[voxel];
-  bool exceeded = false;
+  const float *value = a->p.values + voxel;
+  uint32_t z = voxel % a->size[2];
 
-  for (uint32_t plane = 0; plane < 3 && !exceeded; plane++) {
+  return !((value[z > 0 ? -1 : 0] > *value) | (value[z + 1 < a->size[2]] > *value));
+}
+
+/* The neighbours come a plane at a time, so that their loads are under way together. Its own plane
+ * is the likeliest to be in the cache. */
+DK_DEVICE bool
+nothing_exceeds (const Args *a, uint32_t voxel)
+{
+  const float *value = a->p.values + voxel;
+  Steps steps = steps_from (a, dk_unravel (voxel, a->size));
+
+  DK_UNROLL
+  for (uint32_t turn = 1; turn <= 3; turn++) {
+    bool exceeded = false;
+
     DK_UNROLL
-    for (uint32_t which = 0; which < 9; which++) {
-      uint32_t other = neighbour (a, at, 9 * plane + which);
-
-      exceeded |= a->p.values[other == UINT32_MAX ? voxel : other] > value;
-    }
+    for (uint32_t which = 0; which < 9; which++)
+      exceeded |= value[step_to (&steps, turn % 3 * 9 + which)] > *value;
+    if (exceeded)
+      return false;
   }
-  return !exceeded;
+  return true;
 }
 
-/* A bit for each of the quad's voxels that is above the threshold, and that neither of the quad's
- * voxels beside it exceeds. */
-DK_DEVICE uint32_t
-contenders (const Args *a, uint32_t first)
-{
-  DkFloat4 quad = dk_load_float4 (a->p.values, first, a->n_voxels, -INFINITY);
-  uint32_t above = 0, beaten = 0;
+typedef struct {
+  DkSieve sieve;
+  uint32_t tops[STRETCH_WORDS];
+} Workspace;
 
-  for (int k = 0; k < 4; k++) {
-    above |= (uint32_t) (quad.at[k] > a->threshold) << k;
-    beaten |= (uint32_t) ((k > 0 && quad.at[k - 1] > quad.at[k]) ||
-                          (k < 3 && quad.at[k + 1] > quad.at[k]))
-              << k;
-  }
-  return above && first % a->size[2] + 4 <= a->size[2] ? above & ~beaten : above;
-}
-
-/* Tops are numbered word by word, in no particular order. */
+/* Tops are numbered stretch by stretch, in no particular order. */
 DK_DEVICE void
-mark_tops (const Args *a, uint32_t team)
+number_tops (const Args *a, uint32_t stretch, const Workspace *work)
 {
-  uint32_t quads[DK_LANE_SHARE (QUADS_PER_TEAM)], word = 0;
+  uint32_t n = 0, top = 0;
 
-  DK_EACH_SHARE (i, own, QUADS_PER_TEAM)
-    quads[own] = contenders (a, (team * QUADS_PER_TEAM + i) * 4);
-  DK_EACH_SHARE (i, own, QUADS_PER_TEAM) {
-    uint32_t first = (team * QUADS_PER_TEAM + i) * 4, tops = 0;
+  DK_EACH_LANE (word, STRETCH_WORDS)
+    n += dk_popcount (work->tops[word]);
+  n = dk_team_sum (n);
+  if (n > 0 && dk_team_leads ())
+    top = dk_atomic_add (&a->n->tops, n);
+  top = dk_team_get (top, 0);
+  DK_EACH_LANE (word, STRETCH_WORDS) {
+    uint32_t bits = work->tops[word], before = top + dk_team_sum_before (dk_popcount (bits));
 
-    for (uint32_t bits = quads[own]; bits; bits &= bits - 1) {
-      uint32_t k = dk_lowest_bit (bits);
-      tops |= (uint32_t) nothing_exceeds (a, first + k, dk_unravel (first + k, a->size)) << k;
-    }
-    if (dk_team_gather_nibble (&word, i, tops)) {
-      a->tops.bits[first / 32] = word;
-      if (word)
-        a->tops.before[first / 32] = dk_atomic_add (a->n_tops, dk_popcount (word));
-    }
+    a->tops.bits[stretch * STRETCH_WORDS + word] = bits;
+    if (bits)
+      a->tops.before[stretch * STRETCH_WORDS + word] = before;
+    top += dk_team_sum (dk_popcount (bits));
   }
+}
+
+DK_DEVICE void
+mark_tops (const Args *a, uint32_t stretch)
+{
+  DK_TEAM_SHARED (Workspace, work);
+  uint16_t *places = work->sieve.places;
+  uint32_t first = stretch * DK_STRETCH, n_left = 0;
+  uint32_t n = dk_sift (a->p.values, a->n_voxels, stretch, a->threshold, &work->sieve);
+
+  if (n == 0) {
+    dk_team_zero (a->tops.bits + first / 32, STRETCH_WORDS);
+    return;
+  }
+  DK_EACH_LANE (word, STRETCH_WORDS)
+    work->tops[word] = 0;
+  DK_EACH_LANE (i, DK_ROUND_UP (n, DK_TEAM_LANES)) {
+    uint16_t place = i < n ? places[i] : 0;
+    bool stays = i < n && is_top_of_row (a, first + place);
+
+    dk_team_sync ();
+    uint32_t at = dk_team_place (stays, &n_left);
+    if (stays)
+      places[at] = place;
+  }
+  dk_team_sync ();
+  DK_EACH_LANE (i, n_left)
+    if (nothing_exceeds (a, first + places[i]))
+      dk_shared_add (&work->tops[places[i] / 32], 1u << places[i] % 32);
+  dk_team_sync ();
+  number_tops (a, stretch, work);
 }
 DK_TEAM_KERNEL (mark_tops, Args)
 
 DK_DEVICE void
-publish_tops (const Args *a, uint32_t unused)
-{
-  a->p.counters.host[DK_PEAKS_FOUND] = *a->n_tops;
-}
-DK_KERNEL (publish_tops, Args)
-
-DK_DEVICE void
 list_tops (const Args *a, uint32_t item)
 {
-  DkByteRun words = ((const DkByteRun *) a->tops.bits)[item];
+  DkWord4 words = ((const DkWord4 *) a->tops.bits)[item];
+  bool fit = a->n->tops <= a->room;
 
   DK_UNROLL
   for (uint32_t k = 0; k < 4; k++) {
-    for (uint32_t bits = words.words[k]; bits; bits &= bits - 1) {
+    for (uint32_t bits = words.at[k]; bits && fit; bits &= bits - 1) {
       uint32_t voxel = (4 * item + k) * 32 + dk_lowest_bit (bits),
                top = dk_marks_rank (a->tops, voxel);
 
@@ -122,7 +165,7 @@ list_tops (const Args *a, uint32_t item)
     }
   }
   if (item == 0)
-    *a->n_plateaus = 0;
+    a->n->listed = fit ? a->n->tops : 0;
 }
 DK_KERNEL (list_tops, Args)
 
@@ -135,14 +178,16 @@ is_top (const Args *a, uint32_t voxel)
 DK_DEVICE void
 join_tops (const Args *a, uint32_t top)
 {
-  DkIndex at = dk_unravel (a->voxels[top], a->size);
+  uint32_t voxel = a->voxels[top], found = 0;
+  Steps steps = steps_from (a, dk_unravel (voxel, a->size));
 
-  for (uint32_t which = 1; which < 27; which++) {
-    uint32_t other = neighbour (a, at, which);
-
-    if (other < a->voxels[top] && is_top (a, other))
-      dk_set_join (a->links, top, dk_marks_rank (a->tops, other));
-  }
+  DK_UNROLL
+  for (uint32_t which = 0; which < 13; which++)
+    found |= (uint32_t) (step_to (&steps, which) < 0 && is_top (a, voxel + step_to (&steps, which)))
+             << which;
+  for (; found; found &= found - 1)
+    dk_set_join (a->links, top,
+                 dk_marks_rank (a->tops, voxel + step_to (&steps, dk_lowest_bit (found))));
 }
 DK_KERNEL (join_tops, Args)
 
@@ -150,7 +195,7 @@ DK_DEVICE void
 number_plateau (const Args *a, uint32_t top)
 {
   if (a->links[top] == top + 1) {
-    uint32_t number = dk_atomic_add (a->n_plateaus, 1u);
+    uint32_t number = dk_atomic_add (&a->n->plateaus, 1u);
     const Plateau empty = { { 0 } };
 
     a->links[top] = DK_SET_NUMBERED | number;
@@ -163,20 +208,27 @@ DK_DEVICE void
 measure_plateau (const Args *a, uint32_t top)
 {
   Plateau *plateau = &a->plateaus[dk_set_number (a->links, top)];
-  DkIndex at = dk_unravel (a->voxels[top], a->size);
+  uint32_t voxel = a->voxels[top];
+  const float *value = a->p.values + voxel;
+  DkIndex at = dk_unravel (voxel, a->size);
+  Steps steps = steps_from (a, at);
+  bool is_shoulder = false;
 
+  if (dk_atomic_load (&plateau->is_shoulder))
+    return;
+  DK_UNROLL
+  for (uint32_t which = 0; which < 27; which++)
+    is_shoulder |=
+        (value[step_to (&steps, which)] == *value) & !is_top (a, voxel + step_to (&steps, which));
+  if (is_shoulder) {
+    dk_atomic_store (&plateau->is_shoulder, 1u);
+    return;
+  }
   dk_atomic_add (&plateau->n_voxels, 1u);
-  dk_atomic_max (&plateau->last_voxel, a->voxels[top]);
+  dk_atomic_max (&plateau->last_voxel, voxel);
   dk_atomic_add64 (&plateau->sum[0], at.x);
   dk_atomic_add64 (&plateau->sum[1], at.y);
   dk_atomic_add64 (&plateau->sum[2], at.z);
-  for (uint32_t which = 1; which < 27; which++) {
-    uint32_t other = neighbour (a, at, which);
-
-    if (other != UINT32_MAX && a->p.values[other] == a->p.values[a->voxels[top]] &&
-        !is_top (a, other))
-      dk_atomic_store (&plateau->is_shoulder, 1u);
-  }
 }
 DK_KERNEL (measure_plateau, Args)
 
@@ -198,23 +250,89 @@ refine (const Args *a, const Plateau *plateau, int axis, uint32_t index, uint32_
   return (float) (a->p.grid.min[axis] + (at + 0.5) * a->p.grid.voxel_size[axis]);
 }
 
+/* The strongest has the least key. */
 DK_DEVICE void
 rate_plateau (const Args *a, uint32_t number)
 {
-  Plateau *plateau = &a->plateaus[number];
+  const Plateau *plateau = &a->plateaus[number];
 
-  a->keys[number] = NO_PEAK | number;
-  if (number >= *a->n_plateaus || plateau->is_shoulder)
+  if (plateau->is_shoulder)
     return;
 
+  uint32_t peak = dk_atomic_add (&a->n->peaks, 1u);
   DkIndex at = dk_unravel (plateau->last_voxel, a->size);
-  plateau->position =
+  a->positions[peak] =
       dk_vec3 (refine (a, plateau, 0, at.x, a->size[1] * a->size[2]),
                refine (a, plateau, 1, at.y, a->size[2]), refine (a, plateau, 2, at.z, 1));
-  a->keys[number] =
+  a->keys[peak] =
       (uint64_t) ~dk_float_order (a->p.values[plateau->last_voxel]) << 32 | plateau->last_voxel;
 }
 DK_KERNEL (rate_plateau, Args)
+
+/* The host's side of the counters serves until they are published. */
+DK_DEVICE void
+tell_host (const Args *a, uint32_t unused)
+{
+  a->p.counters.host[DK_PEAKS_FOUND] = a->n->peaks;
+  a->p.counters.host[DK_PEAKS_DROPPED] = a->n->tops - a->n->listed;
+}
+DK_KERNEL (tell_host, Args)
+
+/* Looks for as many tops as there is room for, and waits. Returns their number if that is more. */
+static uint32_t
+find_peaks (DkStream *stream, DkPeaks *state, Args *a)
+{
+  /* No two plateaus share a block of 2 x 2 x 2 voxels. */
+  uint32_t most_plateaus =
+      DK_MIN (state->room,
+              DK_DIV_UP (a->size[0], 2) * DK_DIV_UP (a->size[1], 2) * DK_DIV_UP (a->size[2], 2));
+  DkRows tops = { state->room, &a->n->listed }, plateaus = { most_plateaus, &a->n->plateaus };
+
+  a->room = state->room;
+  DK_LAY_OUT (layout, stream, &state->memory) {
+    a->voxels = DK_TAKE (&layout, uint32_t, tops.bound);
+    a->links = DK_TAKE (&layout, uint32_t, tops.bound);
+    a->plateaus = DK_TAKE (&layout, Plateau, plateaus.bound);
+    a->keys = DK_TAKE (&layout, uint64_t, plateaus.bound);
+    a->positions = DK_TAKE (&layout, DkVec3, plateaus.bound);
+    a->order = DK_TAKE (&layout, uint32_t, plateaus.bound);
+  }
+  DK_FOR (stream, list_tops, dk_rows (a->tops.n_words / 4), a);
+  DK_FOR (stream, join_tops, tops, a);
+  DK_FOR (stream, number_plateau, tops, a);
+  DK_FOR (stream, measure_plateau, tops, a);
+  DK_FOR (stream, rate_plateau, plateaus, a);
+  DK_FOR (stream, tell_host, dk_rows (1), a);
+  if (!dk_stream_sync (stream))
+    return 0;
+  a->n_peaks = a->p.counters.host[DK_PEAKS_FOUND];
+  return a->p.counters.host[DK_PEAKS_DROPPED];
+}
+
+DK_DEVICE void
+keep (const Args *a, uint32_t row, DkVec3 position, uint64_t key)
+{
+  a->p.positions[row] = position;
+  a->p.peak_values[row] = dk_ordered_float (~(uint32_t) (key >> 32));
+}
+
+DK_DEVICE void
+publish (const Args *a, uint32_t n_kept, uint32_t n_considered)
+{
+  dk_counters_publish (a->p.counters, DK_PEAKS_FOUND, n_kept);
+  dk_counters_publish (a->p.counters, DK_PEAKS_DROPPED,
+                       n_kept == a->p.max_peaks ? a->n_peaks - n_considered : 0);
+}
+
+DK_DEVICE void
+keep_strongest (const Args *a, uint32_t row)
+{
+  if (row < DK_MIN (a->n_peaks, a->p.max_peaks))
+    keep (a, row, a->positions[a->order[row]], a->keys[a->order[row]]);
+  else
+    publish (a, row, row);
+}
+DK_KERNEL (keep_strongest, Args)
 
 DK_DEVICE bool
 too_close (const Args *a, DkVec3 p, DkVec3 q)
@@ -222,64 +340,40 @@ too_close (const Args *a, DkVec3 p, DkVec3 q)
   return dk_dot (dk_sub (p, q), dk_sub (p, q)) < a->min_distance2_m;
 }
 
-DK_DEVICE uint32_t
-count_peaks (const Args *a)
-{
-  uint32_t low = 0, high = a->most_plateaus;
-
-  while (low < high) {
-    uint32_t middle = low + (high - low) / 2;
-
-    if (a->keys[a->order[middle]] >= NO_PEAK)
-      high = middle;
-    else
-      low = middle + 1;
-  }
-  return low;
-}
-
 /* One team walks down the ranking. Its lanes try their peaks against those kept before, and then
  * take turns. */
 DK_DEVICE void
-keep_peaks (const Args *a, uint32_t unused)
+keep_apart (const Args *a, uint32_t unused)
 {
-  uint32_t n_kept = 0, after_last = 0;
+  uint32_t n_kept = 0, n_considered = 0;
 
-  DK_EACH_LANE (i, DK_ROUND_UP (a->most_plateaus, DK_TEAM_LANES)) {
-    bool wanted = i < a->most_plateaus && a->keys[a->order[i]] < NO_PEAK;
+  DK_EACH_LANE (i, DK_ROUND_UP (a->n_peaks, DK_TEAM_LANES)) {
+    bool wanted = i < a->n_peaks;
+    uint32_t peak = a->order[wanted ? i : 0];
+    DkVec3 position = a->positions[peak];
+    uint64_t key = a->keys[peak];
 
-    if (!dk_team_any (wanted))
-      break;
-    const Plateau *plateau = wanted ? &a->plateaus[a->order[i]] : NULL;
-    DkVec3 position = wanted ? plateau->position : dk_vec3 (0, 0, 0);
-    for (uint32_t k = 0; k < n_kept && a->min_distance2_m > 0; k++)
+    for (uint32_t k = 0; k < n_kept; k++)
       wanted &= !too_close (a, position, a->p.positions[k]);
-
     for (uint32_t turn;
          n_kept < a->p.max_peaks && (turn = dk_team_min (wanted ? i : UINT32_MAX)) != UINT32_MAX;
          n_kept++) {
       DkVec3 kept = dk_vec3 (dk_team_get (position.x, turn), dk_team_get (position.y, turn),
                              dk_team_get (position.z, turn));
 
-      if (wanted && turn == i) {
-        a->p.positions[n_kept] = position;
-        a->p.peak_values[n_kept] = a->p.values[plateau->last_voxel];
-      }
-      after_last = turn + 1;
+      if (turn == i)
+        keep (a, n_kept, position, key);
+      n_considered = turn + 1;
       wanted &= turn != i && !too_close (a, position, kept);
     }
     dk_team_sync ();
-
     if (n_kept == a->p.max_peaks)
       break;
   }
-  if (dk_team_leads ()) {
-    dk_counters_publish (a->p.counters, DK_PEAKS_FOUND, n_kept);
-    dk_counters_publish (a->p.counters, DK_PEAKS_DROPPED,
-                         n_kept == a->p.max_peaks ? count_peaks (a) - after_last : 0);
-  }
+  if (dk_team_leads ())
+    publish (a, n_kept, n_considered);
 }
-DK_TEAM_KERNEL (keep_peaks, Args)
+DK_TEAM_KERNEL (keep_apart, Args)
 
 void
 DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
@@ -290,43 +384,26 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
              .n_voxels = (uint32_t) dk_grid_cells (&params->grid),
              .threshold = (float) params->threshold,
              .min_distance2_m = (float) (params->min_distance_m * params->min_distance_m) };
+  DkRows stretches = dk_stretches (a.n_voxels);
 
-  DkRows teams = dk_rows (DK_DIV_UP (a.n_voxels, 4 * QUADS_PER_TEAM));
-
-  a.tops.n_words = teams.bound * (4 * QUADS_PER_TEAM / 32);
+  a.tops.n_words = stretches.bound * STRETCH_WORDS;
   DK_LAY_OUT (layout, stream, &state->marks) {
     a.tops.bits = DK_TAKE (&layout, uint32_t, a.tops.n_words);
     a.tops.before = DK_TAKE (&layout, uint32_t, a.tops.n_words);
-    a.n_tops = DK_TAKE (&layout, uint32_t, 1);
+    a.n = DK_TAKE (&layout, Counts, 1);
   }
-  dk_fill (stream, a.n_tops, 0, sizeof *a.n_tops);
-  DK_FOR (stream, mark_tops, teams, &a);
-  DK_FOR (stream, publish_tops, dk_rows (1), &a);
-  if (!dk_stream_sync (stream))
+  if (!dk_stream_ok (stream))
     return;
+  dk_fill (stream, a.n, 0, sizeof *a.n);
+  DK_FOR (stream, mark_tops, stretches, &a);
 
-  /* No two plateaus share a block of 2 x 2 x 2 voxels. */
-  uint32_t n_tops = params->counters.host[DK_PEAKS_FOUND];
-  a.most_plateaus = DK_MIN (n_tops, DK_DIV_UP (a.size[0], 2) * DK_DIV_UP (a.size[1], 2) *
-                                        DK_DIV_UP (a.size[2], 2));
-  /* Room to spare, so that a few more peaks allocate nothing. */
-  uint32_t room = DK_MAX (a.most_plateaus, DK_FEW_KEYS);
-  DK_LAY_OUT (layout, stream, &state->memory) {
-    a.voxels = DK_TAKE (&layout, uint32_t, DK_MAX (n_tops, room));
-    a.links = DK_TAKE (&layout, uint32_t, DK_MAX (n_tops, room));
-    a.n_plateaus = DK_TAKE (&layout, uint32_t, 1);
-    a.plateaus = DK_TAKE (&layout, Plateau, room);
-    a.keys = DK_TAKE (&layout, uint64_t, room);
-    a.order = DK_TAKE (&layout, uint32_t, room);
-  }
+  state->room = DK_MAX (state->room, DK_FEW_KEYS);
+  for (uint32_t n_tops; (n_tops = find_peaks (stream, state, &a)) > 0;)
+    state->room = (uint32_t) dk_grown_size (n_tops, state->room);
 
-  if (n_tops > 0) {
-    DK_FOR (stream, list_tops, dk_rows (a.tops.n_words / 4), &a);
-    DK_FOR (stream, join_tops, dk_rows (n_tops), &a);
-    DK_FOR (stream, number_plateau, dk_rows (n_tops), &a);
-    DK_FOR (stream, measure_plateau, dk_rows (n_tops), &a);
-    DK_FOR (stream, rate_plateau, dk_rows (a.most_plateaus), &a);
-    DK_FN (order_keys) (stream, a.keys, dk_rows (a.most_plateaus), 64, a.order, &state->sort);
-  }
-  DK_FOR (stream, keep_peaks, dk_rows (1), &a);
+  DK_FN (order_keys) (stream, a.keys, dk_rows (a.n_peaks), 64, a.order, &state->sort);
+  if (a.min_distance2_m > 0)
+    DK_FOR (stream, keep_apart, dk_rows (1), &a);
+  else
+    DK_FOR (stream, keep_strongest, dk_rows (DK_MIN (a.n_peaks, params->max_peaks) + 1), &a);
 }

@@ -1,6 +1,7 @@
 /* Each pixel shows the strongest voxel before it, as a glow, over a wire frame of the grid's box,
  * its floor and the cameras. */
 #include "canvas.h"
+#include "sift.h"
 
 #include <stdlib.h>
 
@@ -10,7 +11,6 @@
 /* This share of the lit pixels is brighter than white. */
 #define GLARE 0.004f
 #define FLOOR_LINES 9
-#define VOXELS_PER_ITEM 4
 
 typedef struct {
   DkVec3 from, to;
@@ -51,14 +51,19 @@ draw_voxel (const Args *a, uint32_t i, float value)
 }
 
 DK_DEVICE void
-draw_voxels (const Args *a, uint32_t item)
+draw_voxels (const Args *a, uint32_t stretch)
 {
-  for (uint32_t i = item * VOXELS_PER_ITEM; i < DK_MIN ((item + 1) * VOXELS_PER_ITEM, a->n_voxels);
-       i++)
-    if (a->values[i] > 0 && a->values[i] < INFINITY)
-      draw_voxel (a, i, a->values[i]);
+  DK_TEAM_SHARED (DkSieve, sieve);
+  uint32_t n = dk_sift (a->values, a->n_voxels, stretch, 0, sieve);
+
+  DK_EACH_LANE (i, n) {
+    uint32_t voxel = stretch * DK_STRETCH + sieve->places[i];
+
+    if (a->values[voxel] < INFINITY)
+      draw_voxel (a, voxel, a->values[voxel]);
+  }
 }
-DK_KERNEL (draw_voxels, Args)
+DK_TEAM_KERNEL (draw_voxels, Args)
 
 DK_DEVICE void
 count_brightness (const Args *a, uint32_t i)
@@ -263,7 +268,7 @@ DK_FN (render_grid) (DkStream *stream, DkRender *state, const DkRenderGridParams
   a.histogram = a.wires + n_pixels;
   a.white = (float *) (a.histogram + N_BINS);
 
-  DK_FOR (stream, draw_voxels, dk_rows (DK_DIV_UP (a.n_voxels, VOXELS_PER_ITEM)), &a);
+  DK_FOR (stream, draw_voxels, dk_stretches (a.n_voxels), &a);
   DK_FOR (stream, draw_line, dk_rows (n_lines), &a);
   DK_FOR (stream, count_brightness, dk_rows (n_pixels), &a);
   DK_FOR (stream, find_white, dk_rows (1), &a);

@@ -28,6 +28,15 @@ needs_exponent (DkType type)
   return dk_type_is_float (type) || dk_type_size (type) == 8;
 }
 
+static bool
+any_needs_exponent (const DkThinParams *p)
+{
+  for (uint32_t i = 0; i < p->n_averaged; i++)
+    if (needs_exponent (p->averaged[i].type))
+      return true;
+  return false;
+}
+
 DK_DEVICE int
 value_shift (const DkColumn *column, const ValueSum *sum)
 {
@@ -90,58 +99,70 @@ raise_exponent (ValueSum *sum, uint32_t exponent)
 }
 
 #ifdef __CUDACC__
-/* Also finds each voxel's largest values, and leaves the point's voxel in place of its slot. */
 DK_DEVICE void
-add_offset (const Args *a, uint32_t i)
+find_exponents (const Args *a, uint32_t i)
+{
+  uint32_t voxel = dk_cells_voxel_of (&a->cells, i);
+
+  EACH_VALUE (column, k, index, a)
+    if (needs_exponent (column->type) && voxel != DK_NONE)
+      raise_exponent (value_sum (a, voxel, index), exponent_of (value_of (column, i, k)));
+}
+DK_KERNEL (find_exponents, Args)
+
+/* Adds the peers' @n @values to the @totals, in 32 bits if those are enough. */
+template <int n>
+DK_DEVICE void
+hand_in (DkPeers peers, int64_t (&values)[n], int64_t *totals)
+{
+  const int64_t small = 1 << 26;
+  int32_t narrow[n];
+  uint64_t any = 0;
+
+  for (int k = 0; k < n; k++) {
+    narrow[k] = (int32_t) values[k];
+    any |= values[k] + small;
+  }
+  if (__all_sync (peers.running, any < 2 * small)) {
+    dk_peers_sum (peers, narrow, n);
+    for (int k = 0; k < n; k++)
+      values[k] = narrow[k];
+  } else {
+    dk_peers_sum (peers, values, n);
+  }
+  for (int k = 0; k < n; k++)
+    if (values[k] != 0 && dk_peers_leads (peers))
+      dk_atomic_add64 (&totals[k], values[k]);
+}
+
+DK_DEVICE void
+add_point (const Args *a, uint32_t i)
 {
   const DkCells *c = &a->cells;
   uint32_t voxel = dk_cells_voxel_of (c, i);
-  DkPeers peers = dk_peers (i, dk_rows_count (c->points), voxel == DK_NONE ? ~(i % 32) : voxel);
+  bool kept = voxel != DK_NONE;
+  DkPeers peers = dk_peers (i, dk_rows_count (c->points), voxel);
   int64_t offset[3] = { 0, 0, 0 };
 
-  if (voxel != DK_NONE)
+  peers = dk_peers_where (peers, kept);
+  if (kept)
     dk_cells_offset (c, c->positions[i], c->positions[c->voxels[voxel].first], offset);
-  dk_peers_sum (peers, offset, 3);
-  if (a->n_values)
-    c->slots[i] = voxel;
-  if (voxel == DK_NONE)
-    return;
-
-  for (int axis = 0; axis < 3; axis++)
-    if (offset[axis] != 0 && dk_peers_leads (peers))
-      dk_atomic_add64 (&a->offset_sums[4 * (size_t) voxel + axis], offset[axis]);
-  EACH_VALUE (column, k, index, a)
-    if (needs_exponent (column->type))
-      raise_exponent (value_sum (a, voxel, index), exponent_of (value_of (column, i, k)));
-}
-DK_KERNEL (add_offset, Args)
-
-DK_DEVICE void
-add_values (const Args *a, uint32_t i)
-{
-  uint32_t voxel = a->cells.slots[i];
-  DkPeers peers =
-      dk_peers (i, dk_rows_count (a->cells.points), voxel == DK_NONE ? ~(i % 32) : voxel);
-
+  hand_in (peers, offset, a->offset_sums + 4 * (size_t) voxel);
   EACH_VALUE (column, k, index, a) {
-    ValueSum *sum = voxel == DK_NONE ? NULL : value_sum (a, voxel, index);
-    double value = value_of (column, i, k);
-    int64_t steps = sum ? steps_of (column, sum, value) : 0;
+    ValueSum *sum = value_sum (a, kept ? voxel : 0, index);
+    int64_t steps[1] = { kept ? steps_of (column, sum, value_of (column, i, k)) : 0 };
 
-    dk_peers_sum (peers, &steps, 1);
-    if (steps != 0 && dk_peers_leads (peers))
-      dk_atomic_add64 (&sum->sum, steps);
+    hand_in (peers, steps, &sum->sum);
   }
 }
-DK_KERNEL (add_values, Args)
+DK_KERNEL (add_point, Args)
 
 static void
 add_points (DkStream *stream, const Args *a)
 {
-  if (a->p.centroid)
-    DK_FOR (stream, add_offset, a->cells.points, a);
-  if (a->n_values)
-    DK_FOR (stream, add_values, a->cells.points, a);
+  if (any_needs_exponent (&a->p))
+    DK_FOR (stream, find_exponents, a->cells.points, a);
+  DK_FOR (stream, add_point, a->cells.points, a);
 }
 #else
 /* The same sums, first over the groups of a batch. */
@@ -287,13 +308,8 @@ DK_CPU_KERNEL (add_scaled_values, Args, 1)
 static void
 add_points (DkStream *stream, const Args *a)
 {
-  bool any_scaled = false;
-
-  for (uint32_t i = 0; i < a->p.n_averaged; i++)
-    any_scaled |= needs_exponent (a->p.averaged[i].type);
-  if (a->p.centroid)
-    DK_FOR (stream, add_batch, dk_cells_batches (&a->cells), a);
-  if (any_scaled)
+  DK_FOR (stream, add_batch, dk_cells_batches (&a->cells), a);
+  if (any_needs_exponent (&a->p))
     DK_FOR (stream, add_scaled_values, dk_cells_batches (&a->cells), a);
 }
 #endif
@@ -375,7 +391,8 @@ DK_FN (voxelize_thin) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
          voxels = { a.cells.max_voxels, a.cells.n_kept };
 
   DK_FN (cells_group) (stream, &a.cells);
-  add_points (stream, &a);
+  if (thin->centroid)
+    add_points (stream, &a);
   DK_FOR (stream, finish_voxel, items, &a);
   for (uint32_t i = 0; i < thin->n_copied; i++) {
     a.copied = thin->copied[i];
