@@ -12,19 +12,15 @@ typedef struct {
 
 /* The device of GST_DEPTH_BACKEND. */
 DkDevice *bench_device (void);
+/* Its rates, in bytes a millisecond. The first call measures and prints them. */
+const Traffic *bench_ceilings (void);
 
 /* replay: runs a pipeline to its end beforehand, then repeats its buffers at no cost. */
 G_DECLARE_FINAL_TYPE (BenchReplay, bench_replay, BENCH, REPLAY, GstPushSrc)
 void bench_replay_add_traffic (BenchReplay *replay, Traffic *traffic);
+/* When it sent its first buffer, by gst_util_get_timestamp(). */
+GstClockTime bench_replay_began (BenchReplay *replay);
 
-/* finish: waits for buffers to be complete, times them, and ends the stream. */
+/* finish: waits for buffers to be complete, times them, prints a row of the table, and ends the
+ * stream. */
 G_DECLARE_FINAL_TYPE (BenchFinish, bench_finish, BENCH, FINISH, GstBaseSink)
-
-typedef struct {
-  gdouble median_ms, least_ms, most_ms; /* a buffer, over the rounds */
-  gdouble launches;                     /* a buffer */
-  guint64 allocations;                  /* after the warm-up */
-} Timing;
-
-/* FALSE if the stream ended too early. */
-gboolean bench_finish_get (BenchFinish *finish, Timing *timing, Traffic *traffic);

@@ -8,19 +8,20 @@
 
 struct _BenchFinish {
   GstBaseSink parent;
+  const gchar *label;
   gboolean on_host;
 
   guint64 seen, round_end, round_buffers;
-  GstClockTime round_start;
+  GstClockTime round_start, first_done;
   gint round; /* -1 is a trial that sizes the others */
   gdouble ms[ROUNDS];
-  DkTally warm, last;
-  gdouble bytes;
+  DkTally warm;
 };
 
 G_DEFINE_TYPE (BenchFinish, bench_finish, GST_TYPE_BASE_SINK)
 
 static const GstDepthProperty properties[] = {
+  GST_DEPTH_PROPERTY (STRING, BenchFinish, label, "label", "Of the row", .initial_text = ""),
   GST_DEPTH_PROPERTY (BOOLEAN, BenchFinish, on_host, "host",
                       "Take buffers in host memory, and map each", .initial = FALSE),
   { 0 },
@@ -61,6 +62,43 @@ payload_bytes (GstBuffer *buffer)
   return bytes;
 }
 
+static gint
+compare_doubles (gconstpointer a, gconstpointer b)
+{
+  return (*(const gdouble *) a > *(const gdouble *) b) -
+         (*(const gdouble *) a < *(const gdouble *) b);
+}
+
+static void
+print_row (BenchFinish *self, GstBuffer *last)
+{
+  DkTally tally = dk_tally ();
+  gdouble bytes = payload_bytes (last);
+  Traffic traffic = { bytes, 0, self->on_host ? bytes : 0 };
+  GstClockTime began = 0;
+
+  for (GList *child = GST_BIN_CHILDREN (GST_OBJECT_PARENT (self)); child; child = child->next) {
+    if (BENCH_IS_REPLAY (child->data)) {
+      bench_replay_add_traffic (child->data, &traffic);
+      began = MAX (began, bench_replay_began (child->data));
+    }
+  }
+  qsort (self->ms, ROUNDS, sizeof self->ms[0], compare_doubles);
+
+  const Traffic *ceilings = bench_ceilings ();
+  gdouble median_ms = self->ms[ROUNDS / 2],
+          floor_ms =
+              MAX (traffic.device / ceilings->device,
+                   MAX (traffic.upload / ceilings->upload, traffic.download / ceilings->download));
+  g_print ("%-44s %9.4f %6.1f%% %9.4f %6.0f%% %8.1f %6" G_GUINT64_FORMAT " %9.2f\n", self->label,
+           median_ms, 100 * (self->ms[ROUNDS - 1] - self->ms[0]) / median_ms, floor_ms,
+           100 * floor_ms / median_ms,
+           (gdouble) (tally.launches - self->warm.launches) /
+               (gdouble) (ROUNDS * self->round_buffers),
+           tally.allocations - self->warm.allocations,
+           began ? (gdouble) GST_CLOCK_DIFF (began, self->first_done) / GST_MSECOND : NAN);
+}
+
 static GstFlowReturn
 render (GstBaseSink *base, GstBuffer *buffer)
 {
@@ -72,12 +110,16 @@ render (GstBaseSink *base, GstBuffer *buffer)
     return GST_FLOW_EOS;
   if (self->on_host && gst_buffer_map (buffer, &map, GST_MAP_READ))
     gst_buffer_unmap (buffer, &map);
-  if (++self->seen < self->round_end)
+  if (++self->seen > 1 && self->seen < self->round_end)
     return GST_FLOW_OK;
   if (gst_depth_memory_is (memory, bench_device (), DK_MEMORY_DEVICE))
     gst_depth_memory_make_idle (memory);
 
   GstClockTime now = gst_util_get_timestamp ();
+  if (self->seen == 1) {
+    self->first_done = now;
+    return GST_FLOW_OK;
+  }
   gdouble ns = (gdouble) (now - self->round_start) / (gdouble) self->round_buffers;
   if (self->seen == WARM_UP_BUFFERS) {
     self->round = -1;
@@ -92,8 +134,7 @@ render (GstBaseSink *base, GstBuffer *buffer)
     self->ms[self->round++] = ns / GST_MSECOND;
   }
   if (self->round == ROUNDS) {
-    self->last = dk_tally ();
-    self->bytes = payload_bytes (buffer);
+    print_row (self, buffer);
     return GST_FLOW_EOS;
   }
   self->round_start = now;
@@ -101,24 +142,12 @@ render (GstBaseSink *base, GstBuffer *buffer)
   return GST_FLOW_OK;
 }
 
-static gint
-compare_doubles (gconstpointer a, gconstpointer b)
+static gboolean
+event (GstBaseSink *base, GstEvent *received)
 {
-  return (*(const gdouble *) a > *(const gdouble *) b) -
-         (*(const gdouble *) a < *(const gdouble *) b);
-}
-
-gboolean
-bench_finish_get (BenchFinish *self, Timing *timing, Traffic *traffic)
-{
-  qsort (self->ms, ROUNDS, sizeof self->ms[0], compare_doubles);
-  *timing = (Timing){ self->ms[ROUNDS / 2], self->ms[0], self->ms[ROUNDS - 1],
-                      (gdouble) (self->last.launches - self->warm.launches) /
-                          (gdouble) (ROUNDS * self->round_buffers),
-                      self->last.allocations - self->warm.allocations };
-  traffic->device += self->bytes;
-  traffic->download += self->on_host ? self->bytes : 0;
-  return self->round == ROUNDS;
+  if (GST_EVENT_TYPE (received) == GST_EVENT_EOS && BENCH_FINISH (base)->round != ROUNDS)
+    GST_ELEMENT_ERROR (base, STREAM, FAILED, ("too few buffers came to be timed"), (NULL));
+  return GST_BASE_SINK_CLASS (bench_finish_parent_class)->event (base, received);
 }
 
 static void
@@ -129,6 +158,7 @@ bench_finish_class_init (BenchFinishClass *klass)
   GST_BASE_SINK_CLASS (klass)->start = start;
   GST_BASE_SINK_CLASS (klass)->propose_allocation = propose_allocation;
   GST_BASE_SINK_CLASS (klass)->render = render;
+  GST_BASE_SINK_CLASS (klass)->event = event;
 }
 
 static void
@@ -136,6 +166,7 @@ bench_finish_init (BenchFinish *self)
 {
   gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
   gst_base_sink_set_last_sample_enabled (GST_BASE_SINK (self), FALSE);
+  gst_base_sink_set_async_enabled (GST_BASE_SINK (self), FALSE);
   self->round_end = WARM_UP_BUFFERS;
   self->round_buffers = MIN_ROUND_BUFFERS;
 }

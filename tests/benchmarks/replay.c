@@ -23,6 +23,7 @@ struct _BenchReplay {
   GPtrArray *originals, *buffers;
   gdouble mean_bytes;
   guint64 index;
+  GstClockTime began;
 };
 
 G_DEFINE_TYPE (BenchReplay, bench_replay, GST_TYPE_PUSH_SRC)
@@ -162,12 +163,20 @@ create (GstPushSrc *base, GstBuffer **buffer)
 {
   BenchReplay *self = BENCH_REPLAY (base);
 
-  if (self->buffers->len == 0)
+  if (self->buffers->len == 0) {
     prepare (self);
+    self->began = gst_util_get_timestamp ();
+  }
   *buffer = gst_buffer_copy (self->buffers->pdata[self->index % self->buffers->len]);
   GST_BUFFER_PTS (*buffer) = gst_util_uint64_scale (self->index++, GST_SECOND, 30);
   GST_BUFFER_DURATION (*buffer) = GST_SECOND / 30;
   return GST_FLOW_OK;
+}
+
+GstClockTime
+bench_replay_began (BenchReplay *self)
+{
+  return self->began;
 }
 
 void
