@@ -166,8 +166,8 @@ dk_plain_level (const DkBackgroundRun *runs, const DkMotion *motion, uint32_t ti
     N = SIDE * SIDE,
     SPACING = 20
   };
-  int32_t u = (int32_t) (tile % motion->tiles_x * DK_TILE + DK_TILE / 2),
-          v = (int32_t) (tile / motion->tiles_x * DK_TILE + DK_TILE / 2);
+  int32_t u = (int32_t) (dk_tile_left (motion, tile) + DK_TILE / 2),
+          v = (int32_t) (dk_tile_top (motion, tile) + DK_TILE / 2);
   uint32_t means[N], median = 0, near = 0;
 
   DK_UNROLL

@@ -247,10 +247,9 @@ DK_DEVICE void
 cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint32_t first_word,
            uint32_t n_words)
 {
-  const uint32_t *words =
-      (const uint32_t *) (camera->motion.weights + (size_t) task.tile * DK_TILE_PIXELS);
-  uint32_t left = task.tile % camera->motion.tiles_x * DK_TILE;
-  uint32_t top = task.tile / camera->motion.tiles_x * DK_TILE;
+  const uint32_t *words = (const uint32_t *) dk_tile_weights (&camera->motion, task.tile);
+  uint32_t left = dk_tile_left (&camera->motion, task.tile);
+  uint32_t top = dk_tile_top (&camera->motion, task.tile);
   uint32_t *list = work->sparse.pixels_and_weights, n = 0;
 
   DK_EACH_LANE (i, n_words) {
@@ -310,8 +309,7 @@ DK_DEVICE bool
 fit_beam (const Camera *camera, uint32_t tile, Beam *beam)
 {
   const DkRays *rays = &camera->rays;
-  uint32_t left = tile % camera->motion.tiles_x * DK_TILE,
-           top = tile / camera->motion.tiles_x * DK_TILE;
+  uint32_t left = dk_tile_left (&camera->motion, tile), top = dk_tile_top (&camera->motion, tile);
 
   beam->origin = dk_ray_direction (rays, left, top);
   beam->right = dk_vec3 (rays->inverse_fx, 0, 0);
@@ -519,8 +517,7 @@ cast_beam_through_slab (const Args *a, const Workspace *work, const Beam *beam, 
 DK_DEVICE bool
 cast_beam (const Args *a, const Camera *camera, Task task, Workspace *work)
 {
-  const uint32_t *words =
-      (const uint32_t *) (camera->motion.weights + (size_t) task.tile * DK_TILE_PIXELS);
+  const uint32_t *words = (const uint32_t *) dk_tile_weights (&camera->motion, task.tile);
   uint32_t first_row = DK_TILE, end_row = 0;
   Beam beam;
 
@@ -627,10 +624,8 @@ DK_KERNEL (cast_lone_rays, Args)
 DK_DEVICE void
 list_lone_rays (const Args *a, const Camera *camera, uint32_t tile, uint32_t changed)
 {
-  const DkByteRun *runs =
-      (const DkByteRun *) (camera->motion.weights + (size_t) tile * DK_TILE_PIXELS);
-  uint32_t left = tile % camera->motion.tiles_x * DK_TILE,
-           top = tile / camera->motion.tiles_x * DK_TILE;
+  const DkByteRun *runs = (const DkByteRun *) dk_tile_weights (&camera->motion, tile);
+  uint32_t left = dk_tile_left (&camera->motion, tile), top = dk_tile_top (&camera->motion, tile);
   Ray *ray = a->lone_rays + dk_atomic_add (a->n_lone_rays, changed);
 
   for (uint32_t i = 0; i < DK_TILE_PIXELS / sizeof *runs; i++) {

@@ -41,6 +41,25 @@ dk_motion_index (uint32_t tiles_x, uint32_t u, uint32_t v)
          u % DK_TILE;
 }
 
+/* A tile's first column and row. */
+DK_INLINE uint32_t
+dk_tile_left (const DkMotion *motion, uint32_t tile)
+{
+  return tile % motion->tiles_x * DK_TILE;
+}
+
+DK_INLINE uint32_t
+dk_tile_top (const DkMotion *motion, uint32_t tile)
+{
+  return tile / motion->tiles_x * DK_TILE;
+}
+
+DK_INLINE uint8_t *
+dk_tile_weights (const DkMotion *motion, uint32_t tile)
+{
+  return motion->weights + (size_t) tile * DK_TILE_PIXELS;
+}
+
 typedef enum {
   DK_DETECT_BACKGROUND,
   DK_DETECT_DIFFERENCE,

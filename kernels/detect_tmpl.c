@@ -28,7 +28,7 @@ typedef struct {
 DK_DEVICE void
 load_tile (const Args *a, uint32_t tile, Share *luma)
 {
-  uint32_t left = tile % a->motion.tiles_x * DK_TILE, top = tile / a->motion.tiles_x * DK_TILE;
+  uint32_t left = dk_tile_left (&a->motion, tile), top = dk_tile_top (&a->motion, tile);
 
   DK_EACH_SHARE (run, own, RUNS_PER_TILE)
     luma->runs[own] = dk_luma_run (&a->picture, left + run % RUNS_PER_ROW * DK_RUN_PIXELS,

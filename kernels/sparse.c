@@ -46,8 +46,8 @@ pass_tile (Cursor *at, uint64_t tile)
   if (at->run == at->sparse->n_runs || !(peek_run (at) & DK_RUN_OPENS_TILE))
     return "a tile has no runs";
 
-  uint32_t columns = DK_MIN (picture->width - tile % picture->tiles_x * DK_TILE, DK_TILE),
-           rows = DK_MIN (picture->height - tile / picture->tiles_x * DK_TILE, DK_TILE), end = 0;
+  uint32_t columns = DK_MIN (picture->width - dk_tile_left (picture, tile), DK_TILE),
+           rows = DK_MIN (picture->height - dk_tile_top (picture, tile), DK_TILE), end = 0;
   do {
     uint32_t start = dk_run_start (peek_run (at)), length = dk_run_length (peek_run (at));
 

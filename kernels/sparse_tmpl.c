@@ -20,12 +20,6 @@ typedef struct {
   uint32_t *total_changed;
 } Args;
 
-DK_DEVICE uint8_t *
-tile_weights (const Args *a, uint32_t tile)
-{
-  return a->motion.weights + (size_t) tile * DK_TILE_PIXELS;
-}
-
 /* A bit for each pixel of a tile's row that is in a run. */
 DK_DEVICE uint32_t
 cover_row (const uint8_t *weights)
@@ -59,7 +53,8 @@ tally_strip (const Args *a, uint32_t strip)
     tiles |= dk_team_bit (i, first + i < a->motion.n_tiles && a->motion.changed[first + i] > 0);
   for (uint32_t left = tiles; left; left &= left - 1) {
     DK_EACH_LANE (row, DK_TILE) {
-      uint32_t cover = cover_row (tile_weights (a, first + dk_lowest_bit (left)) + row * DK_TILE);
+      uint32_t cover =
+          cover_row (dk_tile_weights (&a->motion, first + dk_lowest_bit (left)) + row * DK_TILE);
 
       n_runs += dk_popcount (run_starts (cover));
       n_weights += dk_popcount (cover);
@@ -131,7 +126,8 @@ pack_strip (const Args *a, uint32_t index)
   if (strip.tiles && dk_team_leads ())
     a->sparse.strips[before.n[DK_SPARSE_STRIPS]] = strip;
   for (uint32_t left = strip.tiles; left; left &= left - 1)
-    pack_tile (a, tile_weights (a, index * DK_STRIP_TILES + dk_lowest_bit (left)), &run, &weight);
+    pack_tile (a, dk_tile_weights (&a->motion, index * DK_STRIP_TILES + dk_lowest_bit (left)), &run,
+               &weight);
 }
 DK_TEAM_KERNEL (pack_strip, Args)
 
@@ -172,7 +168,8 @@ scatter_runs (const Args *a, DkStrip strip, uint32_t n_runs)
     uint32_t tile = nth_tile (strip, n_opened + dk_team_sum_before (opens) + opens - 1),
              from = weight + dk_team_sum_before (length);
 
-    memcpy (tile_weights (a, tile) + dk_run_start (run), a->sparse.weights + from, length);
+    memcpy (dk_tile_weights (&a->motion, tile) + dk_run_start (run), a->sparse.weights + from,
+            length);
     n_opened += dk_team_sum (opens);
     weight += dk_team_sum (length);
   }
@@ -207,12 +204,14 @@ unpack_strip (const Args *a, uint32_t i)
 
   for (uint32_t left = strip.tiles; left; left &= left - 1)
     DK_EACH_LANE (k, TILE_LOADS)
-      dk_store (tile_weights (a, first + dk_lowest_bit (left)) + k * sizeof still, &still);
+      dk_store (dk_tile_weights (&a->motion, first + dk_lowest_bit (left)) + k * sizeof still,
+                &still);
   dk_team_sync ();
   scatter_runs (a, strip, end_run - strip.first_run);
   dk_team_sync ();
   for (uint32_t left = strip.tiles; left; left &= left - 1) {
-    uint32_t tile = first + dk_lowest_bit (left), changed = count_changed (tile_weights (a, tile));
+    uint32_t tile = first + dk_lowest_bit (left),
+             changed = count_changed (dk_tile_weights (&a->motion, tile));
 
     if (dk_team_leads ())
       a->motion.changed[tile] = (uint16_t) changed;
