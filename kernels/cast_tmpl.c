@@ -1,21 +1,17 @@
-/* A tile of pixels sees a narrow beam. The grid is cut into slabs, one voxel thick, across the axis
- * that the beam runs along most, and each lane takes a slab.
+/* A tile of pixels sees a narrow beam, and each lane takes one of the grid's slabs across it.
  *
  * A tile with few changed pixels is cast ray by ray: a ray meets at most three voxels of a slab.
- * For a busy tile the job is turned round: the rays that cross a voxel are those within its
- * outline, which in each row of pixels is one interval, and that is summed from the row's running
- * totals.
+ * For a busy tile the job is turned round, and each voxel sums the rays that cross it.
  *
  * Rays that stand alone share no voxel with their neighbours, and each addition would be a trip to
  * memory. So all cameras' are cast together, through one cache-sized window of the grid at a time.
  *
  * Lengths are in voxels, and positions are relative to the camera, unless a name says otherwise. */
-#include "backend.h"
+#include "beam.h"
 #include "cast.h"
 
 #include <stdlib.h>
 
-#define NO_HEADING 6
 #define RAYS_PER_BATCH 64
 /* A busy tile is shared by up to this many teams, each for a part of the slabs. */
 #define MAX_PARTS 16
@@ -66,67 +62,32 @@ typedef struct {
   float *values;
 } Args;
 
-/* One of the grid's axes, as a beam sees it. */
-typedef struct {
-  int32_t cell, stride;
-  int32_t first, size; /* of the voxels that are added to */
-  float fraction;
-} Axis;
-
-/* The beam runs along a, in either direction, and drifts along b and c. */
-typedef struct {
-  Axis a, b, c;
-  float sign;
-  int32_t first_slab, n_slabs;
-} Slabs;
-
 typedef union {
   struct {
     uint32_t pixels_and_weights[DK_TILE_PIXELS / 4];
     Ray batch[RAYS_PER_BATCH];
   } sparse;
-  /* The odd number of words in a row spreads the rows over the banks. */
-  uint16_t totals_before[DK_TILE][DK_TILE + 2];
+  DkRowTotals totals;
 } Workspace;
 
-/* The axis that a direction runs along most, times two, plus one if backwards. */
-DK_DEVICE int
-heading_of (DkVec3 d)
-{
-  int axis = fabsf (d.x) >= fabsf (d.y) && fabsf (d.x) >= fabsf (d.z) ? 0
-             : fabsf (d.y) >= fabsf (d.z)                             ? 1
-                                                                      : 2;
-  return axis * 2 + (dk_axis (d, axis) < 0);
-}
-
-/* @d as (a, b, c), with a positive along the heading. */
-DK_DEVICE DkVec3
-turn_to_heading (DkVec3 d, int heading)
-{
-  int a = heading / 2;
-
-  return dk_vec3 (heading & 1 ? -dk_axis (d, a) : dk_axis (d, a), dk_axis (d, (a + 1) % 3),
-                  dk_axis (d, (a + 2) % 3));
-}
-
-DK_DEVICE Axis
+DK_DEVICE DkSlabAxis
 axis_of (const Args *a, const Camera *camera, int i)
 {
-  Axis axis = { camera->cell[i], a->stride[i], 0, a->size[i], camera->fraction[i] };
+  DkSlabAxis axis = { camera->cell[i], a->stride[i], 0, a->size[i], camera->fraction[i] };
   return axis;
 }
 
 /* The task's part of the slabs that lie ahead of the camera. */
-DK_DEVICE Slabs
+DK_DEVICE DkSlabs
 slabs_of (const Args *a, const Camera *camera, Task task, int heading)
 {
   int along = heading / 2;
-  Slabs s = { axis_of (a, camera, along),
-              axis_of (a, camera, (along + 1) % 3),
-              axis_of (a, camera, (along + 2) % 3),
-              heading & 1 ? -1.0f : 1.0f,
-              0,
-              0 };
+  DkSlabs s = { axis_of (a, camera, along),
+                axis_of (a, camera, (along + 1) % 3),
+                axis_of (a, camera, (along + 2) % 3),
+                heading & 1 ? -1.0f : 1.0f,
+                0,
+                0 };
   int32_t first = heading & 1 ? 0 : DK_MAX (s.a.cell, 0);
   int32_t end = heading & 1 ? DK_MIN (s.a.cell + 1, s.a.size) : s.a.size;
   int32_t per_part = DK_ROUND_UP (DK_DIV_UP (DK_MAX (end - first, 0), task.n_parts), 32);
@@ -134,41 +95,6 @@ slabs_of (const Args *a, const Camera *camera, Task task, int heading)
   s.first_slab = first + task.part * per_part;
   s.n_slabs = DK_CLAMP (end - s.first_slab, 0, per_part);
   return s;
-}
-
-/* Where voxel @index begins on an axis. */
-DK_DEVICE float
-plane (Axis axis, int32_t index)
-{
-  return (float) (index - axis.cell) - axis.fraction;
-}
-
-/* Along the heading. The camera's own slab begins behind it. */
-DK_DEVICE float
-slab_near (const Slabs *s, int32_t slab)
-{
-  return s->sign * plane (s->a, slab + (s->sign < 0));
-}
-
-DK_DEVICE float
-slab_far (const Slabs *s, int32_t slab)
-{
-  return s->sign * plane (s->a, slab + (s->sign > 0));
-}
-
-DK_DEVICE int32_t
-index_at (Axis axis, float slope, float distance)
-{
-  return axis.cell + (int32_t) floorf (fmaf (slope, distance, axis.fraction));
-}
-
-DK_DEVICE int32_t
-voxel_index (const Slabs *s, int32_t a, int32_t b, int32_t c)
-{
-  bool inside = (uint32_t) (b - s->b.first) < (uint32_t) s->b.size &&
-                (uint32_t) (c - s->c.first) < (uint32_t) s->c.size;
-
-  return inside ? a * s->a.stride + b * s->b.stride + c * s->c.stride : -1;
 }
 
 /* Neighbouring rays mostly meet the same voxels, so their weights are gathered before they are
@@ -197,10 +123,10 @@ attenuated (const Args *a, Ray ray, float distance)
 }
 
 DK_DEVICE void
-cast_rays_through_slab (const Args *a, const Slabs *s, int32_t slab, const Ray *rays, uint32_t n,
+cast_rays_through_slab (const Args *a, const DkSlabs *s, int32_t slab, const Ray *rays, uint32_t n,
                         int heading)
 {
-  float near = DK_MAX (slab_near (s, slab), 0.0f), far = slab_far (s, slab);
+  float near = DK_MAX (dk_slab_near (s, slab), 0.0f), far = dk_slab_far (s, slab);
   Pending first = { -1, 0 }, middle = first, last = first;
 
   for (uint32_t i = 0; i < n; i++) {
@@ -208,18 +134,18 @@ cast_rays_through_slab (const Args *a, const Slabs *s, int32_t slab, const Ray *
 
     if (ray.heading != heading)
       continue;
-    int32_t b0 = index_at (s->b, ray.slope_b, near), b1 = index_at (s->b, ray.slope_b, far);
-    int32_t c0 = index_at (s->c, ray.slope_c, near), c1 = index_at (s->c, ray.slope_c, far);
+    int32_t b0 = dk_index_at (s->b, ray.slope_b, near), b1 = dk_index_at (s->b, ray.slope_b, far);
+    int32_t c0 = dk_index_at (s->c, ray.slope_c, near), c1 = dk_index_at (s->c, ray.slope_c, far);
 
-    gather (a, &first, voxel_index (s, slab, b0, c0), attenuated (a, ray, near));
+    gather (a, &first, dk_slab_voxel (s, slab, b0, c0), attenuated (a, ray, near));
     if (b0 == b1 && c0 == c1)
       continue;
-    float to_b = b0 == b1 ? 0 : plane (s->b, DK_MAX (b0, b1)) / ray.slope_b;
-    float to_c = c0 == c1 ? 0 : plane (s->c, DK_MAX (c0, c1)) / ray.slope_c;
+    float to_b = b0 == b1 ? 0 : dk_plane (s->b, DK_MAX (b0, b1)) / ray.slope_b;
+    float to_c = c0 == c1 ? 0 : dk_plane (s->c, DK_MAX (c0, c1)) / ray.slope_c;
     if (b0 != b1 && c0 != c1)
-      gather (a, &middle, voxel_index (s, slab, to_b < to_c ? b1 : b0, to_b < to_c ? c0 : c1),
+      gather (a, &middle, dk_slab_voxel (s, slab, to_b < to_c ? b1 : b0, to_b < to_c ? c0 : c1),
               attenuated (a, ray, DK_MIN (to_b, to_c)));
-    gather (a, &last, voxel_index (s, slab, b1, c1), attenuated (a, ray, DK_MAX (to_b, to_c)));
+    gather (a, &last, dk_slab_voxel (s, slab, b1, c1), attenuated (a, ray, DK_MAX (to_b, to_c)));
   }
   gather (a, &first, -1, 0);
   gather (a, &middle, -1, 0);
@@ -231,13 +157,13 @@ DK_DEVICE Ray
 make_ray (const Args *a, const Camera *camera, uint32_t u, uint32_t v, uint32_t weight)
 {
   DkVec3 d = dk_rotate (&camera->grid_from_camera, dk_ray_direction (&camera->rays, u, v));
-  int heading = heading_of (d);
-  DkVec3 turned = turn_to_heading (d, heading);
+  int heading = dk_heading_of (d);
+  DkVec3 turned = dk_turn_to_heading (d, heading);
   Ray ray = { turned.y / turned.x,
               turned.z / turned.x,
               a->attenuation * dk_length (dk_mul (d, a->voxel_size_m)) / turned.x,
               (uint8_t) weight,
-              (uint8_t) (dk_is_finite (d) ? heading : NO_HEADING),
+              (uint8_t) (dk_is_finite (d) ? heading : DK_NO_HEADING),
               (uint16_t) (camera - a->cameras) };
   return ray;
 }
@@ -278,10 +204,10 @@ cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint
     headings = dk_team_or (headings);
     dk_team_sync ();
 
-    for (int heading = 0; heading < NO_HEADING; heading++) {
+    for (int heading = 0; heading < DK_NO_HEADING; heading++) {
       if (!(headings >> heading & 1))
         continue;
-      Slabs s = slabs_of (a, camera, task, heading);
+      DkSlabs s = slabs_of (a, camera, task, heading);
       DK_EACH_LANE (i, s.n_slabs)
         cast_rays_through_slab (a, &s, s.first_slab + (int32_t) i, work->sparse.batch, n_rays,
                                 heading);
@@ -290,226 +216,25 @@ cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint
   dk_team_sync ();
 }
 
-/* The direction through pixel (u, v) of a tile is origin + u right + v down. */
-typedef struct {
-  DkVec3 origin, right, down;
-  uint32_t first_row, end_row;        /* those with a weight */
-  float b_low, b_high, c_low, c_high; /* its slopes */
-  DkVec3 voxel_size_m;
-} Beam;
-
-DK_DEVICE DkVec3
-beam_at (const Beam *beam, float u, float v)
-{
-  return dk_advance (dk_advance (beam->origin, beam->right, u), beam->down, v);
-}
-
-/* Fits the beam in the camera's frame, and returns whether the lens leaves it straight enough. */
-DK_DEVICE bool
-fit_beam (const Camera *camera, uint32_t tile, Beam *beam)
-{
-  const DkRays *rays = &camera->rays;
-  uint32_t left = dk_tile_left (&camera->motion, tile), top = dk_tile_top (&camera->motion, tile);
-
-  beam->origin = dk_ray_direction (rays, left, top);
-  beam->right = dk_vec3 (rays->inverse_fx, 0, 0);
-  beam->down = dk_vec3 (0, rays->inverse_fy, 0);
-  if (!rays->corrections)
-    return true;
-
-  /* Sampling at the Gauss points makes this the least-squares fit. */
-  const uint32_t low = 6, high = 25;
-  const float middle = (DK_TILE - 1) / 2.0f, per_pixel = 0.5f / (high - low);
-  DkVec3 p = dk_ray_direction (rays, left + low, top + low),
-         q = dk_ray_direction (rays, left + high, top + low);
-  DkVec3 r = dk_ray_direction (rays, left + low, top + high),
-         s = dk_ray_direction (rays, left + high, top + high);
-  beam->right = dk_scale (dk_add (dk_sub (q, p), dk_sub (s, r)), per_pixel);
-  beam->down = dk_scale (dk_add (dk_sub (r, p), dk_sub (s, q)), per_pixel);
-  beam->origin = dk_advance (dk_scale (dk_add (dk_add (p, q), dk_add (r, s)), 0.25f),
-                             dk_add (beam->right, beam->down), -middle);
-
-  bool straight = true;
-  for (uint32_t corner = 0; corner < 4; corner++) {
-    uint32_t u = corner % 2 * (DK_TILE - 1), v = corner / 2 * (DK_TILE - 1);
-    DkVec3 bend =
-        dk_sub (dk_ray_direction (rays, left + u, top + v), beam_at (beam, (float) u, (float) v));
-
-    straight = straight && dk_length (bend) <= camera->max_bend;
-  }
-  return straight;
-}
-
-/* Turns the beam into the frame of its heading, which it returns; or -1 if it is too wide for one.
- */
-DK_DEVICE int
-aim_beam (const Args *a, const Camera *camera, Beam *beam)
-{
-  const DkPose *turn = &camera->grid_from_camera;
-  int heading = heading_of (dk_rotate (turn, beam_at (beam, DK_TILE / 2.0f, DK_TILE / 2.0f)));
-
-  beam->origin = turn_to_heading (dk_rotate (turn, beam->origin), heading);
-  beam->right = turn_to_heading (dk_rotate (turn, beam->right), heading);
-  beam->down = turn_to_heading (dk_rotate (turn, beam->down), heading);
-  beam->voxel_size_m = turn_to_heading (a->voxel_size_m, heading & ~1);
-  beam->b_low = beam->c_low = INFINITY;
-  beam->b_high = beam->c_high = -INFINITY;
-  for (uint32_t corner = 0; corner < 4; corner++) {
-    DkVec3 d = beam_at (beam, corner % 2 ? DK_TILE - 1 : 0,
-                        (float) (corner / 2 ? beam->end_row - 1 : beam->first_row));
-    float b = d.y / d.x, c = d.z / d.x;
-
-    if (!(d.x > 0 && fabsf (b) < 2 && fabsf (c) < 2))
-      return -1;
-    beam->b_low = DK_MIN (beam->b_low, b);
-    beam->b_high = DK_MAX (beam->b_high, b);
-    beam->c_low = DK_MIN (beam->c_low, c);
-    beam->c_high = DK_MAX (beam->c_high, c);
-  }
-  return heading;
-}
-
-/* A limit on the columns of a tile's row v: at + slope v. */
-typedef struct {
-  float at, slope;
-} Limit;
-
-/* A ray meets a box if it meets the box's shadow along each of the three axes. A shadow is a
- * rectangle, and the rays that meet it lie between two of its corners. That is one limit on each
- * side of a row, except near the shadow's vanishing line, where both may fall on the same side:
- * those go into the second half of the arrays. */
-typedef struct {
-  Limit left[6], right[6];
-  bool lopsided;
-} Outline;
-
-/* Of the pixels where at + per_column u + per_row v >= 0. Returns whether they are to its right. */
-DK_DEVICE bool
-limit_of (float at, float per_column, float per_row, bool prefer_left, Limit *limit)
-{
-  float least = 1e-7f * fabsf (per_row) + 1e-20f;
-
-  if (fabsf (per_column) < least)
-    per_column = prefer_left ? least : -least;
-  float scale = -1 / per_column;
-  limit->at = at * scale;
-  limit->slope = per_row * scale;
-  return per_column > 0;
-}
-
 DK_DEVICE void
-outline_shadow (Outline *outline, int i, const Beam *beam, int x, int y, DkVec3 low, DkVec3 high)
-{
-  const Limit no_left = { -INFINITY, 0 }, no_right = { INFINITY, 0 };
-  float x0 = dk_axis (low, x), x1 = dk_axis (high, x), y0 = dk_axis (low, y),
-        y1 = dk_axis (high, y);
-
-  outline->left[i] = outline->left[i + 3] = no_left;
-  outline->right[i] = outline->right[i + 3] = no_right;
-  if (x0 < 0 && x1 > 0 && y0 < 0 && y1 > 0)
-    return;
-
-  /* The corners furthest clockwise (p) and anticlockwise (q). */
-  float px = y0 > 0 || (x1 < 0 && y1 > 0) ? x1 : x0, py = x1 < 0 || (y1 < 0 && x0 < 0) ? y1 : y0;
-  float qy = x0 > 0 || (y1 < 0 && x1 > 0) ? y1 : y0, qx = y1 < 0 || (x1 < 0 && y0 < 0) ? x1 : x0;
-#define CROSS(cx, cy, d) ((cx) *dk_axis (d, y) - (cy) *dk_axis (d, x))
-  Limit p, q;
-  bool p_left = limit_of (CROSS (px, py, beam->origin), CROSS (px, py, beam->right),
-                          CROSS (px, py, beam->down), true, &p);
-  bool q_left = limit_of (-CROSS (qx, qy, beam->origin), -CROSS (qx, qy, beam->right),
-                          -CROSS (qx, qy, beam->down), !p_left, &q);
-#undef CROSS
-
-  outline->left[i] = p_left ? p : q_left ? q : no_left;
-  outline->right[i] = !p_left ? p : !q_left ? q : no_right;
-  if (p_left == q_left) {
-    outline->left[i + 3] = p_left ? q : no_left;
-    outline->right[i + 3] = p_left ? no_right : q;
-    outline->lopsided = true;
-  }
-}
-
-typedef struct {
-  uint32_t weight;
-  uint32_t twice_u, v; /* weighted sums */
-} Covered;
-
-DK_DEVICE Covered
-sum_within (const Workspace *work, const Beam *beam, const Outline *outline, int n_limits,
-            bool locate)
-{
-  Covered covered = { 0, 0, 0 };
-  float v = (float) beam->first_row;
-
-  for (uint32_t row = beam->first_row; row < beam->end_row; row++, v++) {
-    float left = 0, right = DK_TILE;
-
-    DK_UNROLL
-    for (int i = 0; i < n_limits; i++) {
-      left = dk_maxf (left, fmaf (outline->left[i].slope, v, outline->left[i].at));
-      right = dk_minf (right, fmaf (outline->right[i].slope, v, outline->right[i].at));
-    }
-    if (left < right) {
-      uint32_t begin = dk_ceil_small (left), end = dk_ceil_small (right);
-      uint32_t weight = work->totals_before[row][end] - work->totals_before[row][begin];
-
-      covered.weight += weight;
-      if (locate) {
-        covered.twice_u += weight * (begin + end - 1);
-        covered.v += weight * row;
-      }
-    }
-  }
-  return covered;
-}
-
-DK_DEVICE float
-entry_on_axis (float low, float high, float d)
-{
-  return low > 0 && d > 0 ? low / d : high < 0 && d < 0 ? high / d : 0;
-}
-
-/* The sum of the rays through a voxel. They are all attenuated like the one in their middle. */
-DK_DEVICE float
-sum_through_voxel (const Args *a, const Workspace *work, const Beam *beam, DkVec3 low, DkVec3 high)
-{
-  Outline outline;
-
-  outline.lopsided = false;
-  outline_shadow (&outline, 0, beam, 0, 1, low, high);
-  outline_shadow (&outline, 1, beam, 0, 2, low, high);
-  outline_shadow (&outline, 2, beam, 1, 2, low, high);
-  if (a->attenuation == 0 && !outline.lopsided)
-    return (float) sum_within (work, beam, &outline, 3, false).weight;
-
-  Covered covered = outline.lopsided ? sum_within (work, beam, &outline, 6, true)
-                                     : sum_within (work, beam, &outline, 3, true);
-  if (covered.weight == 0)
-    return 0;
-  float weight = (float) covered.weight;
-  DkVec3 d = beam_at (beam, (float) covered.twice_u / (2 * weight), (float) covered.v / weight);
-  float entry =
-      dk_maxf (entry_on_axis (low.x, high.x, d.x),
-               dk_maxf (entry_on_axis (low.y, high.y, d.y), entry_on_axis (low.z, high.z, d.z)));
-  return weight / fmaf (a->attenuation, entry * dk_length (dk_mul (d, beam->voxel_size_m)), 1);
-}
-
-DK_DEVICE void
-cast_beam_through_slab (const Args *a, const Workspace *work, const Beam *beam, const Slabs *s,
+cast_beam_through_slab (const Args *a, const Workspace *work, const DkBeam *beam, const DkSlabs *s,
                         int32_t slab)
 {
-  float begin = slab_near (s, slab), near = DK_MAX (begin, 0.0f), far = slab_far (s, slab);
-  int32_t b0 = DK_MAX (index_at (s->b, beam->b_low, beam->b_low < 0 ? far : near), 0);
-  int32_t c0 = DK_MAX (index_at (s->c, beam->c_low, beam->c_low < 0 ? far : near), 0);
-  int32_t b1 = DK_MIN (index_at (s->b, beam->b_high, beam->b_high > 0 ? far : near), s->b.size - 1);
-  int32_t c1 = DK_MIN (index_at (s->c, beam->c_high, beam->c_high > 0 ? far : near), s->c.size - 1);
+  float begin = dk_slab_near (s, slab), near = DK_MAX (begin, 0.0f), far = dk_slab_far (s, slab);
+  int32_t b0 = DK_MAX (dk_index_at (s->b, beam->b_low, beam->b_low < 0 ? far : near), 0);
+  int32_t c0 = DK_MAX (dk_index_at (s->c, beam->c_low, beam->c_low < 0 ? far : near), 0);
+  int32_t b1 =
+      DK_MIN (dk_index_at (s->b, beam->b_high, beam->b_high > 0 ? far : near), s->b.size - 1);
+  int32_t c1 =
+      DK_MIN (dk_index_at (s->c, beam->c_high, beam->c_high > 0 ? far : near), s->c.size - 1);
 
   /* One loop, so that lanes whose rectangles differ in shape keep in step. */
   for (int32_t b = b0, c = c0; b <= b1 && c0 <= c1; b += c == c1, c = c == c1 ? c0 : c + 1) {
-    float sum = sum_through_voxel (a, work, beam, dk_vec3 (begin, plane (s->b, b), plane (s->c, c)),
-                                   dk_vec3 (far, plane (s->b, b + 1), plane (s->c, c + 1)));
+    float sum = dk_beam_sum_through (
+        beam, &work->totals, dk_vec3 (begin, dk_plane (s->b, b), dk_plane (s->c, c)),
+        dk_vec3 (far, dk_plane (s->b, b + 1), dk_plane (s->c, c + 1)), a->attenuation);
     if (sum > 0)
-      dk_atomic_add_float (&a->values[voxel_index (s, slab, b, c)], sum);
+      dk_atomic_add_float (&a->values[dk_slab_voxel (s, slab, b, c)], sum);
   }
 }
 
@@ -517,32 +242,18 @@ cast_beam_through_slab (const Args *a, const Workspace *work, const Beam *beam, 
 DK_DEVICE bool
 cast_beam (const Args *a, const Camera *camera, Task task, Workspace *work)
 {
-  const uint32_t *words = (const uint32_t *) dk_tile_weights (&camera->motion, task.tile);
-  uint32_t first_row = DK_TILE, end_row = 0;
-  Beam beam;
+  const DkMotion *motion = &camera->motion;
+  DkBeam beam;
 
-  if (!fit_beam (camera, task.tile, &beam))
+  if (!dk_beam_fit (&beam, &camera->rays, dk_tile_left (motion, task.tile),
+                    dk_tile_top (motion, task.tile), camera->max_bend))
     return false;
 
-  DK_EACH_LANE (row, DK_TILE) {
-    uint32_t total = 0;
+  dk_beam_total_rows (&beam, &work->totals, (const uint32_t *) dk_tile_weights (motion, task.tile));
 
-    work->totals_before[row][0] = 0;
-    DK_UNROLL
-    for (uint32_t u = 0; u < DK_TILE; u++) {
-      total += words[(row * DK_TILE + u) / 4] >> u % 4 * 8 & 255;
-      work->totals_before[row][u + 1] = (uint16_t) total;
-    }
-    first_row = total ? DK_MIN (first_row, row) : first_row;
-    end_row = total ? row + 1 : end_row;
-  }
-  beam.first_row = dk_team_min (first_row);
-  beam.end_row = dk_team_max (end_row);
-  dk_team_sync ();
-
-  int heading = aim_beam (a, camera, &beam);
+  int heading = dk_beam_aim (&beam, &camera->grid_from_camera, a->voxel_size_m);
   if (heading >= 0) {
-    Slabs s = slabs_of (a, camera, task, heading);
+    DkSlabs s = slabs_of (a, camera, task, heading);
 
     DK_EACH_LANE (i, s.n_slabs)
       cast_beam_through_slab (a, work, &beam, &s, s.first_slab + (int32_t) i);
@@ -569,22 +280,6 @@ cast_tile (const Args *a, uint32_t index)
 }
 DK_TEAM_KERNEL (cast_tile, Args)
 
-/* Narrows the slabs to those in which the ray may be among the voxels of @axis. */
-DK_DEVICE void
-clip_slabs (Slabs *s, Axis axis, float slope)
-{
-  float per_voxel = s->sign / (fabsf (slope) > 1e-9f ? slope : 1e-9f),
-        end = (float) (s->first_slab + s->n_slabs);
-  float p = plane (axis, axis.first) * per_voxel,
-        q = plane (axis, axis.first + axis.size) * per_voxel;
-  float origin = (float) s->a.cell + s->a.fraction, margin = 1 + 1e-6f * fabsf (origin);
-  int32_t first = (int32_t) DK_CLAMP (origin + dk_minf (p, q) - margin, (float) s->first_slab, end);
-
-  s->n_slabs =
-      (int32_t) DK_CLAMP (origin + dk_maxf (p, q) + margin + 1, (float) first, end) - first;
-  s->first_slab = first;
-}
-
 DK_DEVICE void
 cast_lone_ray (const Args *a, uint32_t item)
 {
@@ -594,9 +289,9 @@ cast_lone_ray (const Args *a, uint32_t item)
           size = DK_MIN (a->window_planes, a->size[0] - first);
   int along = ray.heading / 2;
 
-  if (ray.heading == NO_HEADING)
+  if (ray.heading == DK_NO_HEADING)
     return;
-  Slabs s = slabs_of (a, &a->cameras[ray.camera], whole, ray.heading);
+  DkSlabs s = slabs_of (a, &a->cameras[ray.camera], whole, ray.heading);
   if (along == 0) {
     int32_t end = DK_MIN (s.first_slab + s.n_slabs, first + size);
 
@@ -607,8 +302,8 @@ cast_lone_ray (const Args *a, uint32_t item)
   s.b.size = along == 2 ? size : s.b.size;
   s.c.first = along == 1 ? first : 0;
   s.c.size = along == 1 ? size : s.c.size;
-  clip_slabs (&s, s.b, ray.slope_b);
-  clip_slabs (&s, s.c, ray.slope_c);
+  dk_slabs_clip (&s, s.b, ray.slope_b);
+  dk_slabs_clip (&s, s.c, ray.slope_c);
   for (int32_t i = 0; i < s.n_slabs; i++)
     cast_rays_through_slab (a, &s, s.first_slab + i, &ray, 1, ray.heading);
 }
