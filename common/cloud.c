@@ -9,6 +9,18 @@ gst_depth_column (const GstDepthArray *in, const GstDepthArray *out)
             : (DkColumn){ .type = DK_F32, .width = 1 };
 }
 
+const DkVec3 *
+gst_depth_cloud_positions (const GstDepthFrame *cloud)
+{
+  return gst_depth_frame_find (cloud, "position")->data;
+}
+
+DkRows
+gst_depth_cloud_rows (const GstDepthFrame *cloud)
+{
+  return gst_depth_frame_rows (cloud, gst_depth_frame_find (cloud, "position"));
+}
+
 DkVec3
 gst_depth_cloud_shift (const gdouble place[3], const gdouble origin[3])
 {
@@ -93,7 +105,7 @@ gst_depth_cloud_write (GstDepthJob *job, GstDepthFrame *out, const GstDepthFrame
   if (!gst_depth_job_write_frame (job, out, error))
     return FALSE;
 
-  copy->rows = gst_depth_frame_rows (in, gst_depth_frame_find (in, "position"));
+  copy->rows = gst_depth_cloud_rows (in);
   copy->counters = out->n_counters ? job->counters : (DkCounters){ 0 };
   copy->n_columns = 0;
   for (const GstDepthArray *array = out->arrays; array < out->arrays + out->n_arrays; array++)

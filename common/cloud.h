@@ -9,6 +9,9 @@ G_BEGIN_DECLS
 /* Either may be NULL. With no input it reads as one float of 0. */
 DkColumn gst_depth_column (const GstDepthArray *in, const GstDepthArray *out);
 
+const DkVec3 *gst_depth_cloud_positions (const GstDepthFrame *cloud);
+DkRows gst_depth_cloud_rows (const GstDepthFrame *cloud);
+
 /* A @place in the world, as a position that counts from @origin. */
 DkVec3 gst_depth_cloud_shift (const gdouble place[3], const gdouble origin[3]);
 
@@ -21,8 +24,7 @@ guint gst_depth_cloud_n_viewpoints (const GstDepthFrame *cloud);
 void gst_depth_cloud_list_viewpoints (const GstDepthFrame *cloud, GArray *cameras);
 
 /* Starts @out with the arrays of @in, "position" first, except those in the list @replaced. Unless
- * it
- * @keeps_rows, it may end up with fewer. */
+ * it @keeps_rows, it may end up with fewer. */
 void gst_depth_cloud_derive (GstDepthFrame *out, const GstDepthFrame *in, gboolean keeps_rows,
                              const gchar *const *replaced);
 /* An array with a row for each point. */

@@ -37,7 +37,6 @@ static void
 paint (GstCudaColorize *self, DkStream *stream, const GstDepthFrame *cloud,
        const DkPicture *picture, guint32 *colors)
 {
-  const GstDepthArray *position = gst_depth_frame_find (cloud, "position");
   const GstDepthCamera *scanner = gst_depth_cloud_camera (cloud);
   DkCamera nearby = scanner ? scanner->geometry : (DkCamera){ 0 };
   gdouble pose[16];
@@ -52,8 +51,8 @@ paint (GstCudaColorize *self, DkStream *stream, const GstDepthFrame *cloud,
     .camera_from_points = pose,
     /* Voxels, which have a count, lie farther apart than the pixels did. */
     .scanner = scanner && !gst_depth_frame_find (cloud, "count") ? &nearby : NULL,
-    .positions = position->data,
-    .points = gst_depth_frame_rows (cloud, position),
+    .positions = gst_depth_cloud_positions (cloud),
+    .points = gst_depth_cloud_rows (cloud),
   };
   params.colors = colors;
   DK_RUN (colorize, stream, &self->state, &params);

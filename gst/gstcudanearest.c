@@ -55,9 +55,8 @@ index_reference (GstCudaNearest *self, GstDepthJob *job, GstDepthAggregatorPad *
 
   if (!gst_depth_job_read_frame (job, &pad->inlet, pad->buffer, &cloud, error))
     return gst_depth_fail_in (error, "reference: ");
-  const GstDepthArray *position = gst_depth_frame_find (&cloud, "position");
-  DK_RUN (index_build, job->stream, &self->index, position->data,
-          gst_depth_frame_rows (&cloud, position));
+  DK_RUN (index_build, job->stream, &self->index, gst_depth_cloud_positions (&cloud),
+          gst_depth_cloud_rows (&cloud));
   memcpy (self->origin, cloud.origin, sizeof self->origin);
   return TRUE;
 }
@@ -81,12 +80,11 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
       (pads[1]->is_new && !index_reference (self, job, pads[1], error)))
     return FALSE;
 
-  const GstDepthArray *position = gst_depth_frame_find (&in, "position");
   DkSearch search = {
     .k = self->k,
     .radius_m = self->radius_m,
-    .queries = position->data,
-    .n_queries = gst_depth_frame_rows (&in, position),
+    .queries = gst_depth_cloud_positions (&in),
+    .n_queries = gst_depth_cloud_rows (&in),
     .shift = gst_depth_cloud_shift (in.origin, self->origin),
     .neighbors = neighbors->data,
     .distances = distances->data,

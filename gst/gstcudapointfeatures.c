@@ -114,10 +114,9 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   for (guint i = 0; i < n_viewpoints; i++)
     viewpoints[i] = self->viewpoint.n ? gst_depth_cloud_shift (self->viewpoint.v, in.origin)
                                       : gst_depth_cloud_viewpoint (&in, i);
-  const GstDepthArray *position = gst_depth_frame_find (&in, "position");
   DkFeaturesParams params = {
-    .positions = position->data,
-    .points = gst_depth_frame_rows (&in, position),
+    .positions = gst_depth_cloud_positions (&in),
+    .points = gst_depth_cloud_rows (&in),
     .k = self->k,
     .radius_m = self->radius_m,
     .viewpoints = viewpoints,

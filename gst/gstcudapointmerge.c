@@ -99,7 +99,7 @@ plan_output (GstCudaPointMerge *self, GstDepthFrame *out, GError **error)
 
   EACH_INPUT (in, self) {
     gst_depth_cloud_list_viewpoints (in, cameras);
-    n_rows += gst_depth_frame_find (in, "position")->shape[0];
+    n_rows += gst_depth_cloud_rows (in).bound;
   }
   if (n_rows > DK_MAX_ROWS || cameras->len > GST_DEPTH_MAX_CAMERAS)
     return gst_depth_fail_input (error,
@@ -114,7 +114,7 @@ plan_output (GstCudaPointMerge *self, GstDepthFrame *out, GError **error)
     gst_depth_frame_add_like (out, &self->shape.arrays[i], n_rows, counter);
   /* An empty cloud has no say in where the origin is. */
   EACH_INPUT (in, self)
-    if (!gst_depth_frame_has_origin (out) && gst_depth_frame_find (in, "position")->shape[0] > 0)
+    if (!gst_depth_frame_has_origin (out) && gst_depth_cloud_rows (in).bound > 0)
       memcpy (out->origin, in->origin, sizeof out->origin);
   return TRUE;
 }
@@ -136,7 +136,7 @@ append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *o
           (guint64) (g_str_equal (to->name, "normal") && dk_type_is_float (to->type)) << i;
       append.in_types[i] = from ? from->type : to->type;
     }
-    copy.rows = gst_depth_frame_rows (in, gst_depth_frame_find (in, "position"));
+    copy.rows = gst_depth_cloud_rows (in);
     append.shift = gst_depth_cloud_shift (in->origin, out->origin);
     append.n_viewpoints = gst_depth_cloud_n_viewpoints (in);
     DK_RUN (copy_rows, job->stream, &copy, &append);

@@ -229,13 +229,12 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     return TRUE;
   }
 
-  const GstDepthArray *position = gst_depth_frame_find (&frame, "position"),
-                      *normal = gst_depth_frame_find (&frame, "normal");
+  const GstDepthArray *normal = gst_depth_frame_find (&frame, "normal");
   DkVec3 viewpoint = gst_depth_cloud_viewpoint (&frame, 0);
   DkRenderPointsParams params = {
     .view = view,
-    .positions = position->data,
-    .points = gst_depth_frame_rows (&frame, position),
+    .positions = gst_depth_cloud_positions (&frame),
+    .points = gst_depth_cloud_rows (&frame),
     .normals = gst_depth_array_is (normal, DK_F32, 3) ? normal->data : NULL,
     .shades = self->shade,
     .viewpoint = one_sided ? &viewpoint : NULL,

@@ -297,15 +297,14 @@ gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state,
   static gboolean (*const makers[]) (Work *, GError **) = { make_thin,          make_thin,
                                                             make_hard,          make_hard,
                                                             make_pillar_points, make_ptv3 };
-  const GstDepthArray *points = gst_depth_frame_find (cloud, "position");
   g_auto (GstDepthFrame) out;
   Work work = { settings,
                 state,
                 job,
                 cloud,
                 &out,
-                .params = { .positions = points->data,
-                            .points = gst_depth_frame_rows (cloud, points),
+                .params = { .positions = gst_depth_cloud_positions (cloud),
+                            .points = gst_depth_cloud_rows (cloud),
                             .grid = settings->grid } };
 
   gst_depth_frame_init (&out, gst_depth_voxel_mode_kind (settings->mode), cloud->cameras);
