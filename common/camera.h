@@ -10,6 +10,7 @@ G_BEGIN_DECLS
 
 #define GST_DEPTH_MAX_NAME 64
 #define GST_DEPTH_MAX_CAMERAS 1000
+#define GST_DEPTH_MAX_SIDE 65535 /* pixels */
 #define GST_DEPTH_DEFAULT_DEPTH_SCALE_M 0.001
 
 typedef struct {

@@ -3,18 +3,17 @@
 
 #include <gio/gio.h>
 
-#define MAX_SIDE 65535
 #define WORDS(Type) (sizeof (Type) / sizeof (guint32))
 
 static gboolean
 check_size (guint width, guint height, GError **error)
 {
-  return (MIN (width, height) > 0 && MAX (width, height) <= MAX_SIDE &&
+  return (MIN (width, height) > 0 && MAX (width, height) <= GST_DEPTH_MAX_SIDE &&
           width * height <= DK_MAX_ROWS) ||
          gst_depth_fail_input (error,
                                "the picture is %ux%u, but must have 1 to %d pixels a side, and at "
                                "most %u in all",
-                               width, height, MAX_SIDE, DK_MAX_ROWS);
+                               width, height, GST_DEPTH_MAX_SIDE, DK_MAX_ROWS);
 }
 
 gboolean

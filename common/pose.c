@@ -36,6 +36,13 @@ gst_depth_pose_validate (const gdouble m[16], const gchar *what, GError **error)
 }
 
 void
+gst_depth_pose_from_numbers (gdouble pose[16], const GstDepthVector *numbers)
+{
+  gst_depth_pose_init (pose);
+  memcpy (pose, numbers->v, numbers->n * sizeof (gdouble));
+}
+
+void
 gst_depth_pose_from_parts (gdouble pose[16], const gdouble rotation[9],
                            const gdouble translation[3])
 {

@@ -1,7 +1,7 @@
 /* Rigid motions as row-major 4x4 matrices. An output may be one of the inputs. */
 #pragma once
 
-#include <glib.h>
+#include "text.h"
 
 G_BEGIN_DECLS
 
@@ -9,6 +9,8 @@ void gst_depth_pose_init (gdouble pose[16]);
 /* The error calls it @what. */
 gboolean gst_depth_pose_validate (const gdouble pose[16], const gchar *what, GError **error);
 
+/* From 16 numbers, or the first 12. With none it is the identity. */
+void gst_depth_pose_from_numbers (gdouble pose[16], const GstDepthVector *numbers);
 /* From a row-major 3x3 @rotation. */
 void gst_depth_pose_from_parts (gdouble pose[16], const gdouble rotation[9],
                                 const gdouble translation[3]);

@@ -62,8 +62,7 @@ configure (GstDepthTransform *base, GError **error)
 {
   GstCudaPointFilter *self = GST_CUDA_POINT_FILTER (base);
 
-  gst_depth_pose_init (self->new_from_old);
-  memcpy (self->new_from_old, self->transform.v, self->transform.n * sizeof (gdouble));
+  gst_depth_pose_from_numbers (self->new_from_old, &self->transform);
   if (self->invert && self->range.n == 0)
     return gst_depth_fail_setting (error, "invert needs a range");
   return gst_depth_pose_validate (self->new_from_old, "transform", error) &&

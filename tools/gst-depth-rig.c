@@ -19,8 +19,8 @@ set_size (GstDepthCamera *camera, const gchar *text, GError **error)
   guint64 width, height;
 
   if (g_strv_length (sides) != 2 ||
-      !g_ascii_string_to_unsigned (sides[0], 10, 1, G_MAXUINT16, &width, NULL) ||
-      !g_ascii_string_to_unsigned (sides[1], 10, 1, G_MAXUINT16, &height, NULL))
+      !g_ascii_string_to_unsigned (sides[0], 10, 1, GST_DEPTH_MAX_SIDE, &width, NULL) ||
+      !g_ascii_string_to_unsigned (sides[1], 10, 1, GST_DEPTH_MAX_SIDE, &height, NULL))
     return gst_depth_fail_setting (error, "--size is \"%s\", but must be like 640x480", text);
   if (camera->geometry.lens.width || !gst_depth_camera_has_lens (camera))
     return gst_depth_camera_fit (camera, width, height, error);
@@ -36,8 +36,7 @@ move (GstDepthCamera *camera, const gchar *text, GError **error)
 
   if (!gst_depth_parse_vector (text, &numbers) || (numbers.n != 12 && numbers.n != 16))
     return gst_depth_fail_setting (error, "--pose must be 12 or 16 comma-separated numbers");
-  gst_depth_pose_init (motion);
-  memcpy (motion, numbers.v, numbers.n * sizeof (gdouble));
+  gst_depth_pose_from_numbers (motion, &numbers);
   gst_depth_pose_multiply (pose, motion, pose);
   return gst_depth_pose_validate (motion, "--pose", error);
 }

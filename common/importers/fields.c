@@ -1,7 +1,6 @@
 /* The fields that calibration files have in common. */
 #include "importer.h"
 
-#define MAX_SIDE 65535
 /* Less than this moves no pixel of a usual picture by more than half of one. */
 #define MAX_SKEW_PX 1.0
 
@@ -43,9 +42,9 @@ gst_depth_import_numbers (GstDepthNode *mapping, const gchar *keys, guint n,
 gboolean
 gst_depth_import_side (gdouble number, const gchar *keys, guint32 *pixels, GError **error)
 {
-  if (number < 1 || number > MAX_SIDE || number != floor (number))
+  if (number < 1 || number > GST_DEPTH_MAX_SIDE || number != floor (number))
     return gst_depth_fail_setting (error, "%.*s is %g, but must be a whole number from 1 to %d",
-                                   FIRST_OF (keys), number, MAX_SIDE);
+                                   FIRST_OF (keys), number, GST_DEPTH_MAX_SIDE);
   *pixels = (guint32) number;
   return TRUE;
 }
@@ -130,8 +129,7 @@ gst_depth_import_pose (GstDepthNode *mapping, const gchar *keys, gboolean column
   if (!gst_depth_node_numbers (gst_depth_node_member (mapping, keys), &numbers) ||
       (numbers.n != 16 && (numbers.n != 12 || column_major)))
     return gst_depth_fail_setting (error, "%.*s must be 4 rows of 4 numbers", FIRST_OF (keys));
-  gst_depth_pose_init (pose);
-  memcpy (pose, numbers.v, numbers.n * sizeof (gdouble));
+  gst_depth_pose_from_numbers (pose, &numbers);
   if (column_major)
     transpose (pose, 4);
   return check_rigid (pose, keys, error);

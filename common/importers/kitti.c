@@ -51,7 +51,6 @@ read_rectified_from_world (GstDepthImport *import, gdouble pose[16], GError **er
   GstDepthVector lidar, rectification;
   gdouble turn[16];
 
-  gst_depth_pose_init (pose);
   if (!read_line (import, "Tr_velo_to_cam|Tr_velo_cam|Tr", 12, &lidar, error) ||
       !read_line (import, "R0_rect|R_rect", 9, &rectification, error))
     return FALSE;
@@ -61,9 +60,9 @@ read_rectified_from_world (GstDepthImport *import, gdouble pose[16], GError **er
       (!read_line (import, "R_rect_00", 9, &rectification, error) ||
        (rectification.n && !read_raw_lidar (import, &lidar, error))))
     return FALSE;
+  gst_depth_pose_from_numbers (pose, &lidar);
   if (lidar.n == 0)
     return TRUE;
-  memcpy (pose, lidar.v, lidar.n * sizeof (gdouble));
   if (rectification.n) {
     gst_depth_pose_from_parts (turn, rectification.v, (gdouble[3]){ 0 });
     gst_depth_pose_multiply (pose, turn, pose);
