@@ -31,43 +31,6 @@ const GstDepthProperty gst_depth_calibration_properties[] = {
   { 0 },
 };
 
-static gboolean
-pose_meta_init (GstMeta *meta, gpointer params, GstBuffer *buffer)
-{
-  memcpy (((GstDepthPoseMeta *) meta)->world_from_camera, params, 16 * sizeof (gdouble));
-  return TRUE;
-}
-
-static gboolean
-pose_meta_transform (GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpointer data)
-{
-  gst_depth_buffer_add_pose (to, ((GstDepthPoseMeta *) meta)->world_from_camera);
-  return TRUE;
-}
-
-static const GstMetaInfo *
-pose_meta_info (void)
-{
-  static const GstMetaInfo *info;
-
-  if (g_once_init_enter (&info)) {
-    /* With no tags, converters keep it. */
-    static const gchar *tags[] = { NULL };
-    GType api = gst_meta_api_type_register ("GstDepthPoseMetaAPI", tags);
-
-    g_once_init_leave (&info, gst_meta_register (api, "GstDepthPoseMeta", sizeof (GstDepthPoseMeta),
-                                                 pose_meta_init, NULL, pose_meta_transform));
-  }
-  return info;
-}
-
-void
-gst_depth_buffer_add_pose (GstBuffer *buffer, const gdouble world_from_camera[16])
-{
-  if (!gst_buffer_get_meta (buffer, pose_meta_info ()->api))
-    gst_buffer_add_meta (buffer, pose_meta_info (), (gpointer) world_from_camera);
-}
-
 void
 gst_depth_rig_file_clear (GstDepthRigFile *file)
 {
@@ -163,43 +126,6 @@ const GstDepthCamera *
 gst_depth_calibration_entry (GstDepthCalibration *self, GError **error)
 {
   return rig_of (self) ? choose_entry (self, NULL, error) : NULL;
-}
-
-GstDepthDecimation
-gst_depth_decimation_from_caps (const GstStructure *video)
-{
-  GstDepthDecimation none = { 1 }, stated;
-
-  gst_structure_get (video, "width", G_TYPE_INT, &none.width, "height", G_TYPE_INT, &none.height,
-                     NULL);
-  return gst_structure_get (video, GST_DEPTH_CAPS_FIELD_DECIMATION, G_TYPE_INT, &stated.factor,
-                            GST_DEPTH_CAPS_FIELD_FULL_WIDTH, G_TYPE_INT, &stated.width,
-                            GST_DEPTH_CAPS_FIELD_FULL_HEIGHT, G_TYPE_INT, &stated.height, NULL) &&
-                 stated.factor > 0 && stated.width / stated.factor == none.width &&
-                 stated.height / stated.factor == none.height
-             ? stated
-             : none;
-}
-
-gboolean
-gst_depth_camera_is_news (const GstDepthCamera *camera, const GstDepthCamera *announced)
-{
-  GstDepthCamera moved = *camera;
-
-  gst_depth_camera_set_pose (&moved, announced->geometry.world_from_camera, 16);
-  return !gst_depth_camera_equal (&moved, announced);
-}
-
-void
-gst_depth_camera_to_caps (const GstDepthCamera *camera, GstDepthCamera *announced,
-                          GstStructure *video)
-{
-  if (gst_depth_camera_is_news (camera, announced))
-    *announced = *camera;
-  g_autofree gchar *rig = gst_depth_rig_format (announced, 1, "");
-  gst_structure_set (video, "width", G_TYPE_INT, camera->geometry.lens.width, "height", G_TYPE_INT,
-                     camera->geometry.lens.height, GST_DEPTH_CAPS_FIELD_CALIBRATION, G_TYPE_STRING,
-                     rig, NULL);
 }
 
 static gboolean
@@ -333,11 +259,10 @@ gst_depth_calibration_get (GstDepthCalibration *self, GstCaps *caps, GstBuffer *
   }
 
   GstDepthCamera camera = self->resolved;
-  GstMeta *meta = buffer && self->pose_from_stream
-                      ? gst_buffer_get_meta (buffer, pose_meta_info ()->api)
-                      : NULL;
-  if (meta)
-    gst_depth_camera_set_pose (&camera, ((GstDepthPoseMeta *) meta)->world_from_camera, 16);
+  const gdouble *pose =
+      buffer && self->pose_from_stream ? gst_depth_buffer_get_pose (buffer) : NULL;
+  if (pose)
+    gst_depth_camera_set_pose (&camera, pose, 16);
 
   if (!gst_depth_camera_validate (&camera, error))
     return NULL;

@@ -30,6 +30,7 @@ common_sources = files(
   'schedule.c',
   'seek.c',
   'source.c',
+  'streamcamera.c',
   'table.c',
   'text.c',
   'transform.c',
