@@ -7,7 +7,7 @@ suites = {
 }
 
 test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c',
-  'support/subjects.c', 'support/app.c', 'support/tsan.c')
+  'support/results.c', 'support/subjects.c', 'support/app.c', 'support/tsan.c')
 foreach folder, names : suites
   foreach name : names
     test_sources += files(folder / name + '.c')

@@ -129,19 +129,21 @@ void run_to_end (Run *run);
 GstMessage *run_wait_for (Run *run, GstMessageType types, GstClockTime timeout);
 /* Expects the first error to contain @cause, and to be the only one from one of our elements. */
 void run_expect_error (Run *run, const gchar *cause);
-
-const GstDepthFrame *parse_frame (GstBuffer *buffer);
 /* Pushes one cloud through @elements. */
 const GstDepthFrame *process_cloud (const gchar *elements, guint n_rows, const TestArray *arrays);
+
+/* results.c: reading what came out. */
+
+const GstDepthFrame *parse_frame (GstBuffer *buffer);
 const guint8 *buffer_bytes (GstBuffer *buffer);
 /* Checks the array's type and width, and returns its data. */
 gconstpointer array_of (const GstDepthFrame *frame, const gchar *name, DkType type, guint width);
 guint rows_of (const GstDepthFrame *frame, const gchar *name);
 #define positions_of(frame) ((const gfloat (*)[3]) array_of (frame, "position", DK_F32, 3))
-/* One number of an array in @stats. */
-gdouble stat_at (const GstStructure *stats, const gchar *field, guint index);
 /* A counter in a plain frame's header. */
 guint counter_of (GstBuffer *frame, const gchar *name);
 void assert_same_bytes (GstBuffer *a, GstBuffer *b);
 GstBuffer *read_file (const gchar *path);
 guint64 stat_of (const GstStructure *stats, const gchar *field);
+/* One number of an array in @stats. */
+gdouble stat_at (const GstStructure *stats, const gchar *field, guint index);
