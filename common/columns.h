@@ -6,8 +6,8 @@
 G_BEGIN_DECLS
 
 typedef struct {
-  gchar name[GST_DEPTH_MAX_NAME +
-             16]; /* letters, digits and '_' only, so it is plain text anywhere */
+  /* Letters, digits and '_' only, so it is plain text anywhere. */
+  gchar name[GST_DEPTH_MAX_NAME + 16];
   const GstDepthArray *array;
   gsize element, width; /* in a row of the array */
   gboolean is_named;    /* as a part of it, such as x or red, and not by a number */

@@ -37,8 +37,7 @@ count_views (const DkSight *sights, guint n, DkIndex at)
 }
 
 /* Narrows @range to the samples in it that three cameras and two thirds of them see, or failing
- * that as many as possible.
- */
+ * that as many as possible. */
 static gboolean
 narrow (const GstDepthRig *rig, GstDepthVector *range)
 {

@@ -59,8 +59,7 @@ static const GstDepthProperty properties[] = {
             G_MAXINT, 0),
   PROPERTY (DOUBLE, edge_ratio, "edge-ratio",
             "For flying-pixels and speckle-size, the share of their depth by which neighbouring "
-            "pixels of one surface "
-            "may differ",
+            "pixels of one surface may differ",
             0, 1, 0.03),
   PROPERTY (BOOLEAN, spatial, "spatial", "Smooth each picture, but not across edges",
             .initial = FALSE),

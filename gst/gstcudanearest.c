@@ -5,8 +5,8 @@
  * each of its frames and kept after its end, so it can be a map from a file.
  *
  * |[
- * gst-launch-1.0 cudanearest name=n ! cudarender3d color-by=distances ! videoconvert !
- * autovideosink \
+ * gst-launch-1.0 cudanearest name=n ! cudarender3d color-by=distances ! \
+ *     videoconvert ! autovideosink \
  *     depthtestsrc ! cudadeproject ! n.points \
  *     depthtestsrc targets=0 num-buffers=1 ! cudadeproject ! n.reference
  * ]|

@@ -297,8 +297,8 @@ DK_FN (index_build) (DkStream *stream, DkPointIndex *index, const DkVec3 *positi
     DK_FOR (stream, draw_sample, dk_rows (DK_DIV_UP (n, a.rows_per_team)), &a);
     DK_FOR (stream, place_knots, dk_rows (1), &a);
     DK_FOR (stream, make_key, dk_rows (n), &a);
-    DK_FN (order_keys)
-    (stream, a.keys, dk_rows (n), DK_MAX (3 * (int) a.axis_bits + 1, 32), a.order, &index->sort);
+    int key_bits = DK_MAX (3 * (int) a.axis_bits + 1, 32);
+    DK_FN (order_keys) (stream, a.keys, dk_rows (n), key_bits, a.order, &index->sort);
   }
   DK_FOR (stream, fill_leaf, dk_rows (DK_ROUND_UP (DK_MAX (a.n_children, 1u), DK_FANOUT)), &a);
   while (a.n_children > DK_FANOUT) {

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
   uint64_t *keys;
   uint32_t *first_voxels; /* beside the keys: ~index */
-  uint32_t *n;            /* and a second word for dk_match()'s own use */
+  uint32_t *n;            /* and a second word for the matching's own use */
   DkCandidate *list;
   uint32_t grid_size[3];
 } DkCandidates;

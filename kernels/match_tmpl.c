@@ -7,8 +7,7 @@
 /* How far from a blob's centre a thing may be, in the blob's radii, and be all that it shows. */
 #define MOST_MISS 0.25f
 /* From this round on, a blob that is still unclaimed may go to something smaller, or off its
- * centre.
- */
+ * centre. */
 #define LENIENT_ROUND 5
 /* How often in a frame a match as good as an accepted one may come about by chance. */
 #define MOST_FALSE_ALARMS 0.03f

@@ -12,10 +12,8 @@ typedef struct {
 } DkPointFilter;
 
 typedef struct {
-  /* Column 0 is the positions. If a point isn't kept, its row is left out or its position is NaN.
-   */
-  DkRowCopy copy;
-  bool keeps_rows;
+  DkRowCopy copy;  /* column 0 is the positions */
+  bool keeps_rows; /* a point that isn't kept becomes NaN, and isn't left out */
 
   bool moves;
   DkPose motion;

@@ -11,9 +11,9 @@
 G_BEGIN_DECLS
 
 #define GST_DEPTH_MAX_CALIBRATION_BYTES (8 << 20)
-#define GST_DEPTH_DISTORTION_KEYS                                                                 \
-  "distortion_coefficients|distortionCoefficients|distortion_coeffs|distCoeffs|dist_coeffs|dist_" \
-  "coeff|D|dist|distortion"
+#define GST_DEPTH_DISTORTION_KEYS                                                            \
+  "distortion_coefficients|distortionCoefficients|distortion_coeffs|distCoeffs|dist_coeffs|" \
+  "dist_coeff|D|dist|distortion"
 
 typedef struct {
   const gchar *path; /* or NULL */
@@ -54,7 +54,7 @@ gboolean gst_depth_import_numbers (GstDepthNode *mapping, const gchar *keys, gui
 gboolean gst_depth_import_size (GstDepthNode *mapping, const gchar *width_keys,
                                 const gchar *height_keys, DkLens *lens, GError **error);
 gboolean gst_depth_import_side (gdouble number, const gchar *keys, guint32 *pixels, GError **error);
-/* As a list of the two, unless it is absent. */
+/* As a list of the two or a mapping of width and height, unless it is absent. */
 gboolean gst_depth_import_size_pair (GstDepthNode *mapping, const gchar *keys, DkLens *lens,
                                      GError **error);
 /* Unless it is absent. */

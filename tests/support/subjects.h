@@ -4,8 +4,7 @@
 #include "test.h"
 
 /* The element is named "it". Its inputs pass through "feed0", "feed1" and so on, in the plain form
- * if
- * @plain is set; "size0" and so on are the capsfilters of their cameras. It ends in an appsink
+ * if @plain is set; "size0" and so on are the capsfilters of their cameras. It ends in an appsink
  * "out". With negative @n_frames it has no end. */
 const gchar *subject_pipeline (const gchar *factory, gint n_frames, gboolean plain);
 

@@ -65,7 +65,7 @@ GstBuffer *make_cloud (guint n_rows, const TestArray *arrays);
 /* Voxels of 0.5 m from (-1, 0, 10). */
 GstBuffer *make_grid (const guint size[3], const gfloat *values);
 GstBuffer *make_safetensors (const gchar *header, gconstpointer data, gsize size);
-/* One plane of @height rows of @row_bytes, with @padding bytes of 0xee after each. */
+/* One plane, with @padding bytes of 0xee before it and after each row. */
 GstBuffer *make_picture (GstVideoFormat format, guint width, guint height, gconstpointer rows,
                          guint padding);
 const gchar *video_caps (GstVideoFormat format, guint width, guint height);
