@@ -91,6 +91,15 @@ gst_depth_camera_has_lens (const GstDepthCamera *camera)
 }
 
 gboolean
+gst_depth_scale_validate (gdouble depth_scale_m, GError **error)
+{
+  return (depth_scale_m >= 1e-12 && depth_scale_m <= 1e12) ||
+         gst_depth_fail_setting (
+             error, "the depth scale is %g, but must be metres per step, from 1e-12 to 1e12",
+             depth_scale_m);
+}
+
+gboolean
 gst_depth_camera_validate (const GstDepthCamera *camera, GError **error)
 {
   const DkLens *lens = &camera->geometry.lens;
@@ -105,11 +114,8 @@ gst_depth_camera_validate (const GstDepthCamera *camera, GError **error)
   if (lens->model == DK_LENS_FTHETA && !(fabs (lens->k[0]) < G_PI))
     return gst_depth_fail_setting (
         error, "distortion is %g, but for ftheta must be an angle below pi", lens->k[0]);
-  if (!(camera->depth_scale_m >= 1e-12 && camera->depth_scale_m <= 1e12))
-    return gst_depth_fail_setting (
-        error, "the depth scale is %g, but must be metres per step, from 1e-12 to 1e12",
-        camera->depth_scale_m);
-  return gst_depth_pose_validate (camera->geometry.world_from_camera, "pose", error);
+  return gst_depth_scale_validate (camera->depth_scale_m, error) &&
+         gst_depth_pose_validate (camera->geometry.world_from_camera, "pose", error);
 }
 
 GstDepthRig *

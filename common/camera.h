@@ -30,6 +30,8 @@ void gst_depth_camera_init (GstDepthCamera *camera);
 gboolean gst_depth_camera_has_lens (const GstDepthCamera *camera);
 /* Fails for what no real camera could be. */
 gboolean gst_depth_camera_validate (const GstDepthCamera *camera, GError **error);
+/* That for its depth scale alone. */
+gboolean gst_depth_scale_validate (gdouble depth_scale_m, GError **error);
 /* Makes a file's camera that of pictures of this size. */
 gboolean gst_depth_camera_fit (GstDepthCamera *camera, guint width, guint height, GError **error);
 /* The same, for intrinsics that are already in such pixels. */

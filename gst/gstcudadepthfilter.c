@@ -162,12 +162,13 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   if (MIN (params->in.width, params->in.height) < (guint) params->decimation)
     return gst_depth_fail_setting (error, "decimation=%d leaves nothing of frames of %ux%u",
                                    params->decimation, params->in.width, params->in.height);
-  if (!gst_depth_job_write_image (job, &params->out, error))
-    return FALSE;
-
   params->depth_scale_m = camera
                               ? camera->depth_scale_m
                               : depth_scale_of (self, gst_caps_get_structure (base->inlet.caps, 0));
+  if (!gst_depth_scale_validate (params->depth_scale_m, error) ||
+      !gst_depth_job_write_image (job, &params->out, error))
+    return FALSE;
+
   if (camera)
     gst_depth_job_set_pose (job, self->calibration.current->cameras->geometry.world_from_camera);
   if (params->temporal != last->temporal || params->in.bits != last->in.bits ||

@@ -17,6 +17,7 @@ TEST (errors, settings)
       "/nonexistent/rig.json: No such file" },
     { BARE_DEPTH "cudadeproject calibration=/dev/zero", "regular file" },
     { "depthtestsrc ! cudadeproject depth-scale=-1", "depth scale is -1" },
+    { BARE_DEPTH "cudadepthfilter spatial=true depth-scale=0", "depth scale is 0" },
     { "depthtestsrc ! cudadeproject min-depth=2 max-depth=1", "min-depth (2) is beyond" },
     { "depthtestsrc ! cudadeproject pose=1,2,3", "pose is \"1,2,3\", but must be 12 or 16" },
     { "depthtestsrc ! cudadeproject pose=1,1,1,1,1,1,1,1,1,1,1,1", "not rigid" },
