@@ -14,6 +14,7 @@ typedef struct {
   GHashTable *values;  /* GParamSpec to GValue, of those that were set */
   GHashTable *strings; /* GParamSpec to the string that its field points to */
   gboolean applied;
+  gboolean held_back; /* a value may be waiting for the next start */
 } Store;
 
 static GQuark binding_quark, store_quark;
@@ -207,9 +208,9 @@ gboolean
 gst_depth_properties_apply (gpointer object, gboolean *changed, GError **error)
 {
   Store *store = lock_store (object);
-  gboolean ok = TRUE;
+  gboolean ok = TRUE, started = GST_IS_ELEMENT (object) && GST_STATE (object) > GST_STATE_READY;
 
-  *changed = !store->applied;
+  *changed = !store->applied || (store->held_back && !started);
   if (*changed) {
     guint n;
     g_autofree GParamSpec **pspecs =
@@ -218,11 +219,14 @@ gst_depth_properties_apply (gpointer object, gboolean *changed, GError **error)
     for (guint i = 0; i < n; i++) {
       const Binding *binding = g_param_spec_get_qdata (pspecs[i], binding_quark);
 
-      if (binding && !apply_one (store, pspecs[i], binding->property,
-                                 G_STRUCT_MEMBER_P (object, binding->offset), ok ? error : NULL))
+      if (!binding || (started && binding->property->before_start))
+        continue;
+      if (!apply_one (store, pspecs[i], binding->property,
+                      G_STRUCT_MEMBER_P (object, binding->offset), ok ? error : NULL))
         ok = FALSE;
     }
     store->applied = ok;
+    store->held_back = started;
   }
   GST_OBJECT_UNLOCK (object);
   return ok;

@@ -44,7 +44,8 @@ typedef struct {
  * that calls this has no other properties of its own. */
 void gst_depth_properties_install (gpointer klass, const GstDepthProperty *table, gsize offset);
 
-/* Brings the fields up to date, and says in @changed whether there was anything to do. */
+/* Brings the fields up to date, and says in @changed whether there was anything to do. Those
+ * that count from the next start are left alone while an element is paused or playing. */
 gboolean gst_depth_properties_apply (gpointer object, gboolean *changed, GError **error);
 
 /* Makes the next call report a change, for when the values were applied but proved wrong. */

@@ -78,3 +78,17 @@ TEST (testsrc, a_seek_shows_that_moment)
                                       gst_buffer_get_size (expected)),
                    ==, 0);
 }
+
+TEST (testsrc, another_output_counts_from_the_next_start)
+{
+  Run *run = run_alone ("depthtestsrc name=s !" OUT "max-buffers=1");
+
+  run_pull (run, "out");
+  run_set (run, "s", "output", "truth");
+  for (guint i = 0; i < 8; i++)
+    run_pull (run, "out");
+  assert_contains (run_caps (run, "s"), "GRAY16_LE");
+  run_set_state (run, GST_STATE_READY);
+  run_set_state (run, GST_STATE_PLAYING);
+  g_assert_cmpuint (rows_of (run_pull_frame (run, "out"), "position"), ==, 3);
+}
