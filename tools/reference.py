@@ -6,7 +6,7 @@ reference.py FILE
 
 from __future__ import annotations
 
-import math
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -29,6 +29,8 @@ which count from the next start.
 EVERYWHERE = {"backend", "cuda-device-id", "post-messages", "stats"}
 CAMERA = {"calibration", "camera", "cx", "cy", "depth-scale", "fx", "fy", "pose"}
 LARGEST_INT = 2**31 - 1
+# GObject has no unset number. Such a property reads as 0, but setting it to 0 means something else.
+OPTIONAL = re.compile(r"\b(if|unless) set\b", re.IGNORECASE)
 
 
 def is_ours(spec: GObject.ParamSpec) -> bool:
@@ -74,7 +76,7 @@ def default_of(spec: GObject.ParamSpec, instance: GObject.Object) -> str:
     if isinstance(value, bool):
         return f"`{str(value).lower()}`"
     if isinstance(value, (int, float)):
-        return "" if math.isnan(value) else number(value)
+        return "" if value == 0 and OPTIONAL.search(spec.blurb) else number(value)
     return f"`{value}`" if value else ""
 
 
