@@ -185,12 +185,13 @@ fit_to_video (GstDepthCalibration *self, const GstStructure *video, GError **err
 static gboolean
 resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
 {
+  const GstDepthRig *rig = rig_of (self);
   const gchar *text = gst_structure_get_string (video, GST_DEPTH_CAPS_FIELD_CALIBRATION);
   g_autoptr (GstDepthRig) carried =
-      text ? gst_depth_rig_parse (text, strlen (text), rig_of (self) ? NULL : error) : NULL;
+      text ? gst_depth_rig_parse (text, strlen (text), rig ? NULL : error) : NULL;
   const GstDepthCamera *source = carried ? carried->cameras : NULL;
 
-  if (rig_of (self) && !(source = choose_entry (self, source, error)))
+  if (rig && !(source = choose_entry (self, source, error)))
     return FALSE;
   if (!source && text)
     return gst_depth_fail_in (error, "the stream's calibration: ");
@@ -202,7 +203,7 @@ resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
   gst_depth_camera_init (&self->resolved);
   if (source)
     self->resolved = *source;
-  if (rig_of (self))
+  if (rig)
     self->resolved.source = digest_of (source);
   if (!fit_to_video (self, video, error))
     return FALSE;
@@ -213,7 +214,7 @@ resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
     gst_structure_get_double (video, GST_DEPTH_CAPS_FIELD_SCALE, &self->resolved.depth_scale_m);
   override (&self->resolved.depth_scale_m, self->depth_scale_m);
   gst_depth_camera_set_pose (&self->resolved, self->pose.v, self->pose.n);
-  self->pose_from_stream = !rig_of (self) && self->pose.n == 0;
+  self->pose_from_stream = !rig && self->pose.n == 0;
   return TRUE;
 }
 
