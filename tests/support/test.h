@@ -65,7 +65,7 @@ GstBuffer *make_cloud (guint n_rows, const TestArray *arrays);
 /* Voxels of 0.5 m from (-1, 0, 10). */
 GstBuffer *make_grid (const guint size[3], const gfloat *values);
 GstBuffer *make_safetensors (const gchar *header, gconstpointer data, gsize size);
-/* One plane of @height rows of @row_bytes, with @padding bytes of 0xee after each. */
+/* One plane, with @padding bytes of 0xee before it and after each row. */
 GstBuffer *make_picture (GstVideoFormat format, guint width, guint height, gconstpointer rows,
                          guint padding);
 const gchar *video_caps (GstVideoFormat format, guint width, guint height);
@@ -129,19 +129,21 @@ void run_to_end (Run *run);
 GstMessage *run_wait_for (Run *run, GstMessageType types, GstClockTime timeout);
 /* Expects the first error to contain @cause, and to be the only one from one of our elements. */
 void run_expect_error (Run *run, const gchar *cause);
-
-const GstDepthFrame *parse_frame (GstBuffer *buffer);
 /* Pushes one cloud through @elements. */
 const GstDepthFrame *process_cloud (const gchar *elements, guint n_rows, const TestArray *arrays);
+
+/* results.c: reading what came out. */
+
+const GstDepthFrame *parse_frame (GstBuffer *buffer);
 const guint8 *buffer_bytes (GstBuffer *buffer);
 /* Checks the array's type and width, and returns its data. */
 gconstpointer array_of (const GstDepthFrame *frame, const gchar *name, DkType type, guint width);
 guint rows_of (const GstDepthFrame *frame, const gchar *name);
 #define positions_of(frame) ((const gfloat (*)[3]) array_of (frame, "position", DK_F32, 3))
-/* One number of an array in @stats. */
-gdouble stat_at (const GstStructure *stats, const gchar *field, guint index);
 /* A counter in a plain frame's header. */
 guint counter_of (GstBuffer *frame, const gchar *name);
 void assert_same_bytes (GstBuffer *a, GstBuffer *b);
 GstBuffer *read_file (const gchar *path);
 guint64 stat_of (const GstStructure *stats, const gchar *field);
+/* One number of an array in @stats. */
+gdouble stat_at (const GstStructure *stats, const gchar *field, guint index);
