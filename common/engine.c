@@ -78,10 +78,39 @@ gst_depth_engine_init (GstDepthEngine *self, gpointer element)
   g_mutex_init (&self->lock);
 }
 
+/* Lets go of all memory. The device stays open. */
+static void
+stop_streaming (GstDepthEngine *self)
+{
+  gst_depth_engine_land_all (self);
+  dk_stream_clear (&self->upload);
+  dk_stream_clear (&self->compute);
+  dk_stream_clear (&self->download);
+  gst_clear_object (&self->resident);
+  gst_clear_object (&self->plain);
+  g_clear_object (&self->app_pool);
+  gst_depth_engine_set_output_caps (self, NULL);
+}
+
+static void
+close_device (GstDepthEngine *self)
+{
+  if (!self->device)
+    return;
+
+  stop_streaming (self);
+  dk_free (self->device, DK_MEMORY_PINNED, self->flights[0].counts,
+           GST_DEPTH_FRAMES_IN_FLIGHT * COUNTS_BYTES);
+  g_mutex_lock (&self->lock);
+  g_clear_pointer (&self->device, dk_device_unref);
+  gst_clear_object (&self->cuda_context);
+  g_mutex_unlock (&self->lock);
+}
+
 void
 gst_depth_engine_finalize (GstDepthEngine *self)
 {
-  gst_depth_engine_close (self);
+  close_device (self);
   gst_depth_job_free (self->job);
   gst_structure_free (self->stats);
   g_mutex_clear (&self->lock);
@@ -144,8 +173,9 @@ open_gpu (GstDepthEngine *self, GstObject **context, DkError *failure)
   return device;
 }
 
-gboolean
-gst_depth_engine_open (GstDepthEngine *self, GError **error)
+/* Opens the device that the applied properties ask for, unless it is open. */
+static gboolean
+open_device (GstDepthEngine *self, GError **error)
 {
   g_autoptr (GstObject) context = NULL;
   GstDepthBackend backend;
@@ -154,7 +184,7 @@ gst_depth_engine_open (GstDepthEngine *self, GError **error)
   if (self->device && self->backend == self->opened_backend &&
       self->device_id == self->opened_device_id)
     return TRUE;
-  gst_depth_engine_close (self);
+  close_device (self);
   if (!wanted_backend (self, &backend, error))
     return FALSE;
   self->opened_backend = self->backend;
@@ -172,34 +202,6 @@ gst_depth_engine_open (GstDepthEngine *self, GError **error)
     GST_INFO_OBJECT (self->element, "no GPU: %s", failure.message);
   }
   return use_device (self, dk_device_cpu (), NULL, error);
-}
-
-void
-gst_depth_engine_stop (GstDepthEngine *self)
-{
-  gst_depth_engine_land_all (self);
-  dk_stream_clear (&self->upload);
-  dk_stream_clear (&self->compute);
-  dk_stream_clear (&self->download);
-  gst_clear_object (&self->resident);
-  gst_clear_object (&self->plain);
-  g_clear_object (&self->app_pool);
-  gst_depth_engine_set_output_caps (self, NULL);
-}
-
-void
-gst_depth_engine_close (GstDepthEngine *self)
-{
-  if (!self->device)
-    return;
-
-  gst_depth_engine_stop (self);
-  dk_free (self->device, DK_MEMORY_PINNED, self->flights[0].counts,
-           GST_DEPTH_FRAMES_IN_FLIGHT * COUNTS_BYTES);
-  g_mutex_lock (&self->lock);
-  g_clear_pointer (&self->device, dk_device_unref);
-  gst_clear_object (&self->cuda_context);
-  g_mutex_unlock (&self->lock);
 }
 
 gboolean
@@ -223,7 +225,7 @@ gst_depth_engine_adopt_context (GstDepthEngine *self, GstBuffer *buffer, GError 
 
   g_autoptr (GstCaps) caps = g_steal_pointer (&self->output_caps);
   GstDepthPool *pool = g_steal_pointer (&self->app_pool);
-  gst_depth_engine_close (self);
+  close_device (self);
   self->app_pool = pool;
   return use_device (self, device, gst_object_ref (context), error) &&
          gst_depth_engine_set_output_caps (self, caps);
@@ -243,9 +245,9 @@ gst_depth_engine_change_state (GstDepthEngine *self, GstStateChange transition,
    * that is wrong may still be mended in that state. */
   if (transition == GST_STATE_CHANGE_NULL_TO_READY) {
     gst_depth_properties_apply (self->element, &changed, NULL);
-    gst_depth_engine_open (self, &error);
+    open_device (self, &error);
   } else if (starts && gst_depth_properties_apply (self->element, &changed, &error) &&
-             gst_depth_engine_open (self, &error) && configure (self->element, &error)) {
+             open_device (self, &error) && configure (self->element, &error)) {
     gst_depth_engine_reset_stats (self);
   }
 
@@ -256,10 +258,10 @@ gst_depth_engine_change_state (GstDepthEngine *self, GstStateChange transition,
 
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
       (starts && result == GST_STATE_CHANGE_FAILURE)) {
-    gst_depth_engine_stop (self);
+    stop_streaming (self);
     stop (self->element);
   } else if (transition == GST_STATE_CHANGE_READY_TO_NULL) {
-    gst_depth_engine_close (self);
+    close_device (self);
   }
   return result;
 }

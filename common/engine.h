@@ -117,11 +117,6 @@ void gst_depth_element_class_add_pad (gpointer klass, const gchar *name, const g
 void gst_depth_engine_init (GstDepthEngine *engine, gpointer element);
 void gst_depth_engine_finalize (GstDepthEngine *engine);
 
-/* Opens the device that the applied properties ask for, unless it is open. */
-gboolean gst_depth_engine_open (GstDepthEngine *engine, GError **error);
-/* Lets go of all memory. The device stays open. */
-void gst_depth_engine_stop (GstDepthEngine *engine);
-void gst_depth_engine_close (GstDepthEngine *engine);
 /* Before the first frame, moves to the context of CUDA memory in @buffer. */
 gboolean gst_depth_engine_adopt_context (GstDepthEngine *engine, GstBuffer *buffer, GError **error);
 

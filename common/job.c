@@ -60,7 +60,7 @@ void
 gst_depth_job_stream_through (GstDepthJob *job)
 {
   job->stream->crosses_bus =
-      job->stream->is_cuda && job->engine->output_form == GST_DEPTH_FORM_PLAIN && !getenv ("NOBB");
+      job->stream->is_cuda && job->engine->output_form == GST_DEPTH_FORM_PLAIN;
 }
 
 void

@@ -1,45 +1,9 @@
-#include "memory.h"
+#include "block.h"
 #include "error.h"
 
 #define ALIGNMENT 256
 
-typedef struct {
-  guint8 *data;
-  gsize size;
-  GMutex lock;
-  DkFence *ready;
-  GPtrArray *done; /* of DkFence: the last read on each stream */
-  GList link;
-} Block;
-
-typedef struct {
-  GstMemory *base;
-  gpointer user_data;
-  GDestroyNotify notify;
-  guint n_parts;
-  GstDepthPart parts[];
-} Extension;
-
-typedef struct {
-  GstMemory parent;
-  Block *block;
-  Extension *extension; /* or NULL */
-} Memory;
-
-struct _GstDepthAllocator {
-  GstAllocator parent;
-  DkDevice *device;
-  DkMemoryKind kind;
-  guint rotation;
-  gsize block_size;
-  GQueue spare; /* of Block, oldest first; under the object lock */
-};
-
 G_DEFINE_TYPE (GstDepthAllocator, gst_depth_allocator, GST_TYPE_ALLOCATOR)
-
-#define ALLOCATOR_OF(memory) ((GstDepthAllocator *) (memory)->allocator)
-#define BLOCK_OF(memory) (((Memory *) (memory))->block)
-#define EXTENSION_OF(memory) (((Memory *) (memory))->extension)
 
 static void
 drop_fence (gpointer fence)
@@ -47,8 +11,8 @@ drop_fence (gpointer fence)
   dk_fence_clear ((DkFence *[]){ fence });
 }
 
-static gboolean
-wait_for_block (Block *block, gboolean to_write, DkError *failure)
+gboolean
+gst_depth_block_wait (Block *block, gboolean to_write, DkError *failure)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
   gboolean ok = (to_write ? dk_fence_throttle : dk_fence_wait) (block->ready, failure);
@@ -64,7 +28,7 @@ free_block (GstDepthAllocator *self, Block *block)
   if (block->data)
     dk_free (self->device, self->kind, block->data, block->size);
   else
-    wait_for_block (block, TRUE, NULL);
+    gst_depth_block_wait (block, TRUE, NULL);
   dk_fence_clear (&block->ready);
   g_ptr_array_unref (block->done);
   g_mutex_clear (&block->lock);
@@ -117,7 +81,7 @@ take_block (GstDepthAllocator *self, gsize size, GError **error)
 static GstMemory *
 new_memory (GstDepthAllocator *self, Block *block, Extension *extension, gsize size)
 {
-  Memory *memory = g_new (Memory, 1);
+  Memory *memory = g_new0 (Memory, 1);
 
   gst_memory_init (&memory->parent, extension ? GST_MEMORY_FLAG_READONLY : 0, GST_ALLOCATOR (self),
                    NULL, size, extension ? 0 : ALIGNMENT - 1, 0, size);
@@ -156,6 +120,13 @@ gst_depth_memory_extend (GstMemory *base, GstDepthPart *parts, guint n_parts, gp
     extension->parts[i] = parts[i];
   }
   return new_memory (ALLOCATOR_OF (base), BLOCK_OF (base), extension, size);
+}
+
+void
+gst_depth_memory_set_extents (GstMemory *memory, const GstDepthExtent *extents, guint n)
+{
+  ((Memory *) memory)->extents = g_memdup2 (extents, n * sizeof *extents);
+  ((Memory *) memory)->n_extents = n;
 }
 
 static GstMemory *
@@ -208,6 +179,7 @@ allocator_free (GstAllocator *allocator, GstMemory *memory)
     free_extension (EXTENSION_OF (memory));
   else if (!memory->parent)
     release_block (GST_DEPTH_ALLOCATOR (allocator), BLOCK_OF (memory));
+  g_free (((Memory *) memory)->extents);
   g_free (memory);
 }
 
@@ -215,7 +187,7 @@ static GstMemory *
 memory_share (GstMemory *memory, gssize offset, gssize size)
 {
   GstMemory *parent = memory->parent ? memory->parent : memory;
-  Memory *part = g_new (Memory, 1);
+  Memory *part = g_new0 (Memory, 1);
 
   gst_memory_init (&part->parent,
                    GST_MINI_OBJECT_FLAGS (parent) | GST_MINI_OBJECT_FLAG_LOCK_READONLY,
@@ -226,9 +198,8 @@ memory_share (GstMemory *memory, gssize offset, gssize size)
   return &part->parent;
 }
 
-/* @offset counts from the start of the block, as it does from here on. */
-static guint8 *
-address_of (GstMemory *memory, gsize offset)
+guint8 *
+gst_depth_block_address (GstMemory *memory, gsize offset)
 {
   const Extension *extension = EXTENSION_OF (memory);
 
@@ -238,124 +209,25 @@ address_of (GstMemory *memory, gsize offset)
   return BLOCK_OF (memory)->data + offset;
 }
 
-/* Whether the CPU can't have it as it lies: on a GPU, or in several pieces. */
-static gboolean
-maps_a_copy (GstMemory *memory)
-{
-  GstDepthAllocator *allocator = ALLOCATOR_OF (memory);
-  const Extension *extension = EXTENSION_OF (memory);
-
-  return (allocator->kind == DK_MEMORY_DEVICE && dk_device_info (allocator->device)->is_cuda) ||
-         (extension && (extension->n_parts > 1 || BLOCK_OF (memory)->data));
-}
-
 gboolean
 gst_depth_memory_wait (GstMemory *memory, GError **error)
 {
   DkError failure = { 0 };
 
-  wait_for_block (BLOCK_OF (memory), FALSE, &failure);
+  gst_depth_block_wait (BLOCK_OF (memory), FALSE, &failure);
   return gst_depth_check_device (&failure, error);
 }
 
 void
 gst_depth_memory_make_idle (GstMemory *memory)
 {
-  wait_for_block (BLOCK_OF (memory), TRUE, NULL);
-}
-
-static gboolean
-finish_copying (DkStream *stream, DkError *failure)
-{
-  gboolean ok = dk_stream_sync (stream);
-
-  *failure = stream->error;
-  dk_stream_clear (stream);
-  return ok;
-}
-
-static void
-copy_overlap (DkStream *stream, const GstDepthPart *to, const GstDepthPart *from)
-{
-  gsize start = MAX (to->offset, from->offset);
-  gsize end = MIN (to->offset + to->size, from->offset + from->size);
-
-  if (start < end)
-    dk_copy (stream, to->data + (start - to->offset), from->data + (start - from->offset),
-             end - start);
-}
-
-/* To the host, from memory that has been written. */
-static gboolean
-fetch (GstMemory *memory, const GstDepthPart *to, DkError *failure)
-{
-  const Extension *extension = EXTENSION_OF (memory);
-  DkStream stream;
-
-  dk_stream_init (&stream, ALLOCATOR_OF (memory)->device);
-  copy_overlap (&stream, to, &(GstDepthPart){ BLOCK_OF (memory)->data, BLOCK_OF (memory)->size });
-  for (guint i = 0; extension && i < extension->n_parts; i++)
-    copy_overlap (&stream, to, &extension->parts[i]);
-  return finish_copying (&stream, failure);
-}
-
-static gpointer
-memory_map (GstMemory *memory, GstMapInfo *map, gsize size)
-{
-  DkError failure = { 0 };
-
-  if (wait_for_block (BLOCK_OF (memory), (map->flags & GST_MAP_WRITE) != 0, &failure)) {
-    if (!maps_a_copy (memory))
-      return address_of (memory, 0);
-
-    /* Zeroed, for the gaps between parts. */
-    g_autofree gpointer copy = g_try_malloc0 (MAX (size, 1));
-    if (copy && fetch (memory, &(GstDepthPart){ copy, size }, &failure))
-      return map->user_data[0] = g_steal_pointer (&copy);
-  }
-  GST_ERROR_OBJECT (memory->allocator, "can't map: %s", failure.message);
-  return NULL;
-}
-
-static void
-memory_unmap (GstMemory *memory, GstMapInfo *map)
-{
-  DkError failure = { 0 };
-  DkStream stream;
-
-  if (!maps_a_copy (memory))
-    return;
-  if (map->flags & GST_MAP_WRITE) {
-    dk_stream_init (&stream, ALLOCATOR_OF (memory)->device);
-    dk_copy (&stream, BLOCK_OF (memory)->data, map->user_data[0], memory->maxsize);
-    if (!finish_copying (&stream, &failure))
-      GST_ERROR_OBJECT (memory->allocator, "can't write back: %s", failure.message);
-  }
-  g_free (map->user_data[0]);
+  gst_depth_block_wait (BLOCK_OF (memory), TRUE, NULL);
 }
 
 GstMemory *
 gst_depth_buffer_only_memory (GstBuffer *buffer)
 {
   return gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : NULL;
-}
-
-gboolean
-gst_depth_buffer_extract (GstBuffer *buffer, gsize offset, gpointer to, gsize size, GError **error)
-{
-  GstMemory *memory = gst_depth_buffer_only_memory (buffer);
-  DkError failure = { 0 };
-
-  if (size == 0)
-    return TRUE;
-  if (gst_depth_memory_device (memory) && maps_a_copy (memory) && offset + size <= memory->size) {
-    if (wait_for_block (BLOCK_OF (memory), FALSE, &failure))
-      fetch (memory, &(GstDepthPart){ to, size, memory->offset + offset }, &failure);
-    return gst_depth_check_device (&failure, error);
-  }
-  if (gst_buffer_extract (buffer, offset, to, size) != size)
-    return gst_depth_fail_input (error, "the buffer is too short for its frame");
-  return TRUE;
 }
 
 DkDevice *
@@ -384,7 +256,7 @@ gst_depth_memory_data (GstMemory *memory)
 guint8 *
 gst_depth_memory_at (GstMemory *memory, gsize offset)
 {
-  return address_of (memory, memory->offset + offset);
+  return gst_depth_block_address (memory, memory->offset + offset);
 }
 
 void
@@ -476,7 +348,7 @@ gst_depth_allocator_init (GstDepthAllocator *self)
   GstAllocator *allocator = GST_ALLOCATOR (self);
 
   allocator->mem_type = "DepthMemory";
-  allocator->mem_map_full = memory_map;
-  allocator->mem_unmap_full = memory_unmap;
+  allocator->mem_map_full = gst_depth_memory_map;
+  allocator->mem_unmap_full = gst_depth_memory_unmap;
   allocator->mem_share = memory_share;
 }

@@ -33,6 +33,16 @@ GstMemory *gst_depth_memory_new_empty (DkDevice *device);
 GstMemory *gst_depth_memory_extend (GstMemory *base, GstDepthPart *parts, guint n_parts,
                                     gpointer user_data, GDestroyNotify notify);
 
+/* Bytes that get written. */
+typedef struct {
+  gsize offset, size;
+  /* Unless this is 0, only so many rows are, as a word of an earlier extent says. */
+  gsize row_bytes, count_offset;
+} GstDepthExtent;
+
+/* For new memory of which the rest is left as it was. A map shows that rest as zeros. */
+void gst_depth_memory_set_extents (GstMemory *memory, const GstDepthExtent *extents, guint n);
+
 /* NULL unless it has exactly one. */
 GstMemory *gst_depth_buffer_only_memory (GstBuffer *buffer);
 /* NULL unless @memory is ours, and of DK_MEMORY_DEVICE. */

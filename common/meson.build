@@ -17,6 +17,7 @@ common_sources = files(
   'intake.c',
   'job.c',
   'layout.c',
+  'mapping.c',
   'mask.c',
   'memory.c',
   'motionframe.c',

@@ -101,6 +101,17 @@ gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **erro
   return TRUE;
 }
 
+/* Nothing else would write what pads the rows. */
+static void
+begin_image (GstDepthJob *job, const GstVideoInfo *layout, guint8 *memory, DkImage *image)
+{
+  guint8 *plane = memory + layout->offset[0];
+
+  gst_depth_image_init (image, layout, plane, layout->stride[0]);
+  if (image->stride != (gsize) image->width * image->pixel_stride)
+    dk_fill (job->stream, plane, 0, image->stride * image->height);
+}
+
 static gboolean
 write_cuda_memory (GstDepthJob *job, DkImage *image, GError **error)
 {
@@ -122,7 +133,7 @@ write_cuda_memory (GstDepthJob *job, DkImage *image, GError **error)
   mapping.buffer = gst_buffer_ref (job->output);
   g_array_append_val (job->mapped, mapping);
   gst_depth_job_start_clock (job);
-  gst_depth_image_init (image, layout, mapping.map.data + layout->offset[0], layout->stride[0]);
+  begin_image (job, layout, mapping.map.data, image);
   return TRUE;
 }
 
@@ -138,12 +149,9 @@ gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **error)
     return write_cuda_memory (job, image, error);
 
   guint8 *plane = write_resident (job, own_memory (job, video->size, error), video->size);
-  if (!plane)
-    return FALSE;
-  gst_depth_image_init (image, video, plane, video->stride[0]);
-  if (image->stride != (gsize) image->width * image->pixel_stride)
-    dk_fill (job->stream, plane, 0, video->size);
-  return TRUE;
+  if (plane)
+    begin_image (job, video, plane, image);
+  return plane != NULL;
 }
 
 gboolean
@@ -266,6 +274,26 @@ download_picture (GstDepthJob *job, GError **error)
   return download (job, NULL, (const GstDepthArray *[]){ &bytes }, 1, error);
 }
 
+static void
+set_extents (GstMemory *memory, const GstDepthFrame *frame)
+{
+  GstDepthExtent extents[1 + GST_DEPTH_MAX_ARRAYS];
+
+  extents[0] = (GstDepthExtent){ 0, frame->n_counters * sizeof (guint32) };
+  for (guint i = 0; i < frame->n_arrays; i++) {
+    const GstDepthArray *array = &frame->arrays[i];
+    GstDepthExtent *extent = &extents[1 + i];
+
+    *extent = (GstDepthExtent){ (guintptr) array->data - (guintptr) frame->counters,
+                                gst_depth_array_bytes (array) };
+    if (array->counter != GST_DEPTH_UNCOUNTED && extent->size > 0) {
+      extent->row_bytes = extent->size / array->shape[array->counted_dim];
+      extent->count_offset = array->counter * sizeof (guint32);
+    }
+  }
+  gst_depth_memory_set_extents (memory, extents, 1 + frame->n_arrays);
+}
+
 GstBuffer *
 gst_depth_job_make_output (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
                            GError **error)
@@ -285,6 +313,7 @@ gst_depth_job_make_output (GstDepthJob *job, GstClockTime pts, GstClockTime dura
   gst_buffer_append_memory (buffer, memory);
   if (job->writes_frame && !plain) {
     gst_depth_buffer_set_frame (buffer, &job->frame);
+    set_extents (memory, &job->frame);
     if (job->frame.n_counters > 0)
       job->flight->lent = gst_depth_counts_lend (memory, job->flight->counts);
   }

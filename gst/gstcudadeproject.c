@@ -57,7 +57,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
       gst_depth_calibration_get (&self->calibration, base->inlet.caps, input, error);
   DkImage depth;
 
-  if (self->organized && base->inlet.video.width % 4 == 0)
+  if (self->organized)
     gst_depth_job_stream_through (job);
   if (!camera || !gst_depth_job_read_image (job, &base->inlet, input, &depth, error))
     return FALSE;

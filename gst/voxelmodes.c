@@ -138,16 +138,16 @@ static gboolean
 make_hard (Work *work, GError **error)
 {
   const GstDepthVoxelSettings *s = work->settings;
-  DkHardParams hard = { .max_points = s->max_points,
-                        .pillars = s->mode == GST_DEPTH_VOXELS_PILLARS };
-  guint width = hard.pillars ? DK_PILLAR_FEATURES : find_features (work, &hard, error);
+  gboolean pillars = s->mode == GST_DEPTH_VOXELS_PILLARS;
+  DkHardParams hard = { .max_points = s->max_points };
+  guint width = pillars ? DK_PILLAR_FEATURES : find_features (work, &hard, error);
 
-  if (width == 0 || (hard.pillars && !find_intensity (work, &hard.features[0], error)))
+  if (width == 0 || (pillars && !find_intensity (work, &hard.features[0], error)))
     return FALSE;
-  hard.half = hard.pillars && s->dtype == DK_F16;
+  hard.half = pillars && s->dtype == DK_F16;
 
   count_voxels (work, dk_grid_cells (&work->params.grid), TRUE);
-  GstDepthArray *voxels = add_per_voxel (work, hard.pillars ? "features" : "voxels",
+  GstDepthArray *voxels = add_per_voxel (work, pillars ? "features" : "voxels",
                                          hard.half ? DK_F16 : DK_F32, s->max_points);
   voxels->shape[voxels->n_dims++] = width;
   GstDepthArray *coords = add_per_voxel (work, "coords", DK_I32, 3),
@@ -160,7 +160,10 @@ make_hard (Work *work, GError **error)
   hard.coords = coords->data;
   hard.num_points = num_points->data;
   hard.point_voxel = point_voxel->data;
-  DK_RUN (voxelize_hard, work->job->stream, work->state, &work->params, &hard);
+  if (pillars)
+    DK_RUN (voxelize_pillars, work->job->stream, work->state, &work->params, &hard);
+  else
+    DK_RUN (voxelize_hard, work->job->stream, work->state, &work->params, &hard);
   return TRUE;
 }
 

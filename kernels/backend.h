@@ -9,7 +9,7 @@
  *   DK_FOR (stream, halve, rows, &args);
  *
  * With DK_TEAM_KERNEL, each item gets a team of lanes: one thread on the CPU, and on the GPU a
- * warp, or a quarter of one in a file that begins by defining DK_SMALL_TEAMS.
+ * warp, or the part of one that a file asks for by first defining DK_GPU_TEAM_LANES.
  *
  *   DK_EACH_LANE (i, n)        spreads 0 <= i < n over the lanes
  *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of 32, where own indexes a lane's

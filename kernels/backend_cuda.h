@@ -8,8 +8,8 @@
 #define DK_UNROLL _Pragma ("unroll")
 #define DK_ROLLED _Pragma ("unroll 1")
 
-#ifdef DK_SMALL_TEAMS
-#define DK_TEAM_LANES 8
+#ifdef DK_GPU_TEAM_LANES
+#define DK_TEAM_LANES DK_GPU_TEAM_LANES
 #else
 #define DK_TEAM_LANES 32
 #endif
@@ -47,9 +47,10 @@ dk_await_previous_kernel (void)
 #define DK_KERNEL(name, Args) DK_CUDA_KERNEL (name, Args, 1, 256)
 #define DK_TEAM_KERNEL(name, Args) \
   DK_CUDA_KERNEL (name, Args, DK_TEAM_LANES, DK_TEAM_LANES *DK_TEAMS_PER_BLOCK)
-#define DK_FOR_WITH_ROOM(stream, name, items, args, words)                                         \
-  dk_cuda_launch (stream, { (const void *) name##_kernel, name##_lanes, name##_threads, (words) }, \
-                  args, items)
+#define DK_FOR_WITH_ROOM(stream, name, items, args, words)                                        \
+  dk_cuda_launch (                                                                                \
+      stream, { (const void *) name##_kernel, name##_lanes, name##_threads, (uint32_t) (words) }, \
+      args, items)
 #define DK_FOR(stream, name, items, args) DK_FOR_WITH_ROOM (stream, name, items, args, 0)
 
 #define dk_minf fminf

@@ -17,6 +17,7 @@ typedef struct {
   const float *weights;   /* 2 radius + 1 */
   const float *scales[3]; /* for each index along each axis */
   int axis;
+  uint32_t walk;
   float fused_weights[2 * MAX_FUSED_RADIUS + 1];
 } Args;
 
@@ -57,7 +58,9 @@ DK_TEAM_KERNEL (blur_span, Args)
  * its results to the sums of the planes around, which it keeps in registers. */
 #define TILE_ROWS 32
 #define TILE_Z 64
-#define WALK 100
+/* A longer walk wastes less on its ends, but there must be blocks enough for the GPU. */
+#define LONGEST_WALK 100
+#define FEWEST_BLOCKS 256
 #define THREADS (TILE_ROWS * TILE_Z / 4)
 #define HALO(radius) DK_ROUND_UP (radius, 4)
 
@@ -72,7 +75,7 @@ blur_tile (const Args *a, uint32_t item)
   const uint32_t tiles_in[3] = { 0, DK_DIV_UP (a->size[1], OUT_ROWS),
                                  DK_DIV_UP (a->size[2], TILE_Z) };
   const DkIndex tile = dk_unravel (item, tiles_in);
-  const int x0 = tile.x * WALK, x1 = DK_MIN (x0 + WALK, nx);
+  const int x0 = tile.x * a->walk, x1 = DK_MIN (x0 + (int) a->walk, nx);
   const float *w = a->fused_weights;
 
   const int in_row = threadIdx.x / (TILE_Z / 4), in_quad = threadIdx.x % (TILE_Z / 4);
@@ -148,17 +151,18 @@ __launch_bounds__ (THREADS, 2) fused_kernel (const __grid_constant__ Args args, 
 }
 
 static void
-blur_fused (DkStream *stream, const Args *a)
+blur_fused (DkStream *stream, Args *a)
 {
   static const void *const kernels[MAX_FUSED_RADIUS] = {
     (void *) fused_kernel<1>, (void *) fused_kernel<2>, (void *) fused_kernel<3>,
     (void *) fused_kernel<4>, (void *) fused_kernel<5>, (void *) fused_kernel<6>,
     (void *) fused_kernel<7>, (void *) fused_kernel<8>,
   };
-  uint32_t n_tiles = DK_DIV_UP (a->size[0], WALK) *
-                     DK_DIV_UP (a->size[1], TILE_ROWS - 2 * HALO (a->radius)) *
-                     DK_DIV_UP (a->size[2], TILE_Z);
+  uint32_t in_plane =
+      DK_DIV_UP (a->size[1], TILE_ROWS - 2 * HALO (a->radius)) * DK_DIV_UP (a->size[2], TILE_Z);
 
+  a->walk = DK_MIN (DK_DIV_UP (a->size[0], DK_MAX (FEWEST_BLOCKS / in_plane, 1u)), LONGEST_WALK);
+  uint32_t n_tiles = DK_DIV_UP (a->size[0], a->walk) * in_plane;
   dk_cuda_launch (stream, { kernels[a->radius - 1], THREADS, THREADS, 0 }, a, dk_rows (n_tiles));
 }
 #endif

@@ -128,11 +128,8 @@ dk_splat_inside (const DkSplat *splat, int32_t u, int32_t v)
 DK_DEVICE void
 dk_canvas_draw (const DkCanvas *canvas, int32_t u, int32_t v, uint32_t rank, uint32_t payload)
 {
-  uint64_t *pixel = &canvas->keys[(size_t) v * canvas->picture.width + u];
-  uint64_t key = (uint64_t) rank << 32 | payload;
-
-  if (key > dk_atomic_load (pixel))
-    dk_atomic_max64 (pixel, key);
+  dk_atomic_max64 (&canvas->keys[(size_t) v * canvas->picture.width + u],
+                   (uint64_t) rank << 32 | payload);
 }
 
 DK_INLINE DkVec3

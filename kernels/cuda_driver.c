@@ -5,7 +5,6 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define MAX_GPUS 64
 #define OLDEST_CAPABILITY 75
@@ -195,8 +194,7 @@ dk_cuda_launch (DkStream *stream, DkCudaKernel kernel, const void *args, DkRows 
     blocks = DK_MIN (blocks, (uint64_t) stream->device->multiprocessors * 32);
   /* More would only wait for the bus, and keep other streams' kernels out. */
   if (stream->crosses_bus)
-    blocks = DK_MIN (blocks, (uint64_t) stream->device->multiprocessors *
-                                 (getenv ("BB") ? atoi (getenv ("BB")) : 4) / 4);
+    blocks = DK_MIN (blocks, (uint64_t) DK_DIV_UP (stream->device->multiprocessors, 2));
 
   cudaLaunchAttribute overlap = { .id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                   .val.programmaticStreamSerializationAllowed = 1 };

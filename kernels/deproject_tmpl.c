@@ -8,7 +8,7 @@ typedef struct {
   DkRays rays;
   DkPose world_from_camera;
   bool has_pose;
-  bool aligned; /* every quad is whole, and can be loaded at once */
+  bool aligned; /* a whole quad can be loaded at once */
   float unit_m, min_raw, max_raw;
   uint32_t quads_per_row, n_quads;
   DkVec3 *positions;
@@ -58,14 +58,15 @@ DK_DEVICE Quad
 load_quad (const Args *a, uint32_t index)
 {
   Quad quad = { index % a->quads_per_row * QUAD, index / a->quads_per_row, { 0 } };
+  bool at_once = a->aligned && quad.u + QUAD <= a->depth.width;
 
-  if (a->aligned && a->depth.bits == 32) {
+  if (at_once && a->depth.bits == 32) {
     DkFloat4 four;
 
     dk_load (&four, dk_image_at (&a->depth, quad.u, quad.v));
     for (int i = 0; i < QUAD; i++)
       quad.raw[i] = four.at[i];
-  } else if (a->aligned) {
+  } else if (at_once) {
     const uint64_t low_bytes = 0x00ff00ff00ff00ffu;
     uint64_t bits = *(const uint64_t *) dk_image_at (&a->depth, quad.u, quad.v);
 
@@ -100,19 +101,6 @@ quad_points (const Args *a, const Quad *quad, DkVec3 points[QUAD])
 }
 
 DK_DEVICE void
-write_organized (const Args *a, uint32_t index)
-{
-  Quad quad = load_quad (a, index);
-  DkVec3 points[QUAD], *out = a->positions + (quad.v * a->depth.width + quad.u);
-
-  quad_points (a, &quad, points);
-  for (int i = 0; i < QUAD; i++)
-    if (quad.u + i < a->depth.width)
-      out[i] = points[i];
-}
-DK_KERNEL (write_organized, Args)
-
-DK_DEVICE void
 mark_valid (const Args *a, uint32_t team)
 {
   uint32_t bits = 0;
@@ -132,39 +120,66 @@ typedef struct {
   DkVec3 points[QUADS_PER_TEAM * QUAD];
 } Run;
 
+/* The row of a quad's first point. */
+DK_DEVICE uint32_t
+row_of (const Args *a, uint32_t index, bool compact)
+{
+  return compact ? dk_marks_rank (a->valid, index * QUAD)
+                 : index / a->quads_per_row * a->depth.width + index % a->quads_per_row * QUAD;
+}
+
 /* A team's points follow each other, so they pass through shared memory to leave as whole lines. */
 DK_DEVICE void
-write_compact (const Args *a, uint32_t team)
+write_run (const Args *a, uint32_t team, bool compact, Run *run)
 {
-  DK_TEAM_SHARED (Run, run);
-  const uint32_t words = QUADS_PER_TEAM / QUADS_PER_WORD, first = a->valid.before[team * words];
-  const uint32_t n = a->valid.before[(team + 1) * words] - first;
+  const uint32_t words = QUADS_PER_TEAM / QUADS_PER_WORD,
+                 first = compact ? a->valid.before[team * words]
+                                 : row_of (a, team * QUADS_PER_TEAM, false),
+                 end = compact
+                           ? a->valid.before[(team + 1) * words]
+                           : row_of (a, DK_MIN ((team + 1) * QUADS_PER_TEAM, a->n_quads), false);
 
   DK_EACH_SHARE (i, own, QUADS_PER_TEAM) {
     uint32_t index = team * QUADS_PER_TEAM + i;
     Quad quad = load_quad (a, DK_MIN (index, a->n_quads - 1));
-    DkVec3 points[QUAD], *to = run->points + (dk_marks_rank (a->valid, index * QUAD) - first);
+    DkVec3 points[QUAD], *to = run->points + (row_of (a, index, compact) - first);
     uint32_t valid_bits = quad_points (a, &quad, points);
 
     for (int k = 0; k < QUAD; k++)
-      if (valid_bits >> k & 1 && index < a->n_quads)
+      if ((compact ? valid_bits >> k & 1 : quad.u + k < a->depth.width) && index < a->n_quads)
         *to++ = points[k];
   }
   dk_team_sync ();
-  DK_EACH_SHARE_WITHIN (i, own, QUADS_PER_TEAM * QUAD * 3, 0, (int32_t) n * 3)
+  DK_EACH_SHARE_WITHIN (i, own, QUADS_PER_TEAM * QUAD * 3, 0, (int32_t) (end - first) * 3)
     ((float *) (a->positions + first))[i] = ((const float *) run->points)[i];
   dk_team_sync ();
+}
+
+DK_DEVICE void
+write_compact (const Args *a, uint32_t team)
+{
+  DK_TEAM_SHARED (Run, run);
+
+  write_run (a, team, true, run);
   if (team == 0 && dk_team_leads ())
     dk_counters_publish (a->counters, 0, *dk_marks_total (a->valid));
 }
 DK_TEAM_KERNEL (write_compact, Args)
 
+DK_DEVICE void
+write_organized (const Args *a, uint32_t team)
+{
+  DK_TEAM_SHARED (Run, run);
+
+  write_run (a, team, false, run);
+}
+DK_TEAM_KERNEL (write_organized, Args)
+
 typedef struct {
   float4 vectors[QUADS_PER_TEAM * 3];
 } Staging;
 
-/* write_organized for whole quads. A lane's points are 48 bytes, so they pass through shared memory
- * to leave as whole cache lines. */
+/* write_organized for whole quads, 16 bytes at a time. */
 DK_DEVICE void
 write_organized_lines (const Args *a, uint32_t team)
 {
@@ -198,7 +213,6 @@ write_points (DkStream *stream, DkDeproject *state, Args *a, bool organized)
   const DkImage *depth = &a->depth;
 
   a->aligned =
-      depth->width % QUAD == 0 &&
       ((uintptr_t) depth->data | depth->stride) % ((size_t) QUAD * depth->pixel_stride) == 0;
   a->quads_per_row = DK_DIV_UP (depth->width, QUAD);
   a->n_quads = a->quads_per_row * depth->height;
@@ -212,7 +226,7 @@ write_points (DkStream *stream, DkDeproject *state, Args *a, bool organized)
   } else if (depth->width % QUAD == 0 && (uintptr_t) a->positions % sizeof (float4) == 0) {
     DK_FOR (stream, write_organized_lines, teams, a);
   } else {
-    DK_FOR (stream, write_organized, dk_rows (a->n_quads), a);
+    DK_FOR (stream, write_organized, teams, a);
   }
 }
 #else

@@ -171,17 +171,23 @@ joins (const Args *a, const float *z, ptrdiff_t across)
   return *z > 0 && fabsf (*z - z[across]) <= a->edge_ratio * dk_minf (*z, z[across]);
 }
 
-/* Patches start as the stretches of a row within 32 pixels. */
+/* Patches start as the stretches of a row within 32 pixels. The last pixel of each has its size. */
 DK_DEVICE void
 begin_patches (const Args *a, uint32_t word)
 {
-  for (uint32_t i = word * 32 + 32, end = 0; i-- > word * 32;) {
-    end = i % 32 < 31 && joins (a, a->from + i, 1) ? end : i;
-    a->links[i] = end + 1;
-    a->sizes[i] = 0;
+  const uint32_t first = word * 32;
+  uint32_t ends = 1u << 31;
+
+  DK_EACH_SHARE (i, own, 32)
+    ends |= dk_team_bit (i, !joins (a, a->from + first + i, 1));
+  DK_EACH_SHARE (i, own, 32) {
+    uint32_t starts = (ends << 1 | 1) & ~0u >> (31 - i);
+
+    a->links[first + i] = first + i + dk_lowest_bit (ends >> i) + 1;
+    a->sizes[first + i] = ends >> i & 1 ? i + 1 - dk_highest_bit (starts) : 0;
   }
 }
-DK_KERNEL (begin_patches, Args)
+DK_TEAM_KERNEL (begin_patches, Args)
 
 DK_DEVICE void
 join_patches (const Args *a, uint32_t i)
@@ -202,10 +208,13 @@ DK_DEVICE void
 measure_patches (const Args *a, uint32_t item)
 {
   uint32_t i = a->stride * a->out.height - 1 - item;
-  uint32_t *size = a->from[i] > 0 ? &a->sizes[dk_set_root (a->links, i)] : NULL;
 
-  if (size && dk_atomic_load (size) <= a->speckle_size)
-    dk_atomic_add (size, 1u);
+  /* Only a root's size changes. */
+  if (dk_atomic_load (&a->links[i]) == i + 1 || a->sizes[i] == 0)
+    return;
+  uint32_t *size = &a->sizes[dk_set_root (a->links, i)];
+  if (dk_atomic_load (size) <= a->speckle_size)
+    dk_atomic_add (size, a->sizes[i]);
 }
 DK_KERNEL (measure_patches, Args)
 

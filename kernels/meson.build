@@ -18,6 +18,7 @@ templates = files(
   'motion_tmpl.c',
   'peaks_tmpl.c',
   'pillarpoints_tmpl.c',
+  'pillars_tmpl.c',
   'pointfeatures_tmpl.c',
   'pointfilter_tmpl.c',
   'ptv3_tmpl.c',

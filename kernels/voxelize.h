@@ -57,10 +57,10 @@ typedef struct {
 
 typedef struct {
   uint32_t max_points;
-  /* The columns that make up a point's features; or with @pillars, the intensity alone. */
+  /* The columns that make up a point's features; or for pillars, the intensity alone. */
   DkColumn features[DK_MAX_FEATURES];
   uint32_t n_features;
-  bool pillars, half;
+  bool half; /* only for pillars */
   void *voxels;
   int32_t *coords, *num_points;
   int64_t *point_voxel;
@@ -90,6 +90,8 @@ typedef struct {
 DK_OPERATOR (voxelize_thin, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkThinParams *thin);
 DK_OPERATOR (voxelize_hard, DkVoxelize *state, const DkVoxelizeParams *params,
+             const DkHardParams *hard);
+DK_OPERATOR (voxelize_pillars, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkHardParams *hard);
 /* Here the padded rows are points, and there is no cap on voxels. */
 DK_OPERATOR (voxelize_pillar_points, DkVoxelize *state, const DkVoxelizeParams *params,

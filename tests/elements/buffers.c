@@ -179,13 +179,24 @@ TEST (buffers, steady_state_allocates_copies_and_waits_for_nothing)
   }
 }
 
-TEST (buffers, host_to_host_allocates_nothing_and_copies_once_each_way)
+TEST (buffers, host_to_host_allocates_nothing_and_copies_at_most_once_each_way)
 {
-  Watch watch = watch_steady_state (
-      "videotestsrc num-buffers=40 ! video/x-raw,format=GRAY16_LE,width=160,height=120 ! "
-      "cudadeproject fx=100 fy=100 cx=80 cy=60 ! fakesink name=end");
+  const struct {
+    const gchar *element;
+    guint copies;
+  } cases[] = { { "cudadeproject fx=100 fy=100 cx=80 cy=60", 0 },
+                { "cudadeproject fx=100 fy=100 cx=80 cy=60 organized=false", 2 },
+                { "cudadepthfilter spatial=true", 2 } };
 
-  g_assert_cmpuint (watch.last.copies - watch.warm.copies, ==, test_on_gpu () ? 2 * 30 : 0);
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    Watch watch = watch_steady_state (
+        text ("videotestsrc num-buffers=40 ! video/x-raw,format=GRAY16_LE,width=160,height=120 ! "
+              "%s ! fakesink name=end",
+              cases[i].element));
+
+    g_assert_cmpuint (watch.last.copies - watch.warm.copies, ==,
+                      test_on_gpu () ? cases[i].copies * 30 : 0);
+  }
 }
 
 TEST (buffers, the_plain_form_is_a_safetensors_file_with_no_gaps)
@@ -237,4 +248,24 @@ TEST (buffers, each_frame_posts_its_stats_on_request)
     g_assert_cmpuint (stat_of (stats, "points"), ==, (guint64) 160 * 120);
     g_assert_cmpuint (stat_of (stats, "frame-time"), >, 0);
   }
+}
+
+/* On a GPU, pinned pictures are uploaded while the set before them is still on its way out. */
+TEST (buffers, pictures_that_wait_their_turn_keep_their_own_pixels_size_and_time)
+{
+  const gchar *balls =
+      "videotestsrc num-buffers=10 pattern=ball ! video/x-raw,format=RGB,framerate=20/1";
+  Run *run = run_start (
+      text ("cudaalign name=a to=depth color::calibration=%s !" OUT
+            "depthtestsrc num-buffers=30 ! video/x-raw,width=64,height=48,framerate=30/1 ! a.depth "
+            "concat name=c ! a.color %s,width=64,height=48 ! c. %s,width=128,height=96 ! c.",
+            temp_file ("color.json",
+                       "{cameras: [{width: 64, height: 48, fx: 40, fy: 40, cx: 32, cy: 24}]}"),
+            balls, balls));
+  GstBuffer *last = run_pull (run, "out");
+  guint n_changes = 0;
+
+  for (GstBuffer *next; (next = run_pull (run, "out")); last = next)
+    n_changes += gst_buffer_memcmp (next, 0, buffer_bytes (last), gst_buffer_get_size (last)) != 0;
+  g_assert_cmpuint (n_changes, >=, 19);
 }

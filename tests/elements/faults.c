@@ -2,6 +2,8 @@
  * device memory comes back. */
 #include "tests/support/subjects.h"
 
+#include <gst/depth/depth.h>
+
 #define PATIENCE (300 * GST_SECOND)
 #define N_FRAMES 4
 
@@ -126,6 +128,23 @@ TEST (faults, the_form_of_the_input_and_what_was_in_memory_change_no_byte)
 
     dk_provoke (0xc3, -1);
     assert_same (play_all (prepare (name, N_FRAMES, TRUE)), expected);
+  }
+}
+
+TEST (faults, a_resident_buffer_shows_nothing_of_what_was_in_memory)
+{
+  EACH_SUBJECT (name) {
+    Outcome outcomes[2];
+
+    for (guint i = 0; i < 2; i++) {
+      Run *run = prepare (name, N_FRAMES, FALSE);
+
+      dk_provoke (i ? 0xc3 : 0x5a, -1);
+      gst_depth_accept_resident (run_element (run, "out"));
+      outcomes[i] = play_all (run);
+    }
+    g_assert_cmpuint (outcomes[0].n_frames, ==, N_FRAMES);
+    assert_same (outcomes[0], outcomes[1]);
   }
 }
 

@@ -4,6 +4,7 @@ A page's blocks run in order, in one folder. A comment on the line before a bloc
 
     <!-- test: skip, REASON -->
     <!-- test: needs ELEMENT... -->    skipped unless GStreamer has those
+    <!-- test: network, CHECK -->      runs on a loopback network of its own, until CHECK holds
     <!-- test: background -->          starts, and has to succeed by the end of the next block
 """
 
