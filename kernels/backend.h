@@ -9,13 +9,13 @@
  *   DK_FOR (stream, halve, rows, &args);
  *
  * With DK_TEAM_KERNEL, each item gets a team of lanes: one thread on the CPU, and on the GPU a
- * warp, or the part of one that a file asks for by first defining DK_GPU_TEAM_LANES.
+ * warp, unless the file first defines DK_GPU_TEAM_LANES as another power of two. Only a warp has
+ * words of bits, and no larger team has places.
  *
  *   DK_EACH_LANE (i, n)        spreads 0 <= i < n over the lanes
- *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of 32, where own indexes a lane's
- *                              private array of DK_LANE_SHARE (n)
- *   DK_EACH_SHARE_WITHIN       that, for a part of the range
- *   DK_EACH_BIT (i, own, place, bits)  those of 32 items whose bits are set, with their ranks;
+ *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of the lanes, where own indexes a
+ * lane's private array of DK_LANE_SHARE (n) DK_EACH_SHARE_WITHIN       that, for a part of the
+ * range DK_EACH_BIT (i, own, place, bits)  those of 32 items whose bits are set, with their ranks;
  *                              or-ing each one's dk_team_bit() makes such a word
  *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
  *   DK_TEAM_ROOM (p, n, most)  the same for the n words that DK_FOR_WITH_ROOM asked for
@@ -100,7 +100,7 @@ dk_bits_float (uint32_t bits)
   return value;
 }
 
-/* Of values within 2^46. */
+/* Of values within 2^46, on up to a warp. */
 DK_DEVICE int64_t
 dk_team_sum_wide (int64_t value)
 {
@@ -192,7 +192,7 @@ typedef struct {
 } DkMarks;
 
 /* Up to so many keys are ordered with no new memory. */
-#define DK_FEW_KEYS 2048u
+#define DK_FEW_KEYS 8192u
 
 DK_BEGIN_DECLS
 DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);

@@ -8,17 +8,6 @@
 #define DK_UNROLL _Pragma ("unroll")
 #define DK_ROLLED _Pragma ("unroll 1")
 
-#ifdef DK_GPU_TEAM_LANES
-#define DK_TEAM_LANES DK_GPU_TEAM_LANES
-#else
-#define DK_TEAM_LANES 32
-#endif
-#define DK_TEAMS_PER_BLOCK (DK_TEAM_LANES == 32 ? 4 : 8)
-#define DK_LANE (threadIdx.x % DK_TEAM_LANES)
-/* The team's lanes, of the warp's. */
-#define DK_ALL_LANES (~0u >> (32 - DK_TEAM_LANES) << (threadIdx.x % 32 - DK_LANE))
-#define DK_WARP_LANE (threadIdx.x % 32)
-
 /* A kernel is launched while the one before it still runs, and waits here for its results. */
 DK_DEVICE void
 dk_await_previous_kernel (void)
@@ -76,127 +65,7 @@ dk_store (void *to, const T *from)
 #define DK_EACH_OF(l, n) \
   DK_UNROLL              \
   for (uint32_t l = 0; l < (n); l++)
-#define DK_LANE_SHARE(n) ((n) / DK_TEAM_LANES)
-#define DK_EACH_LANE(i, n) for (uint32_t i = DK_LANE; i < (uint32_t) (n); i += DK_TEAM_LANES)
-#define DK_EACH_SHARE(i, own, n) \
-  DK_UNROLL                      \
-  for (uint32_t own = 0, i = DK_LANE; own < DK_LANE_SHARE (n); own++, i += DK_TEAM_LANES, (void) i)
-#define DK_EACH_SHARE_WITHIN(i, own, n, begin, end)                                      \
-  DK_UNROLL                                                                              \
-  for (int32_t own = 0, i = DK_LANE; own < DK_LANE_SHARE (n); own++, i += DK_TEAM_LANES) \
-    if (i >= (begin) && i < (end))
-#define DK_TEAM_SHARED(Type, name)                    \
-  __shared__ Type name##_of_team[DK_TEAMS_PER_BLOCK]; \
-  Type *name = &name##_of_team[threadIdx.x / DK_TEAM_LANES]
-#define DK_TEAM_ROOM(name, words, most_words)  \
-  extern __shared__ uint32_t name##_of_team[]; \
-  uint32_t *name = name##_of_team + threadIdx.x / DK_TEAM_LANES * (words)
-
-#define dk_team_sync() __syncwarp (DK_ALL_LANES)
-#define dk_team_any(condition) __any_sync (DK_ALL_LANES, condition)
-#define dk_team_get(value, i) __shfl_sync (DK_ALL_LANES, value, i, DK_TEAM_LANES)
-#define dk_team_leads() (DK_LANE == 0)
-
-template <typename Word>
-DK_DEVICE size_t
-dk_team_copy_words (uint8_t *to, const uint8_t *from, size_t done, size_t size)
-{
-  if (!dk_can_load ((uintptr_t) to | (uintptr_t) from, sizeof (Word)))
-    return done;
-  for (size_t i = done / sizeof (Word) + DK_LANE; i < size / sizeof (Word); i += DK_TEAM_LANES)
-    ((Word *) to)[i] = __ldg ((const Word *) from + i);
-  return size - size % sizeof (Word);
-}
-
-DK_DEVICE void
-dk_team_copy (uint8_t *to, const uint8_t *from, size_t size)
-{
-  size_t done = dk_team_copy_words<uint4> (to, from, 0, size);
-
-  dk_team_copy_words<uint8_t> (to, from, dk_team_copy_words<uint32_t> (to, from, done, size), size);
-}
-
-DK_DEVICE void
-dk_team_zero (uint32_t *words, uint32_t n)
-{
-  uint32_t head = DK_MIN ((0 - (uint32_t) (uintptr_t) words) / 4 % 4, n), n_fours = (n - head) / 4;
-
-  if (DK_LANE < head)
-    words[DK_LANE] = 0;
-  DK_ROLLED
-  DK_EACH_LANE (i, n_fours)
-    ((uint4 *) (words + head))[i] = {};
-  if (DK_LANE < (n - head) % 4)
-    words[n - 1 - DK_LANE] = 0;
-}
-
-/* That instruction serves the teams of a warp one by one. */
-#if __CUDA_ARCH__ >= 800 && DK_TEAM_LANES == 32
-#define DK_DEFINE_TEAM_REDUCTION(name, instruction, combined) \
-  DK_DEVICE uint32_t name (uint32_t a)                        \
-  {                                                           \
-    return instruction (DK_ALL_LANES, a);                     \
-  }
-#else
-#define DK_DEFINE_TEAM_REDUCTION(name, instruction, combined)             \
-  DK_DEVICE uint32_t name (uint32_t a)                                    \
-  {                                                                       \
-    for (int distance = DK_TEAM_LANES / 2; distance > 0; distance /= 2) { \
-      uint32_t b = __shfl_xor_sync (DK_ALL_LANES, a, distance);           \
-      a = (combined);                                                     \
-    }                                                                     \
-    return a;                                                             \
-  }
-#endif
-
-DK_DEFINE_TEAM_REDUCTION (dk_team_sum, __reduce_add_sync, a + b)
-DK_DEFINE_TEAM_REDUCTION (dk_team_or, __reduce_or_sync, a | b)
-DK_DEFINE_TEAM_REDUCTION (dk_team_min, __reduce_min_sync, DK_MIN (a, b))
-DK_DEFINE_TEAM_REDUCTION (dk_team_max, __reduce_max_sync, DK_MAX (a, b))
-
-DK_DEVICE bool
-dk_team_gather_nibble (uint32_t *word, uint32_t i, uint32_t nibble)
-{
-  *word = nibble << i % 8 * 4;
-  for (int distance = 4; distance > 0; distance /= 2)
-    *word |= __shfl_xor_sync (DK_ALL_LANES, *word, distance);
-  return i % 8 == 7;
-}
-
-DK_DEVICE uint32_t
-dk_team_sum_before (uint32_t value)
-{
-  uint32_t sum = value;
-
-  for (uint32_t distance = 1; distance < DK_TEAM_LANES; distance *= 2) {
-    uint32_t other = __shfl_up_sync (DK_ALL_LANES, sum, distance, DK_TEAM_LANES);
-    sum += DK_LANE >= distance ? other : 0;
-  }
-  return sum - value;
-}
-
-#if DK_TEAM_LANES == 32
-#define DK_EACH_BIT(i, own, place, bits) \
-  if (uint32_t i = DK_LANE, own = 0, place = __popc ((bits) & ((1u << i) - 1)); (bits) >> i & 1)
-#define dk_team_bit(i, condition) __ballot_sync (DK_ALL_LANES, condition)
-
-DK_DEVICE bool
-dk_team_gather_bit (uint32_t *word, uint32_t i, bool bit)
-{
-  *word = __ballot_sync (DK_ALL_LANES, bit);
-  return dk_team_leads ();
-}
-#endif
-
-DK_DEVICE uint32_t
-dk_team_place (bool wanted, uint32_t *n)
-{
-  uint32_t lanes = __ballot_sync (DK_ALL_LANES, wanted) & DK_ALL_LANES,
-           place = *n + __popc (lanes & ((1u << DK_WARP_LANE) - 1));
-
-  *n += __popc (lanes);
-  return place;
-}
+#include "teams_cuda.h"
 
 typedef struct {
   uint32_t running; /* lanes that have an item */

@@ -1,7 +1,9 @@
 #include "blobs.h"
 #include "unionfind.h"
 
-#define ROWS_AT_ONCE 16
+#define ROWS_AT_ONCE (DK_TEAM_LANES > 1 ? 32 : 16)
+/* Cells of a row that a team visits. */
+#define SEGMENT 64
 /* Real sensors and codecs have long tails. A blob's squared excess over the noise floor must be so
  * many times the floor's square: one pixel at 3 times the floor, or four at twice. */
 #define SIGNIFICANT 4
@@ -201,22 +203,24 @@ visit_cell (const DkSight *sight, uint32_t column, uint32_t row, Step step)
 
 typedef struct {
   Args items;
+  uint32_t per_row;
   Step step;
 } StepArgs;
 
 DK_DEVICE void
-visit_row (const StepArgs *a, uint32_t item)
+visit_segment (const StepArgs *a, uint32_t item)
 {
   const DkSight *sight = &a->items.sights[item / a->items.per_camera];
-  DkBox row = { 0, (int32_t) (item % a->items.per_camera), (int32_t) sight->columns, 0 };
+  uint32_t row = item % a->items.per_camera / a->per_row, first = item % a->per_row * SEGMENT,
+           end = DK_MIN (first + SEGMENT, sight->columns);
+  DkBox segment = { (int32_t) first, (int32_t) row, (int32_t) end, (int32_t) row + 1 };
 
-  row.bottom = row.top + 1;
-  if (row.top >= (int32_t) sight->rows || dk_sight_changed (sight, row) == 0)
+  if (row >= sight->rows || first >= end || dk_sight_changed (sight, segment) == 0)
     return;
-  DK_EACH_LANE (column, sight->columns)
-    visit_cell (sight, column, row.top, a->step);
+  DK_EACH_LANE (i, end - first)
+    visit_cell (sight, first + i, row, a->step);
 }
-DK_TEAM_KERNEL (visit_row, StepArgs)
+DK_TEAM_KERNEL (visit_segment, StepArgs)
 
 DK_DEVICE void
 aim_blob (const Args *a, uint32_t item)
@@ -248,13 +252,17 @@ DK_KERNEL (aim_blob, Args)
 void
 DK_FN (find_blobs) (DkStream *stream, DkSights sights)
 {
-  StepArgs a = { { sights.on_device, 0 }, JOIN };
+  StepArgs a = { { sights.on_device, 0 }, 0, JOIN };
+  uint32_t n_rows = 0;
 
-  for (uint32_t i = 0; i < sights.n; i++)
-    a.items.per_camera = DK_MAX (a.items.per_camera, sights.on_host[i].rows);
+  for (uint32_t i = 0; i < sights.n; i++) {
+    n_rows = DK_MAX (n_rows, sights.on_host[i].rows);
+    a.per_row = DK_MAX (a.per_row, DK_DIV_UP (sights.on_host[i].columns, SEGMENT));
+  }
+  a.items.per_camera = n_rows * a.per_row;
   for (int step = JOIN; step <= MEASURE; step++) {
     a.step = (Step) step;
-    DK_FOR (stream, visit_row, dk_rows (sights.n * a.items.per_camera), &a);
+    DK_FOR (stream, visit_segment, dk_rows (sights.n * a.items.per_camera), &a);
   }
   DK_FN (split_blobs) (stream, sights);
   DK_FOR (stream, aim_blob, dk_rows (sights.n * DK_MAX_BLOBS), &a.items);

@@ -273,10 +273,9 @@ dk_cells_offset (const DkCells *c, DkVec3 point, DkVec3 first, int64_t offset[3]
 DK_DEVICE DkVec3
 dk_cells_mean_offset (const DkCells *c, const int64_t sum[3], uint32_t count)
 {
-  DkVec3 divisor = dk_scale (c->steps_per_m, (float) count);
+  DkVec3 steps = dk_vec3 ((float) sum[0], (float) sum[1], (float) sum[2]);
 
-  return dk_vec3 ((float) sum[0] / divisor.x, (float) sum[1] / divisor.y,
-                  (float) sum[2] / divisor.z);
+  return dk_mul (dk_scale (steps, 1 / (DK_OFFSET_STEPS * (float) count)), c->voxel_size);
 }
 
 DK_DEVICE float

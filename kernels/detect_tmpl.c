@@ -15,9 +15,8 @@ typedef struct {
   DkByteRun *previous; /* laid out like the weights */
   DkBackgroundRun *background;
   DkLight *light;
-  uint16_t *samples, *plain_levels;
+  uint16_t *plain_levels;
   bool continues;
-  float fixed_threshold;
 } Args;
 
 /* A lane's part of a tile. */
@@ -108,26 +107,6 @@ weigh_by_difference (const Args *a, uint32_t tile)
 DK_TEAM_KERNEL (weigh_by_difference, Args)
 
 DK_DEVICE void
-take_sample (const Args *a, uint32_t i)
-{
-  uint32_t u = dk_hash (2 * i) % a->picture.width, v = dk_hash (2 * i + 1) % a->picture.height;
-  size_t pixel = dk_motion_index (a->motion.tiles_x, u, v);
-
-  a->samples[2 * i] = dk_background_mean (a->background, pixel);
-  a->samples[2 * i + 1] = dk_luma (&a->picture, u, v);
-}
-DK_KERNEL (take_sample, Args)
-
-DK_DEVICE void
-measure_light (const Args *a, uint32_t unused)
-{
-  DK_TEAM_SHARED (DkLightHistogram, histogram);
-
-  dk_light_update (a->light, a->continues ? a->samples : NULL, a->fixed_threshold, histogram);
-}
-DK_TEAM_KERNEL (measure_light, Args)
-
-DK_DEVICE void
 find_plain_level (const Args *a, uint32_t tile)
 {
   a->plain_levels[tile] = dk_plain_level (a->background, &a->motion, tile, a->light);
@@ -162,6 +141,24 @@ weigh_by_background (const Args *a, uint32_t tile)
 }
 DK_TEAM_KERNEL (weigh_by_background, Args)
 
+static void
+follow_background (DkStream *stream, DkDetector *detector, Args *a, float threshold)
+{
+  DkRows tiles = dk_rows (a->motion.n_tiles);
+
+  a->background = (DkBackgroundRun *) dk_scratch_zeroed (
+      stream, &detector->history, (size_t) tiles.bound * RUNS_PER_TILE * sizeof (DkBackgroundRun));
+  DkLightParams light = { a->picture, a->motion.tiles_x, a->continues ? a->background : NULL,
+                          threshold, a->light };
+  DK_FN (measure_light) (stream, &light);
+  detector->age = a->continues ? detector->age + (detector->age < DK_MAX_CONFIDENCE) : 0;
+  if (a->continues && detector->age < DK_MAX_CONFIDENCE) {
+    DK_FOR (stream, find_plain_level, tiles, a);
+    DK_FOR (stream, trust_plain_pixels, tiles, a);
+  }
+  DK_FOR (stream, weigh_by_background, tiles, a);
+}
+
 void
 DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *params,
                 const DkImage *picture, uint32_t *total_changed)
@@ -170,8 +167,7 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
   Args a = { .picture = *picture,
              .total_changed = total_changed,
              .continues = detector->has_history && detector->method == params->method &&
-                          motion->width == picture->width && motion->height == picture->height,
-             .fixed_threshold = (float) params->threshold };
+                          motion->width == picture->width && motion->height == picture->height };
 
   *motion = dk_motion_sized (picture->width, picture->height);
   size_t n_pixels = (size_t) motion->n_tiles * DK_TILE_PIXELS;
@@ -180,7 +176,6 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
     motion->changed = DK_TAKE (&layout, uint16_t, motion->n_tiles);
     a.plain_levels = DK_TAKE (&layout, uint16_t, motion->n_tiles);
     a.light = DK_TAKE (&layout, DkLight, 1);
-    a.samples = DK_TAKE (&layout, uint16_t, 2 * DK_LIGHT_SAMPLES);
   }
   if (!dk_stream_ok (stream))
     return;
@@ -204,16 +199,7 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
       DK_FOR (stream, weigh_by_difference, dk_rows (motion->n_tiles), &a);
       break;
     case DK_DETECT_BACKGROUND:
-      a.background = (DkBackgroundRun *) dk_scratch_zeroed (
-          stream, &detector->history, n_pixels / DK_RUN_PIXELS * sizeof (DkBackgroundRun));
-      DK_FOR (stream, take_sample, dk_rows (DK_LIGHT_SAMPLES), &a);
-      DK_FOR (stream, measure_light, dk_rows (1), &a);
-      detector->age = a.continues ? detector->age + (detector->age < DK_MAX_CONFIDENCE) : 0;
-      if (a.continues && detector->age < DK_MAX_CONFIDENCE) {
-        DK_FOR (stream, find_plain_level, dk_rows (motion->n_tiles), &a);
-        DK_FOR (stream, trust_plain_pixels, dk_rows (motion->n_tiles), &a);
-      }
-      DK_FOR (stream, weigh_by_background, dk_rows (motion->n_tiles), &a);
+      follow_background (stream, detector, &a, (float) params->threshold);
       break;
   }
   detector->method = params->method;

@@ -3,6 +3,7 @@
  *
  * A cell's clearance is the radius of the largest disc round it that stays in the blob. At a
  * thing's centre, much of that disc's rim runs along the blob's outline. Lengths are in cells. */
+#define DK_GPU_TEAM_LANES 256
 #include "blobs.h"
 #include "unionfind.h"
 

@@ -1,6 +1,7 @@
 #include "match.h"
 
 #define ROUNDS 7
+#define USUAL_CANDIDATES 4096
 #define TRIANGULATIONS 3
 /* A blob with more than this many times a thing's area is mostly something else. */
 #define MOST_SHARERS 5
@@ -299,10 +300,12 @@ void
 DK_FN (match) (DkStream *stream, DkSights sights, DkCandidates candidates, uint32_t *counters)
 {
   Args a = { sights.on_device, sights.n, candidates, counters, 0 };
-  DkRows list = { DK_CANDIDATE_SLOTS / 2, candidates.n + 1 };
+  DkRows all = { DK_CANDIDATE_SLOTS / 2, candidates.n + 1 };
+  /* A kernel strides on to its count, so it is launched for no more than are usual. */
+  DkRows list = { USUAL_CANDIDATES, candidates.n + 1 };
 
   DK_FOR (stream, count_candidates, dk_rows (1), &a);
-  DK_FOR (stream, triangulate, list, &a);
+  DK_FOR (stream, triangulate, all, &a);
   for (a.round = 1; a.round <= ROUNDS; a.round++) {
     DK_FOR (stream, place_bid, list, &a);
     DK_FOR (stream, settle_bid, list, &a);

@@ -14,6 +14,7 @@ templates = files(
   'gridstats_tmpl.c',
   'hard_tmpl.c',
   'index_tmpl.c',
+  'light_tmpl.c',
   'match_tmpl.c',
   'motion_tmpl.c',
   'peaks_tmpl.c',

@@ -74,7 +74,7 @@ void
 DK_FN (voxelize_pillars) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
                           const DkHardParams *hard)
 {
-  Args a = { .p = *hard, .point_words = hard->half ? DK_PILLAR_FEATURES / 2 : DK_PILLAR_FEATURES };
+  Args a = { .p = *hard, .point_words = hard->half ? DK_PILLAR_FEATURES / 2u : DK_PILLAR_FEATURES };
   DkRows items = group_points (stream, state, params, &a);
 
   DK_FOR_WITH_ROOM (stream, write_pillar, items, &a, ROOM_WORDS (hard->max_points));

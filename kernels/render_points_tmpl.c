@@ -1,5 +1,6 @@
 /* Points are discs in a depth buffer. Eye-dome lighting darkens what has something nearer beside
  * it, which shows shape even without normals. */
+#define DK_GPU_TEAM_LANES 256
 #include "canvas.h"
 #include "element.h"
 

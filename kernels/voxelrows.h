@@ -1,15 +1,16 @@
 /* What cudavoxelize's hard and pillars share. A team takes a voxel, picks its first points from its
- * lists, and fills the rest of its row. For templates. */
+ * lists, and clears its row. For templates. */
 #pragma once
 
 #include "cells.h"
 
 /* Nodes are gathered until there are so many more than the points that are wanted. */
-#define SPARE_NODES 24
-#define MOST_NODES(points) ((points) + SPARE_NODES + DK_CELL_LISTS)
-/* An odd size spreads the teams over the banks of shared memory. */
-#define ROOM_WORDS(points) ((2 * MOST_NODES (points) + (points)) | 1)
-/* Besides those for the voxels, a kernel has a team for so many points, to tell them their voxel.
+#define SPARE_NODES 26
+/* They are compared four at a time. */
+#define MOST_NODES(points) DK_ROUND_UP ((points) + SPARE_NODES + DK_CELL_LISTS + 4, 4)
+/* An odd number of fours spreads the teams over the banks of shared memory. */
+#define ROOM_WORDS(points) (DK_ROUND_UP (2 * MOST_NODES (points) + (points), 4) | 4)
+/* Before those for the voxels, a kernel has a team for so many points, to tell them their voxel.
  */
 #define POINTS_PER_TEAM (DK_TEAM_LANES > 1 ? 8 * DK_TEAM_LANES : 256)
 #define WALKERS DK_ROUND_UP (DK_CELL_LISTS, DK_TEAM_LANES)
@@ -31,14 +32,22 @@ typedef struct {
 DK_DEVICE void
 choose (const Workspace *work, uint32_t n_nodes, uint32_t wanted)
 {
+  DK_EACH_SHARE_WITHIN (i, own, DK_ROUND_UP (4, DK_TEAM_LANES), 0, 4)
+    work->starts[n_nodes + i] = DK_NONE;
   dk_team_sync ();
+  DK_ROLLED
   DK_EACH_LANE (i, n_nodes) {
     uint32_t start = work->starts[i], place = 0;
 
-    for (uint32_t other = 0; other < n_nodes; other++)
-      place += work->starts[other] < start
-                   ? (DK_TEAM_LANES > 1 ? dk_popcount (work->members[other]) : 1)
-                   : 0;
+    DK_ROLLED
+    for (uint32_t other = 0; other < n_nodes; other += 4) {
+      DkWord4 starts, members;
+
+      dk_load (&starts, work->starts + other);
+      dk_load (&members, work->members + other);
+      for (int k = 0; k < 4; k++)
+        place += starts.at[k] < start ? (DK_TEAM_LANES > 1 ? dk_popcount (members.at[k]) : 1) : 0;
+    }
     for (uint32_t bits = work->members[i]; bits && place < wanted; bits &= bits - 1)
       work->chosen[place++] = start + dk_lowest_bit (bits);
   }
@@ -88,21 +97,15 @@ walk_lists (const DkCells *c, uint32_t voxel, uint32_t wanted, const Workspace *
   choose (work, n_nodes, wanted);
 }
 
-/* Deals with the items that are no rows, and for the others returns true. Rows come first, since
- * the fullest of them take longest. */
-DK_DEVICE bool
-is_row (const Args *a, uint32_t item)
+DK_DEVICE void
+tell_points (const Args *a, uint32_t item)
 {
   const DkCells *c = &a->cells;
-  uint32_t n_rows = a->padded_rows ? a->padded_rows : *c->n_kept,
-           begin = (item - n_rows) * POINTS_PER_TEAM;
+  uint32_t begin = item * POINTS_PER_TEAM, n = dk_rows_count (c->points),
+           voxels[DK_LANE_SHARE (POINTS_PER_TEAM)];
 
-  if (item < n_rows)
-    return true;
-  if (item == n_rows && dk_team_leads ())
+  if (item == 0 && dk_team_leads ())
     dk_cells_publish (c, c->max_voxels);
-
-  uint32_t n = dk_rows_count (c->points), voxels[DK_LANE_SHARE (POINTS_PER_TEAM)];
   DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
     voxels[own] = begin + i < n ? c->slots[begin + i] : DK_NONE;
   DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
@@ -110,7 +113,6 @@ is_row (const Args *a, uint32_t item)
   DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
     if (begin + i < n)
       a->p.point_voxel[begin + i] = (int32_t) voxels[own];
-  return false;
 }
 
 typedef struct {
@@ -122,24 +124,26 @@ typedef struct {
 
 /* Does all for an item but write the features of its points, if it has any. */
 DK_DEVICE Row
-begin_row (const Args *a, uint32_t voxel, uint32_t *room)
+begin_row (const Args *a, uint32_t item, uint32_t *room)
 {
   const DkCells *c = &a->cells;
+  const uint32_t voxel = item - c->extra_items, row_words = c->max_points * a->point_words;
   const size_t most_nodes = MOST_NODES (c->max_points);
   const Workspace work = { room, room + most_nodes, room + 2 * most_nodes };
-  Row row = { 0, work.chosen };
+  Row row = { 0, work.chosen, { 0, 0, 0 }, (uint32_t *) a->p.voxels };
   DkCellHead head = { 0, 0 };
 
-  if (!is_row (a, voxel))
+  if (item < c->extra_items) {
+    tell_points (a, item);
     return row;
+  }
   if (!a->padded_rows || voxel < *c->n_kept) {
     head = ((const DkCellLists *) c->voxels)[voxel].head;
     row.cell = c->first_cells[head.first];
   }
   row.n_points = DK_MIN (head.count, c->max_points);
-  row.words = (uint32_t *) a->p.voxels + (size_t) voxel * c->max_points * a->point_words;
-  dk_team_zero (row.words + (size_t) row.n_points * a->point_words,
-                (c->max_points - row.n_points) * a->point_words);
+  row.words += (size_t) voxel * row_words;
+  dk_team_zero (row.words, row_words);
 
   dk_team_sync ();
   if (row.n_points > 1)
