@@ -123,7 +123,11 @@ compare_peaks (gconstpointer a, gconstpointer b)
 
 TEST (grids, peaks_are_the_regional_maxima_strongest_first)
 {
-  const guint sizes[][3] = { { 1, 1, 1 }, { 9, 1, 40 }, { 13, 17, 11 }, { 50, 41, 47 } },
+  const guint sizes[][3] = { { 1, 1, 1 },
+                             { 9, 1, 40 },
+                             { 13, 17, 11 },
+                             { 50, 41, 47 },
+                             { 90, 65, 67 } },
               levels[] = { 0, 2, 12, 60 };
   const gdouble origin[3] = { -1, 0, 10 };
   Run *run = run_start (IN "! cudagridpeaks threshold=0.3 max-peaks=3000 !" OUT);
@@ -187,6 +191,25 @@ TEST (grids, peaks_lie_between_voxels_and_keep_their_distance)
   peaks = parse_frame (through (run, size, values));
   g_assert_cmpuint (rows_of (peaks, "position"), ==, 2);
   assert_near (positions_of (peaks)[1][0], 8.75, 0.02);
+}
+
+TEST (grids, many_bins_count_what_lies_among_empty_stretches)
+{
+  const guint size[3] = { 40, 31, 37 };
+  gfloat *values = scratch_array (gfloat, COUNT (size));
+  Run *run = run_start (IN "! cudagridstats name=s bins=1024 !" OUT);
+  guint expected[1024] = { 0 };
+
+  for (gsize i = 0; i < COUNT (size); i++) {
+    values[i] = i / 5000 % 3 == 0 ? (gfloat) (i % 1025) : 0;
+    expected[MIN ((guint) values[i], 1023)]++;
+  }
+  through (run, size, values);
+  run_end (run, "in");
+  run_to_end (run);
+  const GstStructure *stats = run_stats (run, "s");
+  for (guint bin = 0; bin < 1024; bin++)
+    g_assert_cmpfloat (stat_at (stats, "histogram", bin), ==, expected[bin]);
 }
 
 TEST (grids, stats_cover_the_true_range_and_pass_the_grid_on)
