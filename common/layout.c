@@ -1,4 +1,5 @@
 #include "layout.h"
+#include "kernels/cpu_threads.h"
 #include "kernels/element.h"
 
 #define MAX_RECORD_BYTES 65535
@@ -125,6 +126,16 @@ gst_depth_layout_parse (GstDepthLayout *layout, const gchar *text, GError **erro
   return parse_fields (layout, list, error) || gst_depth_fail_in (error, "layout=%s: ", text);
 }
 
+/* Of a @field that has the type of its @array. */
+static DkField
+place_of (const GstDepthField *field, const GstDepthArray *array)
+{
+  guint size = dk_type_size (field->type);
+
+  return (DkField){ (guint8 *) array->data + field->element * size,
+                    gst_depth_array_width (array) * size, field->offset, field->count * size };
+}
+
 gboolean
 gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDepthInlet *inlet,
                          GstBuffer *records, GError **error)
@@ -145,77 +156,115 @@ gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDept
       !gst_depth_job_write_frame (job, &cloud, error))
     return FALSE;
 
-  for (guint i = 0; i < layout->n_fields; i++) {
-    const GstDepthField *field = &layout->fields[i];
-    const GstDepthArray *array = gst_depth_frame_find (&cloud, field->name);
-    guint size = dk_type_size (field->type);
-
+  for (guint i = 0; i < layout->n_fields; i++)
     params.fields[i] =
-        (DkField){ (guint8 *) array->data + field->element * size,
-                   gst_depth_array_width (array) * size, field->offset, field->count * size };
-  }
+        place_of (&layout->fields[i], gst_depth_frame_find (&cloud, layout->fields[i].name));
   DK_RUN (unpack_records, job->stream, &params);
   return TRUE;
 }
 
-static gboolean
-pack_field (const GstDepthField *field, const GstDepthArray *array, guint8 *records,
-            gsize record_bytes, GError **error)
+typedef struct {
+  guint8 *records;
+  gsize n_records, record_bytes, n_copied;
+  DkField copied[DK_MAX_FIELDS];
+} Packing;
+
+static void
+copy_blocks (gconstpointer data, guint begin, guint end)
 {
-  gsize size = dk_type_size (field->type), width = array ? gst_depth_array_width (array) : 0;
+  const Packing *packing = data;
 
-  if (!array || width != (g_str_equal (field->name, "position") ? 3 : field->count))
-    return gst_depth_fail_input (error,
-                                 "the layout has \"%s\", but the cloud has no such array of that "
-                                 "width. A field named _ is written as zeros",
-                                 field->name);
+  for (gsize block = begin; block < end; block++) {
+    gsize first = block * DK_BLOCK_RECORDS, n = MIN (DK_BLOCK_RECORDS, packing->n_records - first);
+    guint8 *records = packing->records + first * packing->record_bytes;
 
-  for (gsize row = 0; row < array->shape[0]; row++) {
+    for (const DkField *field = packing->copied; field < packing->copied + packing->n_copied;
+         field++)
+      dk_copy_strided (records + field->offset, packing->record_bytes,
+                       field->rows + first * field->row_bytes, field->row_bytes, field->bytes, n);
+  }
+}
+
+static gboolean
+convert_field (const Packing *packing, const GstDepthField *field, const GstDepthArray *array,
+               GError **error)
+{
+  gsize size = dk_type_size (field->type);
+
+  for (gsize row = 0; row < packing->n_records; row++) {
+    guint8 *to = packing->records + row * packing->record_bytes + field->offset;
+
     for (gsize k = 0; k < field->count; k++) {
-      gsize i = row * width + field->element + k;
-      guint8 *to = records + row * record_bytes + field->offset + k * size;
+      gdouble value = dk_element_load (array->data, array->type, row * field->count + k);
       union {
         guint64 aligned;
         guint8 bytes[8];
       } converted;
 
-      if (array->type == field->type) {
-        memcpy (to, (const guint8 *) array->data + i * size, size);
-        continue;
-      }
-      gdouble value = dk_element_load (array->data, array->type, i);
       if (!dk_type_holds (field->type, value))
         return gst_depth_fail_input (error,
                                      "\"%s\" has the value %g, which the layout's type can't hold",
                                      field->name, value);
       dk_element_store (converted.bytes, field->type, 0, value);
-      memcpy (to, converted.bytes, size);
+      to = mempcpy (to, converted.bytes, size);
     }
   }
   return TRUE;
 }
 
-GstBuffer *
-gst_depth_layout_pack (const GstDepthLayout *layout, const GstDepthFrame *cloud, GError **error)
+/* Converts the @field now, or notes it to be copied with the others. */
+static gboolean
+pack_field (Packing *packing, const GstDepthField *field, const GstDepthArray *array,
+            GError **error)
 {
-  gsize size = (gsize) gst_depth_frame_find (cloud, "position")->shape[0] * layout->record_bytes;
-  g_autofree guint8 *records = g_try_malloc0 (MAX (size, 1));
+  if (!array ||
+      gst_depth_array_width (array) != (g_str_equal (field->name, "position") ? 3 : field->count))
+    return gst_depth_fail_input (error,
+                                 "the layout has \"%s\", but the cloud has no such array of that "
+                                 "width. A field named _ is written as zeros",
+                                 field->name);
+  if (array->type != field->type)
+    return convert_field (packing, field, array, error);
+  packing->copied[packing->n_copied++] = place_of (field, array);
+  return TRUE;
+}
 
-  if (!records) {
-    (void) gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT, "no room for %zu bytes of records",
-                           size);
-    return NULL;
-  }
+static gboolean
+has_gaps (const GstDepthLayout *layout)
+{
+  guint bytes = 0;
+
+  for (guint i = 0; i < layout->n_fields; i++)
+    bytes += end_of (&layout->fields[i]) - layout->fields[i].offset;
+  return bytes < layout->record_bytes;
+}
+
+GstBuffer *
+gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
+                       const GstDepthFrame *cloud, GError **error)
+{
+  Packing packing = { .n_records = gst_depth_frame_find (cloud, "position")->shape[0],
+                      .record_bytes = layout->record_bytes };
+  gsize size = packing.n_records * packing.record_bytes;
+
   if (gst_depth_frame_has_origin (cloud)) {
     (void) gst_depth_fail_input (
         error, "the cloud is too far from the origin for a record's 32-bit positions: use "
                "another format, or move it with cudapointfilter's transform");
     return NULL;
   }
+  g_autoptr (GstBuffer) file =
+      gst_depth_file_writer_acquire (writer, size, &packing.records, error);
+  if (!file)
+    return NULL;
+
+  if (has_gaps (layout))
+    memset (packing.records, 0, size);
   for (const GstDepthField *field = layout->fields; field < layout->fields + layout->n_fields;
        field++)
-    if (!pack_field (field, gst_depth_frame_find (cloud, field->name), records,
-                     layout->record_bytes, error))
+    if (!pack_field (&packing, field, gst_depth_frame_find (cloud, field->name), error))
       return NULL;
-  return size ? gst_buffer_new_wrapped (g_steal_pointer (&records), size) : gst_buffer_new ();
+  dk_threads_run (copy_blocks, &packing, DK_DIV_UP (packing.n_records, DK_BLOCK_RECORDS),
+                  DK_BLOCKS_GRAIN);
+  return g_steal_pointer (&file);
 }

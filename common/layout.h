@@ -3,6 +3,7 @@
 
 #include "job.h"
 #include "kernels/records.h"
+#include "pointfile.h"
 
 G_BEGIN_DECLS
 
@@ -28,7 +29,7 @@ gboolean gst_depth_layout_parse (GstDepthLayout *layout, const gchar *text, GErr
 gboolean gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job,
                                   GstDepthInlet *inlet, GstBuffer *records, GError **error);
 /* From a cloud in host memory. */
-GstBuffer *gst_depth_layout_pack (const GstDepthLayout *layout, const GstDepthFrame *cloud,
-                                  GError **error);
+GstBuffer *gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
+                                  const GstDepthFrame *cloud, GError **error);
 
 G_END_DECLS

@@ -30,7 +30,6 @@ common_sources = files(
   'schedule.c',
   'seek.c',
   'source.c',
-  'table.c',
   'text.c',
   'transform.c',
   'xml.c',
@@ -55,9 +54,13 @@ common_sources = files(
   'importers/realsense.c',
   'pointfiles/arrays.c',
   'pointfiles/pcdread.c',
+  'pointfiles/pcdwrite.c',
   'pointfiles/plyread.c',
+  'pointfiles/plywrite.c',
   'pointfiles/reader.c',
-  'pointfiles/write.c',
+  'pointfiles/rowswrite.c',
+  'pointfiles/table.c',
+  'pointfiles/writer.c',
 )
 
 exports = configure_file(input: 'exports.map', output: 'exports.map',

@@ -1,4 +1,4 @@
-/* PLY and PCD files. */
+/* Clouds in files: PLY and PCD, and for writing also CSV and lines of JSON. */
 #pragma once
 
 #include "frame.h"
@@ -36,11 +36,28 @@ gboolean gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthFile
                                     GError **error);
 void gst_depth_file_cloud_clear (GstDepthFileCloud *cloud);
 
-/* From a cloud in host memory. */
-GstBuffer *gst_depth_ply_write (const GstDepthFrame *cloud, GstDepthEncoding encoding,
-                                GError **error);
-GstBuffer *gst_depth_pcd_write (const GstDepthFrame *cloud, GstDepthEncoding encoding,
-                                GError **error);
+/* Memory that is kept from one file to the next, since fresh pages cost more than filling them.
+ * Zeroed to begin with, and for one thread at a time. Its buffers may outlive it. */
+typedef struct {
+  GstDepthAllocator *pool;
+  GPtrArray *texts; /* of GString, for a block of rows each */
+} GstDepthFileWriter;
+
+/* A buffer whose @size bytes the caller is to fill, at *@data. */
+GstBuffer *gst_depth_file_writer_acquire (GstDepthFileWriter *writer, gsize size, guint8 **data,
+                                          GError **error);
+void gst_depth_file_writer_clear (GstDepthFileWriter *writer);
+
+/* These take a cloud in host memory. */
+
+GstBuffer *gst_depth_ply_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
+                                GstDepthEncoding encoding, GError **error);
+GstBuffer *gst_depth_pcd_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
+                                GstDepthEncoding encoding, GError **error);
+/* More rows for a file that grows. With @csv_header it is CSV: the header comes first if that is
+ * NULL, and is kept there so that later clouds can be held to it. Without, it is lines of JSON. */
+GstBuffer *gst_depth_rows_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
+                                 GstClockTime time, gchar **csv_header, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstDepthFileCloud, gst_depth_file_cloud_clear)
 

@@ -10,7 +10,6 @@
  */
 #include "common/layout.h"
 #include "common/pointfile.h"
-#include "common/table.h"
 #include "common/transform.h"
 #include "elements.h"
 
@@ -31,6 +30,7 @@ struct _GstPointCloudEnc {
   GstDepthEncoding encoding;
   const gchar *layout_text;
   GstDepthLayout layout;
+  GstDepthFileWriter writer;
   guint64 n_written;
   gchar *csv_header;
 };
@@ -107,18 +107,25 @@ encode (GstPointCloudEnc *self, const GstDepthFrame *cloud, GstClockTime pts, GE
   GstClockTime time = segment->format == GST_FORMAT_TIME
                           ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts)
                           : pts;
+  gboolean grows = self->format == FORMAT_CSV || self->format == FORMAT_JSONL;
 
-  if (self->format == FORMAT_CSV || self->format == FORMAT_JSONL)
-    return gst_depth_table_encode (cloud, time,
+  if (!grows && self->n_written == 1 && goes_into_one_file (self->parent.parent.srcpad, NULL)) {
+    (void) gst_depth_fail (error, STREAM, ENCODE,
+                           "such a file holds one cloud, and a second has come: use multifilesink "
+                           "to get a file for each");
+    return NULL;
+  }
+  switch (self->format) {
+    case FORMAT_PLY:
+      return gst_depth_ply_write (&self->writer, cloud, self->encoding, error);
+    case FORMAT_PCD:
+      return gst_depth_pcd_write (&self->writer, cloud, self->encoding, error);
+    case FORMAT_BIN:
+      return gst_depth_layout_pack (&self->layout, &self->writer, cloud, error);
+    default:
+      return gst_depth_rows_write (&self->writer, cloud, time,
                                    self->format == FORMAT_CSV ? &self->csv_header : NULL, error);
-  if (self->n_written != 1 || !goes_into_one_file (self->parent.parent.srcpad, NULL))
-    return self->format == FORMAT_PLY   ? gst_depth_ply_write (cloud, self->encoding, error)
-           : self->format == FORMAT_PCD ? gst_depth_pcd_write (cloud, self->encoding, error)
-                                        : gst_depth_layout_pack (&self->layout, cloud, error);
-  (void) gst_depth_fail (error, STREAM, ENCODE,
-                         "such a file holds one cloud, and a second has come: use multifilesink to "
-                         "get a file for each");
-  return NULL;
+  }
 }
 
 static gboolean
@@ -141,8 +148,11 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 static void
 stop (GstDepthTransform *base)
 {
-  GST_POINT_CLOUD_ENC (base)->n_written = 0;
-  g_clear_pointer (&GST_POINT_CLOUD_ENC (base)->csv_header, g_free);
+  GstPointCloudEnc *self = GST_POINT_CLOUD_ENC (base);
+
+  self->n_written = 0;
+  g_clear_pointer (&self->csv_header, g_free);
+  gst_depth_file_writer_clear (&self->writer);
 }
 
 static void

@@ -32,7 +32,7 @@ templates = files(
   'thin_tmpl.c',
 )
 kernel_sources = templates + files('cpu_driver.c', 'cpu_primitives.c', 'cpu_threads.c', 'device.c', 'mask.c',
-  'sight.c', 'sparse.c')
+  'records.c', 'sight.c', 'sparse.c')
 kernel_deps = [math_dep, dependency('threads')]
 
 if nvcc.found()

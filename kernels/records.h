@@ -1,4 +1,4 @@
-/* Packed records to arrays. */
+/* Between packed records and arrays. */
 #pragma once
 
 #include "device.h"
@@ -20,5 +20,14 @@ typedef struct {
 } DkUnpackParams;
 
 DK_OPERATOR (unpack_records, const DkUnpackParams *params);
+
+/* On the host, work goes field by field through blocks of so many records, which stay in the cache.
+ * A thread is worth waking to copy so many blocks. */
+#define DK_BLOCK_RECORDS 1024
+#define DK_BLOCKS_GRAIN 32
+
+/* Copies @n pieces of @bytes each, aligned or not. On the host, in the calling thread. */
+void dk_copy_strided (void *to, size_t to_stride, const void *from, size_t from_stride,
+                      size_t bytes, size_t n);
 
 DK_END_DECLS

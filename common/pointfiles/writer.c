@@ -1,0 +1,31 @@
+/* The memory that files are written to. */
+#include "common/pointfile.h"
+
+GstBuffer *
+gst_depth_file_writer_acquire (GstDepthFileWriter *writer, gsize size, guint8 **data,
+                               GError **error)
+{
+  if (!writer->pool) {
+    DkDevice *cpu = dk_device_cpu ();
+
+    writer->pool = gst_depth_allocator_new (cpu, DK_MEMORY_PINNED, 1);
+    dk_device_unref (cpu);
+  }
+
+  GstMemory *memory = gst_depth_allocator_acquire (writer->pool, MAX (size, 1), error);
+  if (!memory)
+    return NULL;
+
+  GstBuffer *buffer = gst_buffer_new ();
+  *data = gst_depth_memory_data (memory);
+  gst_buffer_append_memory (buffer, memory);
+  gst_buffer_set_size (buffer, (gssize) size);
+  return buffer;
+}
+
+void
+gst_depth_file_writer_clear (GstDepthFileWriter *writer)
+{
+  gst_clear_object (&writer->pool);
+  g_clear_pointer (&writer->texts, g_ptr_array_unref);
+}
