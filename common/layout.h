@@ -1,7 +1,6 @@
 /* Packed little-endian point records, as lidar drivers and data sets store them. */
 #pragma once
 
-#include "job.h"
 #include "kernels/records.h"
 #include "pointfile.h"
 

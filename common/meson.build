@@ -53,6 +53,8 @@ common_sources = files(
   'importers/pixeltovoxel.c',
   'importers/realsense.c',
   'pointfiles/arrays.c',
+  'pointfiles/ascii.c',
+  'pointfiles/gather.c',
   'pointfiles/pcdread.c',
   'pointfiles/pcdwrite.c',
   'pointfiles/plyread.c',

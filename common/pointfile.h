@@ -1,7 +1,7 @@
 /* Clouds in files: PLY and PCD, and for writing also CSV and lines of JSON. */
 #pragma once
 
-#include "frame.h"
+#include "job.h"
 
 G_BEGIN_DECLS
 
@@ -25,16 +25,10 @@ typedef enum {
 
 GstDepthPointFileKind gst_depth_point_file_kind (const guint8 *start, gsize size);
 
-/* A cloud in host memory, which it owns. */
-typedef struct {
-  GstDepthFrame frame;
-  gdouble rounding_m; /* the most that float32 has moved a coordinate */
-} GstDepthFileCloud;
-
-/* Of a whole PLY or PCD file. Clear @cloud afterwards, whatever the outcome. */
-gboolean gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthFileCloud *cloud,
-                                    GError **error);
-void gst_depth_file_cloud_clear (GstDepthFileCloud *cloud);
+/* Makes the job's output of a whole PLY or PCD file. @rounding_m is the most that float32 has moved
+ * a coordinate. */
+gboolean gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthJob *job,
+                                    gdouble *rounding_m, GError **error);
 
 /* Memory that is kept from one file to the next, since fresh pages cost more than filling them.
  * Zeroed to begin with, and for one thread at a time. Its buffers may outlive it. */
@@ -58,7 +52,5 @@ GstBuffer *gst_depth_pcd_write (GstDepthFileWriter *writer, const GstDepthFrame 
  * NULL, and is kept there so that later clouds can be held to it. Without, it is lines of JSON. */
 GstBuffer *gst_depth_rows_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
                                  GstClockTime time, gchar **csv_header, GError **error);
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstDepthFileCloud, gst_depth_file_cloud_clear)
 
 G_END_DECLS

@@ -124,20 +124,19 @@ inspect (GstDepthDecoder *base, GstBuffer *input, GstStructure *caps, GError **e
 static gboolean
 decode_point_file (GstPointCloudDec *self, GstDepthJob *job, GstBuffer *input, GError **error)
 {
+  gdouble rounding_m;
   GstMapInfo map;
 
   if (!gst_buffer_map (input, &map, GST_MAP_READ))
     return gst_depth_fail (error, RESOURCE, READ, "the input buffer can't be read");
-  g_auto (GstDepthFileCloud) cloud;
-  gboolean ok = gst_depth_point_file_read (map.data, map.size, &cloud, error);
+  gboolean ok = gst_depth_point_file_read (map.data, map.size, job, &rounding_m, error);
   gst_buffer_unmap (input, &map);
-  if (ok && cloud.rounding_m > NOTABLE_ROUNDING_M)
+  if (ok && rounding_m > NOTABLE_ROUNDING_M)
     GST_ELEMENT_WARNING (
         self, STREAM, DECODE,
-        ("The cloud is so wide that its coordinates are rounded by up to %.2g m", cloud.rounding_m),
+        ("The cloud is so wide that its coordinates are rounded by up to %.2g m", rounding_m),
         (NULL));
-  /* CUDA has staged pageable memory by the time this returns. */
-  return ok && gst_depth_job_copy_frame (job, &cloud.frame, error);
+  return ok;
 }
 
 static gboolean

@@ -1,12 +1,17 @@
 /* Makes a cloud's arrays of a file's fields, by the names that point cloud tools give them. */
+#include "gather.h"
 #include "kernels/element.h"
-#include "reader.h"
+
+/* Anything farther out marks a missing point. */
+#define MAX_COORDINATE_M nextafter (1e12, 0)
 
 typedef struct {
   const GstDepthPointFile *file;
-  GstDepthFileCloud *cloud;
   GstDepthFileField *fields;
   gboolean *used;
+  GstDepthFrame *cloud;
+  GArray *routes;
+  const GstDepthArray *colors; /* if it is made of channels */
 } Work;
 
 static GstDepthFileField *
@@ -35,34 +40,23 @@ take_triple (Work *work, const gchar *const names[][3], gsize n_sets,
   return FALSE;
 }
 
-static inline gdouble
-value_of (const Work *work, const GstDepthFileField *field, gsize point)
+/* It gets its memory once all are known. */
+static const GstDepthArray *
+add_array (Work *work, const gchar *name, DkType type, guint width)
 {
-  gfloat value;
-
-  if (field->type != DK_F32 || work->file->big_endian)
-    return gst_depth_file_load (field->data + point * field->stride, field->type,
-                                work->file->big_endian);
-  memcpy (&value, field->data + point * field->stride, sizeof value);
-  return value;
+  return gst_depth_frame_add (work->cloud, name, type, work->file->n_points, width,
+                              GST_DEPTH_UNCOUNTED);
 }
 
-static gpointer
-add_array (Work *work, const gchar *name, DkType type, guint width, GError **error)
+static void
+add_vectors (Work *work, const gchar *name, const GstDepthFileField *const axes[3],
+             const gdouble origin[3])
 {
-  GstDepthFrame *frame = &work->cloud->frame;
+  const GstDepthArray *array = add_array (work, name, DK_F32, 3);
 
-  if (frame->n_arrays == GST_DEPTH_MAX_ARRAYS) {
-    (void) gst_depth_fail_input (error, "its fields make more than %d arrays",
-                                 GST_DEPTH_MAX_ARRAYS);
-    return NULL;
-  }
-  GstDepthArray *array =
-      gst_depth_frame_add (frame, name, type, work->file->n_points, width, GST_DEPTH_UNCOUNTED);
-  if (!(array->data = g_try_malloc (gst_depth_array_bytes (array) + 1)))
-    (void) gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT, "no room for %zu bytes of points",
-                           gst_depth_array_bytes (array));
-  return array->data;
+  for (gsize axis = 0; axis < 3; axis++)
+    gst_depth_routes_add (work->routes,
+                          &(GstDepthRoute){ *axes[axis], array, axis, origin[axis], 1 });
 }
 
 /* For coordinates that are finer than float32. */
@@ -72,21 +66,16 @@ find_origin (Work *work, const GstDepthFileField *const axes[3])
   gdouble middle[3] = { 0 };
 
   for (gint axis = 0; axis < 3; axis++) {
-    gdouble low = INFINITY, high = -INFINITY;
+    if (axes[axis]->type == DK_F32)
+      continue;
+    /* That leaves out the zeros with which some maps mark a missing point. */
+    GstDepthInterval range = gst_depth_file_find_range (work->file, axes[axis], MAX_COORDINATE_M);
 
-    for (gsize i = 0; i < work->file->n_points && axes[axis]->type != DK_F32; i++) {
-      gdouble x = value_of (work, axes[axis], i);
-
-      /* Some maps mark a missing point with zeros. */
-      if (fabs (x) < 1e12 && x != 0) {
-        low = MIN (low, x);
-        high = MAX (high, x);
-      }
-    }
     /* What reaches back towards 0 is best served by that. */
-    middle[axis] = low <= high && high - low < MAX (low, -high) ? (low + high) / 2 : 0;
+    if (range.low <= range.high && range.high - range.low < MAX (range.low, -range.high))
+      middle[axis] = (range.low + range.high) / 2;
   }
-  gst_depth_origin_near (middle, work->cloud->frame.origin);
+  gst_depth_origin_near (middle, work->cloud->origin);
 }
 
 static gboolean
@@ -101,68 +90,58 @@ add_positions (Work *work, GError **error)
                                  : !axes[1] ? "y"
                                             : "z");
   find_origin (work, axes);
-
-  gfloat *positions = add_array (work, "position", DK_F32, 3, error);
-  for (gsize i = 0; positions && i < work->file->n_points; i++) {
-    for (gsize axis = 0; axis < 3; axis++) {
-      gdouble x = value_of (work, axes[axis], i) - work->cloud->frame.origin[axis];
-      gdouble rounding = fabs ((positions[3 * i + axis] = (gfloat) x) - x);
-
-      work->cloud->rounding_m =
-          rounding > work->cloud->rounding_m ? rounding : work->cloud->rounding_m;
-    }
-  }
-  return positions != NULL;
+  add_vectors (work, "position", axes, work->cloud->origin);
+  return TRUE;
 }
 
-static gboolean
-add_normals (Work *work, GError **error)
+static void
+add_normals (Work *work)
 {
   static const gchar *const names[][3] = { { "nx", "ny", "nz" },
                                            { "normal_x", "normal_y", "normal_z" },
                                            { "normalx", "normaly", "normalz" } };
   const GstDepthFileField *axes[3];
 
-  if (!take_triple (work, names, G_N_ELEMENTS (names), axes))
-    return TRUE;
-  gfloat *normals = add_array (work, "normal", DK_F32, 3, error);
-  for (gsize i = 0; normals && i < work->file->n_points; i++)
-    for (gsize axis = 0; axis < 3; axis++)
-      normals[3 * i + axis] = (gfloat) value_of (work, axes[axis], i);
-  return normals != NULL;
+  if (take_triple (work, names, G_N_ELEMENTS (names), axes))
+    add_vectors (work, "normal", axes, (gdouble[3]){ 0 });
 }
 
-/* Some files leave alpha at 0 throughout. There, only what is black as well has no colour. */
-static gboolean
-mend_alpha (const Work *work, guint8 *colors)
+/* Any that is NULL is full. The @scales are of the colours and of alpha. */
+static void
+add_channels (Work *work, const GstDepthFileField *const channels[4], const gdouble scales[2])
 {
-  gsize n = colors ? work->file->n_points : 0, first_opaque = 0;
+  static const GstDepthFileField full = { .type = DK_U8,
+                                          .count = 1,
+                                          .data = (const guint8 *) "\xff" };
 
-  while (first_opaque < n && colors[4 * first_opaque + 3] == 0)
-    first_opaque++;
-  for (gsize i = 0; i < n && first_opaque == n; i++)
-    colors[4 * i + 3] = GST_READ_UINT32_BE (colors + 4 * i) ? 255 : 0;
-  return colors != NULL;
+  work->colors = add_array (work, "color", DK_U8, 4);
+  for (gsize c = 0; c < 4; c++)
+    gst_depth_routes_add (work->routes, &(GstDepthRoute){ channels[c] ? *channels[c] : full,
+                                                          work->colors, c, 0, scales[c / 3] });
 }
 
 /* PCL's four bytes of blue, green, red and alpha, whatever type it calls them. */
-static gboolean
-add_packed_colors (Work *work, GError **error)
+static void
+add_packed_colors (Work *work)
 {
+  static const guint8 rgba_from_bgra[] = { 2, 1, 0, 3 };
   const GstDepthFileField *with_alpha = find_field (work, "rgba"),
                           *field = with_alpha ? with_alpha : find_field (work, "rgb");
+  GstDepthFileField bytes[4];
 
   if (!field || dk_type_size (field->type) != 4)
-    return TRUE;
+    return;
   work->used[field - work->fields] = TRUE;
-  guint8 *colors = add_array (work, "color", DK_U8, 4, error);
-  for (gsize i = 0; colors && i < work->file->n_points; i++) {
-    guint32 argb = (guint32) gst_depth_file_load (field->data + i * field->stride, DK_U32,
-                                                  work->file->big_endian);
-
-    GST_WRITE_UINT32_BE (colors + 4 * i, argb << 8 | (with_alpha ? argb >> 24 : 255));
+  for (gsize c = 0; c < 4; c++) {
+    bytes[c] = *field;
+    bytes[c].type = DK_U8;
+    if (work->file->n_points > 0)
+      bytes[c].data += work->file->big_endian ? 3 - rgba_from_bgra[c] : rgba_from_bgra[c];
   }
-  return mend_alpha (work, colors);
+  add_channels (
+      work,
+      (const GstDepthFileField *[]){ bytes, bytes + 1, bytes + 2, with_alpha ? bytes + 3 : NULL },
+      (gdouble[]){ 1, 1 });
 }
 
 /* Files don't say whether wide channels go up to 1, 255 or 65535, but their values do. */
@@ -172,35 +151,38 @@ channel_scale (const Work *work, const GstDepthFileField *const *channels, gint 
   gdouble most = 0;
 
   for (gint c = 0; c < n && dk_type_size (channels[c]->type) > 1; c++)
-    for (gsize i = 0; i < work->file->n_points; i++)
-      most = fmax (most, value_of (work, channels[c], i));
+    most = fmax (most, gst_depth_file_find_range (work->file, channels[c], INFINITY).high);
   return most > 255 ? 255 / 65535.0 : most < 2 && dk_type_is_float (channels[0]->type) ? 255 : 1;
 }
 
-static gboolean
-add_colors (Work *work, GError **error)
+static void
+add_colors (Work *work)
 {
   static const gchar *const names[][3] = { { "red", "green", "blue" },
                                            { "r", "g", "b" },
                                            { "diffuse_red", "diffuse_green", "diffuse_blue" } };
   const GstDepthFileField *channels[4];
 
-  if (!take_triple (work, names, G_N_ELEMENTS (names), channels))
-    return add_packed_colors (work, error);
+  if (!take_triple (work, names, G_N_ELEMENTS (names), channels)) {
+    add_packed_colors (work);
+    return;
+  }
   if ((channels[3] = find_field (work, channels[0]->name[1] ? "alpha" : "a")))
     work->used[channels[3] - work->fields] = TRUE;
+  add_channels (work, channels,
+                (gdouble[]){ channel_scale (work, channels, 3),
+                             channels[3] ? channel_scale (work, channels + 3, 1) : 1 });
+}
 
-  guint8 *colors = add_array (work, "color", DK_U8, 4, error);
-  gdouble scales[2] = { channel_scale (work, channels, 3),
-                        channels[3] ? channel_scale (work, channels + 3, 1) : 1 };
-  for (gsize i = 0; colors && i < work->file->n_points; i++) {
-    for (gsize c = 0; c < 4; c++) {
-      gdouble value = channels[c] ? value_of (work, channels[c], i) * scales[c / 3] : 255;
-
-      colors[4 * i + c] = value > 0 ? (guint8) lround (MIN (value, 255)) : 0;
-    }
-  }
-  return mend_alpha (work, colors);
+/* Some files leave alpha at 0 throughout. There, only what is black as well has no colour. */
+static void
+mend_alpha (guint8 *colors, gsize n)
+{
+  for (gsize i = 0; i < n; i++)
+    if (colors[4 * i + 3] != 0)
+      return;
+  for (gsize i = 0; i < n; i++)
+    colors[4 * i + 3] = GST_READ_UINT32_BE (colors + 4 * i) ? 255 : 0;
 }
 
 /* How many fields from @first on are NAME_0, NAME_1 and so on. */
@@ -226,21 +208,19 @@ static gboolean
 add_as_it_is (Work *work, const GstDepthFileField *fields, guint n_fields, GError **error)
 {
   static const gchar *const known[] = { "intensity", "curvature", "ring", "viewpoint", NULL };
-  gsize size = dk_type_size (fields->type), width = (gsize) n_fields * fields->count;
+  gsize width = (gsize) n_fields * fields->count;
   g_autofree gchar *name = g_strndup (fields->name, strlen (fields->name) - (n_fields > 1 ? 2 : 0));
   g_autofree gchar *lower = g_ascii_strdown (name, -1);
-  guint8 *to = add_array (work, g_strv_contains (known, lower) ? lower : name, fields->type,
-                          width > 1 ? width : 0, error);
 
-  for (gsize i = 0; to && i < work->file->n_points; i++) {
-    for (const GstDepthFileField *field = fields; field < fields + n_fields; field++) {
-      const guint8 *from = field->data + i * field->stride;
+  if (work->cloud->n_arrays == GST_DEPTH_MAX_ARRAYS)
+    return gst_depth_fail_input (error, "its fields make more than %d arrays",
+                                 GST_DEPTH_MAX_ARRAYS);
 
-      for (gsize byte = 0; byte < field->count * size; byte++)
-        *to++ = from[work->file->big_endian ? byte ^ (size - 1) : byte];
-    }
-  }
-  return to != NULL;
+  const GstDepthArray *array = add_array (work, g_strv_contains (known, lower) ? lower : name,
+                                          fields->type, width > 1 ? width : 0);
+  for (gsize i = 0; i < n_fields; i++)
+    gst_depth_routes_add (work->routes, &(GstDepthRoute){ fields[i], array, i, 0, 1 });
+  return TRUE;
 }
 
 static gboolean
@@ -257,36 +237,71 @@ check_names (const Work *work, GError **error)
   return TRUE;
 }
 
-gboolean
-gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthFileCloud *cloud, GError **error)
+static gboolean
+describe_cloud (Work *work, GError **error)
 {
-  g_autofree gboolean *used = g_new (gboolean, file->fields->len);
-  Work work = { file, cloud, (GstDepthFileField *) file->fields->data, used };
+  const GstDepthPointFile *file = work->file;
   GstDepthCamera sensor;
 
-  cloud->rounding_m = 0;
-  if (!check_names (&work, error) || !add_positions (&work, error) || !add_normals (&work, error) ||
-      !add_colors (&work, error))
+  if (!check_names (work, error) || !add_positions (work, error))
     return FALSE;
+  add_normals (work);
+  add_colors (work);
   for (guint i = 0, n; i < file->fields->len; i += n) {
-    n = count_numbered (&work, i);
-    if (!used[i] && !add_as_it_is (&work, work.fields + i, n, error))
+    n = count_numbered (work, i);
+    if (!work->used[i] && !add_as_it_is (work, work->fields + i, n, error))
       return FALSE;
   }
 
-  cloud->frame.width = file->width;
-  cloud->frame.height = file->height;
+  work->cloud->width = file->width;
+  work->cloud->height = file->height;
   gst_depth_camera_init (&sensor);
   gst_depth_camera_set_pose (&sensor, file->world_from_sensor, 16);
   if (!dk_matrix_is_identity (file->world_from_sensor))
-    cloud->frame.cameras = gst_depth_rig_new (&sensor, 1);
-  return gst_depth_frame_validate (&cloud->frame, error);
+    work->cloud->cameras = gst_depth_rig_new (&sensor, 1);
+  return TRUE;
 }
 
-void
-gst_depth_file_cloud_clear (GstDepthFileCloud *cloud)
+/* Gives the arrays host memory, in one piece that is returned. */
+static gpointer
+stage (GstDepthFrame *cloud, GError **error)
 {
-  for (guint i = 0; i < cloud->frame.n_arrays; i++)
-    g_free (cloud->frame.arrays[i].data);
-  gst_depth_frame_clear (&cloud->frame);
+  DkLayout layout = { 0 };
+
+  for (guint i = 0; i < cloud->n_arrays; i++)
+    dk_layout_take (&layout, gst_depth_array_bytes (&cloud->arrays[i]));
+  if (!(layout.memory = g_try_malloc (layout.size + 1))) {
+    (void) gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT, "no room for %zu bytes of points",
+                           layout.size);
+    return NULL;
+  }
+  layout.size = 0;
+  for (guint i = 0; i < cloud->n_arrays; i++)
+    cloud->arrays[i].data = dk_layout_take (&layout, gst_depth_array_bytes (&cloud->arrays[i]));
+  return layout.memory;
+}
+
+gboolean
+gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthJob *job, gdouble *rounding_m,
+                           GError **error)
+{
+  g_autofree gboolean *used = g_new (gboolean, file->fields->len);
+  g_autoptr (GArray) routes = g_array_new (FALSE, FALSE, sizeof (GstDepthRoute));
+  g_autofree gpointer staged = NULL;
+  g_auto (GstDepthFrame) cloud;
+  Work work = { file, (GstDepthFileField *) file->fields->data, used, &cloud, routes };
+
+  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, NULL);
+  if (!describe_cloud (&work, error))
+    return FALSE;
+  /* On the CPU, the values go straight into the output. */
+  if (job->stream->is_cuda ? !(staged = stage (&cloud, error))
+                           : !gst_depth_job_write_frame (job, &cloud, error))
+    return FALSE;
+
+  *rounding_m = gst_depth_file_gather (file, routes);
+  if (work.colors)
+    mend_alpha (work.colors->data, file->n_points);
+  /* CUDA has taken pageable memory in by the time this returns. */
+  return !staged || gst_depth_job_copy_frame (job, &cloud, error);
 }

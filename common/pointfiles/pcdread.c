@@ -136,51 +136,58 @@ read_viewpoint (GstDepthPointFile *file, const GstDepthSpan *entry, GError **err
 /* Some writers print a packed colour as an integer, yet call it a float. No colour is so great a
  * float. */
 static gboolean
-read_ascii_value (GstDepthSpan *line, const GstDepthFileField *field, guint8 **to, GError **error)
+read_ascii_color (GstDepthSpan *line, const GstDepthFileField *field, guint8 **to, GError **error)
 {
-  GstDepthFileField as_integer = *field;
   GstDepthSpan ahead = *line;
   gchar word[GST_DEPTH_MAX_NAME];
+  guint64 integer;
 
-  as_integer.type = DK_U32;
-  gboolean is_integer = field->type == DK_F32 &&
-                        (IS (field->name, "rgb") || IS (field->name, "rgba")) &&
-                        gst_depth_span_word (&ahead, word) &&
-                        g_ascii_string_to_unsigned (word, 10, 0, G_MAXUINT32, NULL, NULL);
-  return gst_depth_file_parse_value (line, is_integer ? &as_integer : field, to, error);
+  if (!gst_depth_span_word (&ahead, word) ||
+      !g_ascii_string_to_unsigned (word, 10, 0, G_MAXUINT32, &integer, NULL))
+    return gst_depth_file_parse_value (line, field, to, error);
+  *line = ahead;
+  *to = mempcpy (*to, &(guint32){ integer }, sizeof (guint32));
+  return TRUE;
 }
 
 static gboolean
-read_ascii_point (GstDepthPointFile *file, guint8 **to, GError **error)
+read_ascii_point (gconstpointer data, GstDepthSpan *line, guint8 *to, GError **error)
 {
+  const GArray *fields = data;
   gchar word[GST_DEPTH_MAX_NAME];
-  GstDepthSpan line;
 
-  if (!gst_depth_span_line (&file->rest, &line))
-    return gst_depth_fail_input (error, "it is cut short");
-  for (guint i = 0; i < file->fields->len; i++) {
-    const GstDepthFileField *field = &g_array_index (file->fields, GstDepthFileField, i);
+  for (guint i = 0; i < fields->len; i++) {
+    const GstDepthFileField *field = &g_array_index (fields, GstDepthFileField, i);
 
     for (guint k = 0; k < field->count; k++)
-      if (!read_ascii_value (&line, field, to, error))
+      if (!(field->may_be_integer ? read_ascii_color (line, field, &to, error)
+                                  : gst_depth_file_parse_value (line, field, &to, error)))
         return FALSE;
   }
-  return !gst_depth_span_word (&line, word) ||
+  return !gst_depth_span_word (line, word) ||
          gst_depth_fail_input (error, "\"%s\" follows its last field", word);
 }
 
 static gboolean
 read_ascii (GstDepthPointFile *file, gsize n_values, GError **error)
 {
-  for (guint i = 0; i < file->fields->len; i++)
-    gst_depth_file_widen_coordinate (&g_array_index (file->fields, GstDepthFileField, i));
+  for (guint i = 0; i < file->fields->len; i++) {
+    GstDepthFileField *field = &g_array_index (file->fields, GstDepthFileField, i);
+
+    field->may_be_integer =
+        field->type == DK_F32 && (IS (field->name, "rgb") || IS (field->name, "rgba"));
+    gst_depth_file_widen_coordinate (field);
+  }
   if (!gst_depth_file_allocate (file, n_values, error))
     return gst_depth_fail_in (error, "POINTS: ");
-  guint8 *to = file->decoded;
-  for (guint i = 0; i < file->n_points; i++)
-    if (!read_ascii_point (file, &to, error))
-      return gst_depth_fail_in (error, "point %u of %u: ", i + 1, (guint) file->n_points);
-  return TRUE;
+
+  GstDepthFileRows points = { .name = "point",
+                              .count = file->n_points,
+                              .records = file->decoded,
+                              .record_bytes = gst_depth_file_record_bytes (file),
+                              .parse = read_ascii_point,
+                              .data = file->fields };
+  return gst_depth_file_parse_rows (file, &points, error);
 }
 
 static gboolean

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   GstDepthPointFile *file;
   GArray *elements, *properties;
+  const Element *element; /* that is being read */
   gboolean has_format, ascii;
 } Ply;
 
@@ -114,51 +115,65 @@ read_header (Ply *ply, GError **error)
                                GST_DEPTH_MAX_HEADER_BYTES >> 20);
 }
 
-/* Takes @n values from the line or the file, of which the last is stored at *@to. */
 static gboolean
-take_values (Ply *ply, GstDepthSpan *from, const GstDepthFileField *field, gdouble n, guint8 **to,
-             GError **error)
+fail_short (const GstDepthFileField *field, GError **error)
 {
-  gsize size = dk_type_size (field->type);
-  guint8 *place = *to;
+  return gst_depth_fail_input (error, "it is cut short in %s", field->name);
+}
 
-  if (!(n >= 0 && n * (gdouble) (ply->ascii ? 1 : size) <= (gdouble) (from->end - from->at)))
-    return gst_depth_fail_input (error, "it is cut short in %s", field->name);
-  if (!ply->ascii) {
-    from->at += (gsize) n * size;
-    *to = n >= 1 ? mempcpy (place, from->at - size, size) : place;
-  }
-  for (gsize i = 0; ply->ascii && i < (gsize) n; i++) {
-    *to = place;
-    if (!gst_depth_file_parse_value (from, field, to, error))
-      return FALSE;
-  }
+/* From the line or the file. Stores it at *@to, which it moves on. */
+static gboolean
+take_value (const Ply *ply, GstDepthSpan *from, const GstDepthFileField *field, guint8 **to,
+            GError **error)
+{
+  gsize size = dk_type_size (field->type), left = from->end - from->at;
+
+  if (left < (ply->ascii ? 1 : size))
+    return fail_short (field, error);
+  if (ply->ascii)
+    return gst_depth_file_parse_value (from, field, to, error);
+  *to = mempcpy (*to, from->at, size);
+  from->at += size;
   return TRUE;
 }
 
-/* Stores what isn't a list at *@to, unless that is NULL. */
 static gboolean
-read_row (Ply *ply, const Element *element, guint8 **to, GError **error)
+skip_list (const Ply *ply, GstDepthSpan *from, const Property *list, GError **error)
 {
-  GstDepthSpan line, *from = ply->ascii ? &line : &ply->file->rest;
+  gsize size = ply->ascii ? 1 : dk_type_size (list->field.type);
+  guint8 value[8];
+
+  if (!take_value (ply, from, &list->length, &(guint8 *){ value }, error))
+    return FALSE;
+  gdouble n = gst_depth_file_load (value, list->length.type, ply->file->big_endian);
+  if (!(n >= 0 && n * (gdouble) size <= (gdouble) (from->end - from->at)))
+    return fail_short (&list->field, error);
+  if (!ply->ascii)
+    from->at += (gsize) n * size;
+  for (gsize i = 0; ply->ascii && i < (gsize) n; i++)
+    if (!gst_depth_file_parse_value (from, &list->field, &(guint8 *){ value }, error))
+      return FALSE;
+  return TRUE;
+}
+
+/* Of the element that is being read. Stores what isn't a list at @to, unless that is NULL. */
+static gboolean
+read_row (gconstpointer data, GstDepthSpan *from, guint8 *to, GError **error)
+{
+  const Ply *ply = data;
+  const Element *element = ply->element;
   gchar word[GST_DEPTH_MAX_NAME];
 
-  if (ply->ascii && !gst_depth_span_line (&ply->file->rest, &line))
-    return gst_depth_fail_input (error, "it is cut short");
   for (guint i = element->first; i < element->first + element->n_properties; i++) {
     const Property *property = &g_array_index (ply->properties, Property, i);
-    guint8 length[8], spare[8], *to_length = length, *nowhere = spare;
-    gboolean is_list = property->length.count > 0;
+    guint8 spare[8], *nowhere = spare;
 
-    if ((is_list && !take_values (ply, from, &property->length, 1, &to_length, error)) ||
-        !take_values (
-            ply, from, &property->field,
-            is_list ? gst_depth_file_load (length, property->length.type, ply->file->big_endian)
-                    : 1,
-            *to && !is_list ? to : &nowhere, error))
+    if (!(property->length.count > 0
+              ? skip_list (ply, from, property, error)
+              : take_value (ply, from, &property->field, to ? &to : &nowhere, error)))
       return FALSE;
   }
-  return !ply->ascii || !gst_depth_span_word (&line, word) ||
+  return !ply->ascii || !gst_depth_span_word (from, word) ||
          gst_depth_fail_input (error, "\"%s\" follows its last property", word);
 }
 
@@ -191,11 +206,20 @@ read_element (Ply *ply, const Element *element, gboolean is_vertex, GError **err
 
   if (is_vertex && !gst_depth_file_allocate (file, element->n_properties, error))
     return gst_depth_fail_in (error, "element vertex: ");
-  guint8 *to = is_vertex ? file->decoded : NULL;
-  for (guint64 row = 0; row < element->count; row++)
-    if (!read_row (ply, element, &to, error))
-      return gst_depth_fail_in (error, "%s %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT ": ",
-                                element->name, row + 1, element->count);
+
+  GstDepthFileRows rows = { .name = element->name,
+                            .count = element->count,
+                            .records = is_vertex ? file->decoded : NULL,
+                            .record_bytes = gst_depth_file_record_bytes (file),
+                            .parse = read_row,
+                            .data = ply };
+  ply->element = element;
+  if (ply->ascii)
+    return gst_depth_file_parse_rows (file, &rows, error);
+  for (guint64 row = 0; row < rows.count; row++)
+    if (!read_row (ply, &file->rest, is_vertex ? rows.records + row * rows.record_bytes : NULL,
+                   error))
+      return gst_depth_file_fail_in_row (&rows, row, error);
   return TRUE;
 }
 

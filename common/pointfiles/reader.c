@@ -1,62 +1,7 @@
-/* A file's text and its records. */
+/* A file's kind and its records. */
 #include "reader.h"
-#include "common/columns.h"
 #include "common/text.h"
 #include "kernels/element.h"
-
-#include <errno.h>
-
-static void
-skip_space (GstDepthSpan *text)
-{
-  while (text->at < text->end && g_ascii_isspace (*text->at))
-    text->at++;
-}
-
-gboolean
-gst_depth_span_line (GstDepthSpan *text, GstDepthSpan *line)
-{
-  for (skip_space (text); text->at < text->end; skip_space (text)) {
-    line->at = text->at;
-    while (text->at < text->end && *text->at != '\n' && *text->at != '\r')
-      text->at++;
-    line->end = text->at;
-    /* Binary data may follow, so exactly one line ending is taken. */
-    text->at +=
-        text->end - text->at > 1 && memcmp (text->at, "\r\n", 2) == 0 ? 2 : text->at < text->end;
-    if (*line->at != '#')
-      return TRUE;
-  }
-  return FALSE;
-}
-
-gboolean
-gst_depth_span_word (GstDepthSpan *line, gchar word[GST_DEPTH_MAX_NAME])
-{
-  gsize length = 0;
-
-  skip_space (line);
-  if (line->at < line->end && *line->at == '#')
-    line->at = line->end;
-  for (; line->at < line->end && !g_ascii_isspace (*line->at); line->at++)
-    if (length < GST_DEPTH_MAX_NAME - 1)
-      word[length++] = g_ascii_isgraph (*line->at) ? *line->at : '?';
-  word[length] = '\0';
-  return length > 0;
-}
-
-gboolean
-gst_depth_span_count (GstDepthSpan *line, const gchar *what, guint64 max, guint64 *count,
-                      GError **error)
-{
-  gchar word[GST_DEPTH_MAX_NAME];
-
-  gst_depth_span_word (line, word);
-  return g_ascii_string_to_unsigned (word, 10, 0, max, count, NULL) ||
-         gst_depth_fail_input (error,
-                               "%s is \"%s\", but must be a count of at most %" G_GUINT64_FORMAT,
-                               what, word, max);
-}
 
 void
 gst_depth_file_widen_coordinate (GstDepthFileField *field)
@@ -108,54 +53,11 @@ gst_depth_file_allocate (GstDepthPointFile *file, gsize least_bytes_each, GError
   return TRUE;
 }
 
-/* g_ascii_strtod(), but several times as fast for up to 15 digits without an exponent. Those and
- * the power of ten are exact in doubles, so their quotient is rounded correctly. */
-static gdouble
-parse_number (gchar *word, gchar **end)
-{
-  gchar *at = word + (*word == '-'), *point = NULL;
-  guint64 digits = 0;
-  guint n_digits = 0;
-
-  for (; g_ascii_isdigit (*at) || (*at == '.' && !point); at++) {
-    if (*at == '.') {
-      point = at;
-    } else {
-      digits = digits * 10 + (*at - '0');
-      n_digits++;
-    }
-  }
-  if (*at || n_digits == 0 || n_digits >= G_N_ELEMENTS (gst_depth_powers_of_ten))
-    return g_ascii_strtod (word, end);
-
-  gdouble size = (gdouble) digits / gst_depth_powers_of_ten[point ? at - point - 1 : 0];
-  *end = at;
-  return *word == '-' ? -size : size;
-}
-
 gboolean
-gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField *field, guint8 **to,
-                            GError **error)
+gst_depth_file_fail_in_row (const GstDepthFileRows *rows, guint64 row, GError **error)
 {
-  gchar word[GST_DEPTH_MAX_NAME], *end;
-  guint64 value = 0;
-
-  if (!gst_depth_span_word (line, word))
-    return gst_depth_fail_input (error, "%s is missing", field->name);
-
-  gdouble number = parse_number (word, &end);
-  gboolean ok = !*end;
-  if ((field->type == DK_I64 || field->type == DK_U64) && !strpbrk (word, ".eExX")) {
-    errno = 0;
-    value = field->type == DK_I64 ? (guint64) g_ascii_strtoll (word, &end, 10)
-                                  : g_ascii_strtoull (word, &end, 10);
-    ok = !*end && errno == 0 && (field->type == DK_I64 || number >= 0);
-  } else if ((ok = ok && dk_type_holds (field->type, number))) {
-    dk_element_store (&value, field->type, 0, number);
-  }
-  *to = mempcpy (*to, &value, dk_type_size (field->type));
-  return ok || gst_depth_fail_input (error, "%s is \"%s\", which is not a number of type %s",
-                                     field->name, word, gst_depth_type_name (field->type));
+  return gst_depth_fail_in (error, "%s %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT ": ",
+                            rows->name, row + 1, rows->count);
 }
 
 gdouble
@@ -195,14 +97,14 @@ gst_depth_point_file_kind (const guint8 *start, gsize size)
 }
 
 gboolean
-gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthFileCloud *cloud, GError **error)
+gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthJob *job, gdouble *rounding_m,
+                           GError **error)
 {
   g_autoptr (GArray) fields = g_array_new (FALSE, TRUE, sizeof (GstDepthFileField));
   GstDepthPointFile file = { { (const gchar *) data + gst_depth_bom_length (data, size),
                                (const gchar *) data + size },
                              fields };
 
-  gst_depth_frame_init (&cloud->frame, GST_DEPTH_POINTS, NULL);
   gst_depth_pose_init (file.world_from_sensor);
   gboolean ok = gst_depth_point_file_kind (data, size) == GST_DEPTH_FILE_PLY
                     ? gst_depth_ply_read (&file, error)
@@ -217,7 +119,7 @@ gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthFileCloud *cl
                                "%zu bytes follow what its header describes: a count is too low, or "
                                "it is several files in one",
                                left);
-  ok = ok && gst_depth_file_make_cloud (&file, cloud, error);
+  ok = ok && gst_depth_file_make_cloud (&file, job, rounding_m, error);
   g_free (file.decoded);
   return ok;
 }

@@ -26,7 +26,8 @@ typedef struct {
   gchar name[GST_DEPTH_MAX_NAME];
   DkType type;
   guint count;
-  const guint8 *data; /* of the first point, aligned or not */
+  gboolean may_be_integer; /* in text, though its type is a float */
+  const guint8 *data;      /* of the first point, aligned or not */
   gsize stride;
 } GstDepthFileField;
 
@@ -58,8 +59,25 @@ gboolean gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField
                                      guint8 **to, GError **error);
 gdouble gst_depth_file_load (const guint8 *value, DkType type, gboolean big_endian);
 
-/* Gathers the fields into a cloud's arrays. */
-gboolean gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthFileCloud *cloud,
+/* The points of a PCD file, or an element of a PLY file. */
+typedef struct {
+  const gchar *name; /* of one, for errors */
+  guint64 count;
+  guint8 *records; /* or NULL, if they are only checked */
+  gsize record_bytes;
+  /* On any thread. */
+  gboolean (*parse) (gconstpointer data, GstDepthSpan *from, guint8 *record, GError **error);
+  gconstpointer data;
+} GstDepthFileRows;
+
+/* Takes a line for each. The error is that of the first that is wrong. */
+gboolean gst_depth_file_parse_rows (GstDepthPointFile *file, const GstDepthFileRows *rows,
                                     GError **error);
+/* Says where the @error was, and is FALSE. */
+gboolean gst_depth_file_fail_in_row (const GstDepthFileRows *rows, guint64 row, GError **error);
+
+/* Makes the job's output of the fields. */
+gboolean gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthJob *job,
+                                    gdouble *rounding_m, GError **error);
 
 G_END_DECLS
