@@ -127,6 +127,39 @@ TEST (pointfiles, what_is_written_reads_back_with_every_array)
   }
 }
 
+TEST (pointfiles, a_large_cloud_keeps_its_order_around_holes)
+{
+  const gchar *const formats[] = { "ply", "ply encoding=ascii", "pcd", "pcd encoding=ascii",
+                                   "pcd encoding=compressed" };
+  const guint n = 70001;
+  gfloat *points = scratch_array (gfloat, 3 * n);
+  guint32 *ids = scratch_array (guint32, n), *kept = scratch_array (guint32, n), n_kept = 0;
+
+  /* Stretches with no holes, with some, and with nothing else. */
+  for (guint i = 0; i < n; i++) {
+    gboolean is_hole = i / 5000 % 3 == 2 || (i / 5000 % 3 == 1 && i % 7 < 2);
+
+    ids[i] = i;
+    points[3 * i + i % 3] = is_hole ? NAN : (gfloat) i;
+    if (!is_hole)
+      kept[n_kept++] = i;
+  }
+  for (gsize i = 0; i < G_N_ELEMENTS (formats); i++) {
+    const GstDepthFrame *cloud = process_cloud (
+        text ("pointcloudenc format=%s ! pointclouddec", formats[i]), n,
+        (TestArray[]){
+            POSITIONS (points), { "color", "U8", 1, 4, ids }, { "id", "U32", 4, 0, ids }, { 0 } });
+    const guint8 *colors = array_of (cloud, "color", DK_U8, 4);
+
+    g_assert_cmpmem (array_of (cloud, "id", DK_U32, 1), 4 * rows_of (cloud, "id"), kept,
+                     4 * n_kept);
+    for (gsize row = 0; row < n_kept; row++) {
+      g_assert_cmpmem (positions_of (cloud)[row], 12, points + 3 * kept[row], 12);
+      g_assert_cmpmem (colors + 4 * row, 3, kept + row, 3);
+    }
+  }
+}
+
 TEST (pointfiles, a_cameras_cloud_keeps_its_shape_and_viewpoint_in_pcd)
 {
   const gchar *source =
@@ -205,6 +238,26 @@ TEST (pointfiles, what_is_wrong_is_named_with_the_file)
 
     run_expect_error (run_alone (head), cases[i][1]);
     run_expect_error (run_alone (head), path);
+  }
+}
+
+TEST (pointfiles, a_long_text_names_the_first_line_that_is_wrong)
+{
+  const gchar *const endings[] = { "\n", "\r", " # a remark\r\n\r\n" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (endings); i++) {
+    g_autoptr (GString) file = g_string_new (PCD ("\nPOINTS 30000", ""));
+    const gchar *head = text ("filesrc location=%s ! pointclouddec ! fakesink", temp_path ("long"));
+
+    for (guint row = 0; row < 20479; row++)
+      g_string_append_printf (file, "1 2 3%s", endings[i]);
+    temp_file ("long", file->str);
+    run_expect_error (run_alone (head), "point 20480 of 30000: it is cut short");
+
+    for (guint row = 0; row < 5000; row++)
+      g_string_append_printf (file, "1 2%s", endings[i]);
+    temp_file ("long", file->str);
+    run_expect_error (run_alone (head), "point 20480 of 30000: z is missing");
   }
 }
 
