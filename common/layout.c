@@ -186,26 +186,38 @@ copy_blocks (gconstpointer data, guint begin, guint end)
 }
 
 static gboolean
+is_long (DkType type)
+{
+  return type == DK_I64 || type == DK_U64;
+}
+
+static gboolean
 convert_field (const Packing *packing, const GstDepthField *field, const GstDepthArray *array,
                GError **error)
 {
   gsize size = dk_type_size (field->type);
+  /* Only the sign differs, and a double would round them. */
+  gboolean keeps_bits = is_long (field->type) && is_long (array->type);
 
   for (gsize row = 0; row < packing->n_records; row++) {
     guint8 *to = packing->records + row * packing->record_bytes + field->offset;
 
     for (gsize k = 0; k < field->count; k++) {
-      gdouble value = dk_element_load (array->data, array->type, row * field->count + k);
+      gsize i = row * field->count + k;
+      gdouble value = dk_element_load (array->data, array->type, i);
       union {
-        guint64 aligned;
+        gint64 i64;
         guint8 bytes[8];
       } converted;
 
-      if (!dk_type_holds (field->type, value))
+      if (keeps_bits)
+        converted.i64 = ((const gint64 *) array->data)[i];
+      if (keeps_bits ? converted.i64 < 0 : !dk_type_holds (field->type, value))
         return gst_depth_fail_input (error,
                                      "\"%s\" has the value %g, which the layout's type can't hold",
                                      field->name, value);
-      dk_element_store (converted.bytes, field->type, 0, value);
+      if (!keeps_bits)
+        dk_element_store (converted.bytes, field->type, 0, value);
       to = mempcpy (to, converted.bytes, size);
     }
   }

@@ -31,6 +31,30 @@ TEST (encode, ply_keeps_every_array_and_leaves_out_holes)
                    gst_buffer_get_size (file) - strlen (header), rows, sizeof rows);
 }
 
+TEST (encode, a_record_has_zeros_in_its_gaps_and_every_digit_of_a_long_integer)
+{
+  const gfloat points[][3] = { { 1, 2, 3 } };
+  const guint64 times[] = { 1644917496994642501, (guint64) 1 << 63 };
+  const struct {
+    gfloat position[3];
+    guint32 gap;
+    guint64 time;
+  } record = { { 1, 2, 3 }, 0, times[0] };
+  Run *run = run_start (IN "! pointcloudenc format=bin layout=x,y,z,t:i64@16 !" OUT);
+
+  run_push (run, "in", POINTS,
+            make_cloud (1, (TestArray[]){ POSITIONS (points), { "t", "U64", 8, 0, times }, { 0 } }),
+            0);
+  GstBuffer *file = run_pull (run, "out");
+  g_assert_cmpmem (buffer_bytes (file), gst_buffer_get_size (file), &record, sizeof record);
+
+  run_push (
+      run, "in", POINTS,
+      make_cloud (1, (TestArray[]){ POSITIONS (points), { "t", "U64", 8, 0, times + 1 }, { 0 } }),
+      1);
+  run_expect_error (run, "can't hold");
+}
+
 TEST (encode, a_second_cloud_for_one_ply_file_is_an_error)
 {
   const gchar *clouds =
