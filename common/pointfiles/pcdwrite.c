@@ -31,6 +31,19 @@ use_pcl_names (GArray *columns)
   }
 }
 
+/* The columns' names differ, but PCL's names for them needn't. */
+static gboolean
+check_names (const GstDepthTable *table, GError **error)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
+
+  for (guint i = 0; i < table->n_columns; i += field_width (table, i))
+    if (!g_hash_table_add (seen, table->columns[i].name))
+      return gst_depth_fail_input (error, "two arrays would both be the field \"%s\"",
+                                   table->columns[i].name);
+  return TRUE;
+}
+
 static GString *
 pcd_header (const GstDepthFrame *cloud, const GstDepthTable *table, GstDepthEncoding encoding)
 {
@@ -117,6 +130,9 @@ gst_depth_pcd_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
 
   g_auto (GstDepthTable) table;
   gst_depth_table_init (&table, columns, cloud->width > 0);
+  if (!check_names (&table, error))
+    return NULL;
+
   g_autoptr (GString) header = pcd_header (cloud, &table, encoding);
   switch (encoding) {
     case GST_DEPTH_ENCODING_ASCII:

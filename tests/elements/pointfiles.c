@@ -261,6 +261,16 @@ TEST (pointfiles, a_long_text_names_the_first_line_that_is_wrong)
   }
 }
 
+TEST (pointfiles, two_arrays_for_one_pcd_field_are_an_error)
+{
+  const gchar *path = temp_file ("both.pcd", PCD (" r g b rgba\nPOINTS 1", "1 2 3 4 5 6 7"));
+
+  run_expect_error (
+      run_alone (
+          text ("filesrc location=%s ! pointclouddec ! pointcloudenc format=pcd ! fakesink", path)),
+      "both be the field \"rgba\"");
+}
+
 TEST (pointfiles, a_second_cloud_for_one_pcd_file_is_an_error)
 {
   run_expect_error (
