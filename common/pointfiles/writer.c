@@ -5,6 +5,13 @@ GstBuffer *
 gst_depth_file_writer_acquire (GstDepthFileWriter *writer, gsize size, guint8 **data,
                                GError **error)
 {
+  static guint8 nothing;
+
+  /* An empty buffer must not hold a block of the pool, as a sink may keep any number of them. */
+  if (size == 0) {
+    *data = &nothing;
+    return gst_buffer_new ();
+  }
   if (!writer->pool) {
     DkDevice *cpu = dk_device_cpu ();
 
@@ -12,14 +19,13 @@ gst_depth_file_writer_acquire (GstDepthFileWriter *writer, gsize size, guint8 **
     dk_device_unref (cpu);
   }
 
-  GstMemory *memory = gst_depth_allocator_acquire (writer->pool, MAX (size, 1), error);
+  GstMemory *memory = gst_depth_allocator_acquire (writer->pool, size, error);
   if (!memory)
     return NULL;
 
   GstBuffer *buffer = gst_buffer_new ();
   *data = gst_depth_memory_data (memory);
   gst_buffer_append_memory (buffer, memory);
-  gst_buffer_set_size (buffer, (gssize) size);
   return buffer;
 }
 
