@@ -29,11 +29,9 @@ copy_values (const Block *block, const GstDepthFileField *field, guint8 *to, gsi
   const guint8 *from = field->data + block->first * field->stride;
   gsize size = dk_type_size (field->type), bytes = field->count * size;
 
-  if (!block->file->big_endian)
-    dk_copy_strided (to, stride, from, field->stride, bytes, block->n_points);
-  else
-    for (gsize i = 0; i < bytes; i++)
-      dk_copy_strided (to + i, stride, from + (i ^ (size - 1)), field->stride, 1, block->n_points);
+  dk_copy_strided (to, stride, from, field->stride, bytes, block->n_points);
+  for (gsize i = 0; block->file->big_endian && size > 1 && i < bytes; i++)
+    dk_copy_strided (to + i, stride, from + (i ^ (size - 1)), field->stride, 1, block->n_points);
 }
 
 static void
