@@ -10,6 +10,7 @@ G_BEGIN_DECLS
 
 #define GST_DEPTH_MAX_NAME 64
 #define GST_DEPTH_MAX_CAMERAS 1000
+#define GST_DEPTH_MAX_SIDE 65535 /* pixels */
 #define GST_DEPTH_DEFAULT_DEPTH_SCALE_M 0.001
 
 typedef struct {
@@ -29,6 +30,8 @@ void gst_depth_camera_init (GstDepthCamera *camera);
 gboolean gst_depth_camera_has_lens (const GstDepthCamera *camera);
 /* Fails for what no real camera could be. */
 gboolean gst_depth_camera_validate (const GstDepthCamera *camera, GError **error);
+/* That for its depth scale alone. */
+gboolean gst_depth_scale_validate (gdouble depth_scale_m, GError **error);
 /* Makes a file's camera that of pictures of this size. */
 gboolean gst_depth_camera_fit (GstDepthCamera *camera, guint width, guint height, GError **error);
 /* The same, for intrinsics that are already in such pixels. */

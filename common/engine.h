@@ -117,11 +117,6 @@ void gst_depth_element_class_add_pad (gpointer klass, const gchar *name, const g
 void gst_depth_engine_init (GstDepthEngine *engine, gpointer element);
 void gst_depth_engine_finalize (GstDepthEngine *engine);
 
-/* Opens the device that the applied properties ask for, unless it is open. */
-gboolean gst_depth_engine_open (GstDepthEngine *engine, GError **error);
-/* Lets go of all memory. The device stays open. */
-void gst_depth_engine_stop (GstDepthEngine *engine);
-void gst_depth_engine_close (GstDepthEngine *engine);
 /* Before the first frame, moves to the context of CUDA memory in @buffer. */
 gboolean gst_depth_engine_adopt_context (GstDepthEngine *engine, GstBuffer *buffer, GError **error);
 
@@ -131,16 +126,21 @@ GstStateChangeReturn gst_depth_engine_change_state (
     GstDepthEngine *engine, GstStateChange transition, gpointer parent_class,
     gboolean (*configure) (gpointer element, GError **error), void (*stop) (gpointer element));
 
+typedef struct GstDepthUpload GstDepthUpload;
+
 /* What is kept for a sink pad. Zeroed to begin with. */
 typedef struct {
   GstCaps *caps;
   GstVideoInfo video;
   GstDepthAllocator *offered; /* under the engine's lock */
   GstDepthAllocator *bounce, *uploaded;
+  guint n_planes_uploaded; /* of a picture, by the last job */
+  GstDepthUpload *early;   /* or NULL */
 } GstDepthInlet;
 
 gboolean gst_depth_inlet_set_caps (GstDepthInlet *inlet, GstCaps *caps);
 gboolean gst_depth_inlet_check_caps (const GstDepthInlet *inlet, GError **error);
+void gst_depth_inlet_drop_early (GstDepthInlet *inlet);
 void gst_depth_inlet_clear (GstDepthInlet *inlet, GstDepthEngine *engine);
 
 /* Answers a context query, or on a sink pad an allocation query. On any thread. */

@@ -138,16 +138,16 @@ static gboolean
 make_hard (Work *work, GError **error)
 {
   const GstDepthVoxelSettings *s = work->settings;
-  DkHardParams hard = { .max_points = s->max_points,
-                        .pillars = s->mode == GST_DEPTH_VOXELS_PILLARS };
-  guint width = hard.pillars ? DK_PILLAR_FEATURES : find_features (work, &hard, error);
+  gboolean pillars = s->mode == GST_DEPTH_VOXELS_PILLARS;
+  DkHardParams hard = { .max_points = s->max_points };
+  guint width = pillars ? DK_PILLAR_FEATURES : find_features (work, &hard, error);
 
-  if (width == 0 || (hard.pillars && !find_intensity (work, &hard.features[0], error)))
+  if (width == 0 || (pillars && !find_intensity (work, &hard.features[0], error)))
     return FALSE;
-  hard.half = hard.pillars && s->dtype == DK_F16;
+  hard.half = pillars && s->dtype == DK_F16;
 
   count_voxels (work, dk_grid_cells (&work->params.grid), TRUE);
-  GstDepthArray *voxels = add_per_voxel (work, hard.pillars ? "features" : "voxels",
+  GstDepthArray *voxels = add_per_voxel (work, pillars ? "features" : "voxels",
                                          hard.half ? DK_F16 : DK_F32, s->max_points);
   voxels->shape[voxels->n_dims++] = width;
   GstDepthArray *coords = add_per_voxel (work, "coords", DK_I32, 3),
@@ -160,7 +160,10 @@ make_hard (Work *work, GError **error)
   hard.coords = coords->data;
   hard.num_points = num_points->data;
   hard.point_voxel = point_voxel->data;
-  DK_RUN (voxelize_hard, work->job->stream, work->state, &work->params, &hard);
+  if (pillars)
+    DK_RUN (voxelize_pillars, work->job->stream, work->state, &work->params, &hard);
+  else
+    DK_RUN (voxelize_hard, work->job->stream, work->state, &work->params, &hard);
   return TRUE;
 }
 
@@ -297,15 +300,14 @@ gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state,
   static gboolean (*const makers[]) (Work *, GError **) = { make_thin,          make_thin,
                                                             make_hard,          make_hard,
                                                             make_pillar_points, make_ptv3 };
-  const GstDepthArray *points = gst_depth_frame_find (cloud, "position");
   g_auto (GstDepthFrame) out;
   Work work = { settings,
                 state,
                 job,
                 cloud,
                 &out,
-                .params = { .positions = points->data,
-                            .points = gst_depth_frame_rows (cloud, points),
+                .params = { .positions = gst_depth_cloud_positions (cloud),
+                            .points = gst_depth_cloud_rows (cloud),
                             .grid = settings->grid } };
 
   gst_depth_frame_init (&out, gst_depth_voxel_mode_kind (settings->mode), cloud->cameras);
