@@ -1,8 +1,8 @@
 /* Packed little-endian point records, as lidar drivers and data sets store them. */
 #pragma once
 
-#include "job.h"
 #include "kernels/records.h"
+#include "pointfile.h"
 
 G_BEGIN_DECLS
 
@@ -28,7 +28,7 @@ gboolean gst_depth_layout_parse (GstDepthLayout *layout, const gchar *text, GErr
 gboolean gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job,
                                   GstDepthInlet *inlet, GstBuffer *records, GError **error);
 /* From a cloud in host memory. */
-GstBuffer *gst_depth_layout_pack (const GstDepthLayout *layout, const GstDepthFrame *cloud,
-                                  GError **error);
+GstBuffer *gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
+                                  const GstDepthFrame *cloud, GError **error);
 
 G_END_DECLS
