@@ -1,5 +1,5 @@
 /* A file's text: its lines, words and numbers. */
-#include "common/columns.h"
+#include "columns.h"
 #include "kernels/cpu_threads.h"
 #include "kernels/element.h"
 #include "reader.h"

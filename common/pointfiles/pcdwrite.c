@@ -1,5 +1,6 @@
 /* Writes the Point Cloud Library's PCD files. */
 #include "common/text.h"
+#include "kernels/cpu_threads.h"
 #include "table.h"
 
 #include <lzf.h>
@@ -81,12 +82,48 @@ pcd_header (const GstDepthFrame *cloud, const GstDepthTable *table, GstDepthEnco
   return header;
 }
 
-/* Two sizes, and then LZF of one field after another, which at worst grows by a 32nd. */
+/* LZF looks back 8 kB at most and has no end mark, so pieces can be compressed apart and joined.
+ * At worst it grows by a 32nd. */
+#define PIECE_BYTES ((gsize) 128 << 10)
+#define PIECE_ROOM (PIECE_BYTES + PIECE_BYTES / 16)
+
+typedef struct {
+  const guint8 *from;
+  guint8 *to;
+  gsize size;
+  guint *sizes; /* of each piece, compressed */
+} Compression;
+
+static void
+compress_pieces (gconstpointer data, guint begin, guint end)
+{
+  const Compression *work = data;
+
+  for (gsize i = begin; i < end; i++)
+    work->sizes[i] =
+        lzf_compress (work->from + i * PIECE_BYTES, MIN (PIECE_BYTES, work->size - i * PIECE_BYTES),
+                      work->to + i * PIECE_ROOM, PIECE_ROOM);
+}
+
+/* Returns the size of the result. @to has room for each piece. */
+static gsize
+compress_all (const guint8 *from, gsize size, guint8 *to)
+{
+  gsize n_pieces = DK_DIV_UP (size, PIECE_BYTES), total = 0;
+  g_autofree guint *sizes = g_new (guint, n_pieces);
+
+  dk_threads_run (compress_pieces, &(Compression){ from, to, size, sizes }, n_pieces, 1);
+  for (gsize i = 0; i < n_pieces; total += sizes[i++])
+    memmove (to + total, to + i * PIECE_ROOM, sizes[i]);
+  return total;
+}
+
+/* Two sizes, and then LZF of one field after another. */
 static GstBuffer *
 write_compressed (const GstDepthTable *table, GstDepthFileWriter *writer, const GString *header,
                   GError **error)
 {
-  gsize size = gst_depth_table_bytes (table), room = size + size / 16 + 64;
+  gsize size = gst_depth_table_bytes (table), room = DK_DIV_UP (size, PIECE_BYTES) * PIECE_ROOM;
   guint32 sizes[2] = { 0, size };
   guint8 *fields, *to;
 
@@ -109,7 +146,7 @@ write_compressed (const GstDepthTable *table, GstDepthFileWriter *writer, const 
   for (guint i = 0; i < table->n_columns; i += field_width (table, i))
     field = gst_depth_table_pack (table, i, field_width (table, i), field);
   to = mempcpy (to, header->str, header->len);
-  sizes[0] = lzf_compress (fields, size, to + sizeof sizes, room);
+  sizes[0] = compress_all (fields, size, to + sizeof sizes);
   memcpy (to, sizes, sizeof sizes);
   gst_buffer_set_size (file, (gssize) (header->len + sizeof sizes + sizes[0]));
   return file;

@@ -1,7 +1,7 @@
 /* The points that go into a file, as records or as text. Private to the library. */
 #pragma once
 
-#include "common/columns.h"
+#include "columns.h"
 #include "common/error.h"
 #include "common/pointfile.h"
 

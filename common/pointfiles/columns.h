@@ -1,7 +1,7 @@
 /* A cloud as a table of scalars, as file formats want it. */
 #pragma once
 
-#include "frame.h"
+#include "common/frame.h"
 
 G_BEGIN_DECLS
 

@@ -1,7 +1,7 @@
 #include "columns.h"
-#include "error.h"
+#include "common/error.h"
+#include "common/text.h"
 #include "kernels/element.h"
-#include "text.h"
 
 #define MAX_COLUMNS 4096
 
