@@ -34,6 +34,10 @@ work_on (Loop *loop)
 
   while ((begin = atomic_fetch_add (&loop->next_item, loop->span)) < loop->n)
     loop->func (loop->args, (uint32_t) begin, (uint32_t) DK_MIN (begin + loop->span, loop->n));
+#ifdef __SSE2__
+  /* Stores past the cache need more than a lock to be seen. */
+  __builtin_ia32_sfence ();
+#endif
 }
 
 static void *
