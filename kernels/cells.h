@@ -96,6 +96,7 @@ typedef struct {
   uint32_t extra_items;
 #ifndef __CUDACC__
   DkBatch *batches; /* only without lists */
+  uint32_t batch_size;
 #endif
 } DkCells;
 
@@ -223,8 +224,10 @@ dk_cells_insert (const DkCells *c, uint32_t i, uint32_t n, DkCell cell)
 static inline DkRows
 dk_cells_batches (const DkCells *c)
 {
-  return dk_rows (DK_DIV_UP (dk_rows_count (c->points), DK_BATCH));
+  return dk_rows (DK_DIV_UP (dk_rows_count (c->points), c->batch_size));
 }
+
+void dk_cells_group_in_batches (DkStream *stream, const DkCells *c);
 #endif
 
 DK_DEVICE uint32_t
@@ -238,6 +241,39 @@ dk_cells_drop (const DkCells *c, uint32_t near_item, uint32_t n_points)
 {
   if (n_points > 0)
     dk_atomic_add (&c->dropped_points[near_item / 32 % DK_TALLIES], n_points);
+}
+
+/* Moves a slot into its voxel. */
+DK_DEVICE void
+dk_cells_open_voxel (const DkCells *c, uint32_t slot, DkCellHead head, uint32_t voxel)
+{
+  const DkCellLists empty = { { 0, 0 }, { 0 } };
+  bool kept = voxel < c->max_voxels;
+
+  head.first = ~head.first;
+  c->voxel_of_slot[slot] = kept ? voxel : DK_NONE;
+  if (!kept)
+    dk_cells_drop (c, head.first, DK_MIN (head.count, c->max_points));
+  if (c->nodes) {
+    DkCellLists entry = ((DkCellLists *) c->table)[slot];
+
+    entry.head = head;
+    ((DkCellLists *) c->table)[slot] = empty;
+    if (kept)
+      ((DkCellLists *) c->voxels)[voxel] = entry;
+  } else {
+    c->table[slot] = empty.head;
+    if (kept)
+      c->voxels[voxel] = head;
+  }
+}
+
+DK_DEVICE void
+dk_cells_count_voxels (const DkCells *c, uint32_t n_opened)
+{
+  *c->n_opened = n_opened;
+  *c->n_kept = DK_MIN (n_opened, c->max_voxels);
+  *c->n_items = DK_MIN (n_opened, c->max_voxels) + c->extra_items;
 }
 
 /* For one thread, once nothing more is dropped. */

@@ -3,16 +3,20 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 /* Enough spans per thread to even out uneven work. */
 #define SPANS_PER_THREAD 16
+/* Waking a thread takes as long as a small loop, and loops come in bursts. So a thread stays up
+ * for so long before it sleeps. */
+#define LINGER_NS 20000
 
 typedef struct Loop {
   DkSpanFunc func;
   const void *args;
   uint32_t n, span;
   atomic_uint_fast64_t next_item;
-  int helpers;
+  atomic_uint helpers;
   struct Loop *next;
 } Loop;
 
@@ -21,11 +25,46 @@ static struct {
   pthread_mutex_t lock;
   pthread_cond_t loop_added, helper_left;
   Loop *loops;
+  atomic_uint n_added;
   int n_threads;
 } pool = { .once = PTHREAD_ONCE_INIT,
            .lock = PTHREAD_MUTEX_INITIALIZER,
            .loop_added = PTHREAD_COND_INITIALIZER,
            .helper_left = PTHREAD_COND_INITIALIZER };
+
+/* It is never held for as long as sleeping takes. */
+static void
+lock_pool (void)
+{
+  for (int tries = 0; tries < 100; tries++)
+    if (pthread_mutex_trylock (&pool.lock) == 0)
+      return;
+  pthread_mutex_lock (&pool.lock);
+}
+
+static int64_t
+now_ns (void)
+{
+  struct timespec now;
+
+  clock_gettime (CLOCK_MONOTONIC, &now);
+  return now.tv_sec * (int64_t) 1000000000 + now.tv_nsec;
+}
+
+/* Under the lock, which it lets go of meanwhile: waits until @word, which changes only under the
+ * lock and with a broadcast of @changed, has changed. */
+static void
+await_change (const atomic_uint *word, pthread_cond_t *changed)
+{
+  unsigned old = *word;
+
+  pthread_mutex_unlock (&pool.lock);
+  for (int64_t end = now_ns () + LINGER_NS; *word == old && now_ns () < end;)
+    continue;
+  lock_pool ();
+  while (*word == old)
+    pthread_cond_wait (changed, &pool.lock);
+}
 
 static void
 work_on (Loop *loop)
@@ -44,22 +83,22 @@ static void *
 help_forever (void *unused)
 {
   pthread_setname_np (pthread_self (), "gst-depth");
-  pthread_mutex_lock (&pool.lock);
+  lock_pool ();
   for (;;) {
     Loop *loop = pool.loops;
 
     while (loop && loop->next_item >= loop->n)
       loop = loop->next;
     if (!loop) {
-      pthread_cond_wait (&pool.loop_added, &pool.lock);
+      await_change (&pool.n_added, &pool.loop_added);
       continue;
     }
     loop->helpers++;
     pthread_mutex_unlock (&pool.lock);
     work_on (loop);
-    pthread_mutex_lock (&pool.lock);
-    if (--loop->helpers == 0)
-      pthread_cond_broadcast (&pool.helper_left);
+    lock_pool ();
+    loop->helpers--;
+    pthread_cond_broadcast (&pool.helper_left);
   }
   return NULL;
 }
@@ -96,17 +135,18 @@ dk_threads_run (DkSpanFunc func, const void *args, uint32_t n, uint32_t grain)
     return;
   }
 
-  pthread_mutex_lock (&pool.lock);
+  lock_pool ();
   loop.next = pool.loops;
   pool.loops = &loop;
+  pool.n_added++;
   pthread_cond_broadcast (&pool.loop_added);
   pthread_mutex_unlock (&pool.lock);
 
   work_on (&loop);
 
-  pthread_mutex_lock (&pool.lock);
+  lock_pool ();
   while (loop.helpers > 0)
-    pthread_cond_wait (&pool.helper_left, &pool.lock);
+    await_change (&loop.helpers, &pool.helper_left);
   Loop **link = &pool.loops;
   while (*link != &loop)
     link = &(*link)->next;

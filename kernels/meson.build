@@ -33,7 +33,7 @@ templates = files(
   'sparse_tmpl.c',
   'thin_tmpl.c',
 )
-kernel_sources = templates + files('cpu_driver.c', 'cpu_primitives.c', 'cpu_threads.c', 'device.c', 'mask.c',
+kernel_sources = templates + files('cells_cpu.c', 'cpu_driver.c', 'cpu_primitives.c', 'cpu_threads.c', 'device.c', 'mask.c',
   'records.c', 'sight.c', 'sparse.c')
 kernel_deps = [math_dep, dependency('threads')]
 

@@ -178,7 +178,7 @@ find_groups (const DkCells *c, uint32_t number, Groups *groups)
 {
   const DkBatch *batch = groups->batch = &c->batches[number];
 
-  groups->begin = number * DK_BATCH;
+  groups->begin = number * c->batch_size;
   for (uint32_t g = 0; g < batch->n_groups; g++)
     groups->voxels[g] = batch->slots[g] == DK_NONE ? DK_NONE : c->voxel_of_slot[batch->slots[g]];
   for (uint32_t g = 0; g < batch->n_groups; g++)

@@ -21,7 +21,7 @@ struct _BenchFinish {
 G_DEFINE_TYPE (BenchFinish, bench_finish, GST_TYPE_BASE_SINK)
 
 static const GstDepthProperty properties[] = {
-  GST_DEPTH_PROPERTY (STRING, BenchFinish, label, "label", "Of the row", .initial_text = ""),
+  GST_DEPTH_PROPERTY (STRING, BenchFinish, label, "label", "Of the row", .initial_text = NULL),
   GST_DEPTH_PROPERTY (BOOLEAN, BenchFinish, on_host, "host",
                       "Take buffers in host memory, and map each", .initial = FALSE),
   { 0 },
@@ -90,13 +90,13 @@ print_row (BenchFinish *self, GstBuffer *last)
           floor_ms =
               MAX (traffic.device / ceilings->device,
                    MAX (traffic.upload / ceilings->upload, traffic.download / ceilings->download));
-  g_print ("%-44s %9.4f %6.1f%% %9.4f %6.0f%% %8.1f %6" G_GUINT64_FORMAT " %9.2f\n", self->label,
-           median_ms, 100 * (self->ms[ROUNDS - 1] - self->ms[0]) / median_ms, floor_ms,
-           100 * floor_ms / median_ms,
-           (gdouble) (tally.launches - self->warm.launches) /
-               (gdouble) (ROUNDS * self->round_buffers),
-           tally.allocations - self->warm.allocations,
-           began ? (gdouble) GST_CLOCK_DIFF (began, self->first_done) / GST_MSECOND : NAN);
+  g_print (
+      "%-44s %9.4f %6.1f%% %9.4f %6.0f%% %8.1f %6" G_GUINT64_FORMAT " %9.2f\n",
+      self->label ? self->label : "", median_ms,
+      100 * (self->ms[ROUNDS - 1] - self->ms[0]) / median_ms, floor_ms, 100 * floor_ms / median_ms,
+      (gdouble) (tally.launches - self->warm.launches) / (gdouble) (ROUNDS * self->round_buffers),
+      tally.allocations - self->warm.allocations,
+      began ? (gdouble) GST_CLOCK_DIFF (began, self->first_done) / GST_MSECOND : NAN);
 }
 
 static GstFlowReturn
