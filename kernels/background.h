@@ -13,6 +13,8 @@
 #include "detect.h"
 #include "luma.h"
 
+#include <stdlib.h>
+
 /* Levels are in 1/256 of an 8-bit step, and a pixel's spread in 1/8 of one. */
 #define DK_LEVEL 256
 #define DK_SPREAD_UNIT (DK_LEVEL / 8)
@@ -102,55 +104,59 @@ dk_plain_level (const DkBackgroundRun *runs, const DkMotion *motion, uint32_t ti
   return (uint16_t) (5 * near >= 3 * N && light->gain == DK_GAIN_ONE ? median : DK_NOT_PLAIN);
 }
 
-/* Before the update: makes background of the pixels that are near a plain level. */
+/* Before the update: makes background of the pixels that are near a plain level. This and the
+ * update use masks in place of branches, so that the C compiler uses vectors. */
 DK_DEVICE void
-dk_background_trust (DkBackgroundRun *run, DkByteRun luma, uint32_t level, const DkLight *light)
+dk_background_trust (DkBackgroundRun *stored, DkByteRun luma, int32_t level, const DkLight *light)
 {
-  for (int i = 0; i < DK_RUN_PIXELS; i++) {
-    uint32_t now = luma.at[i] * DK_LEVEL;
+  const int32_t threshold = (int32_t) light->threshold;
+  DkBackgroundRun run = *stored;
 
-    if (dk_distance (now, level) > light->threshold)
-      continue;
-    if (dk_distance (run->mean.at[i], level) > light->threshold / 2 &&
-        dk_distance (run->mean.at[i], now) > light->threshold / 2) {
-      run->mean.at[i] = (uint16_t) now;
-      run->spread.at[i] = 0;
-    }
-    run->confidence.at[i] = DK_MAX (run->confidence.at[i], (uint8_t) DK_PLAIN_CONFIDENCE);
+  DK_EACH_OF (i, DK_RUN_PIXELS)
+  {
+    int32_t now = luma.at[i] * DK_LEVEL, mean = run.mean.at[i], confidence = run.confidence.at[i];
+    int32_t is_plain = abs (now - level) <= threshold ? -1 : 0;
+    int32_t restarts = DK_MIN (abs (mean - level), abs (mean - now)) > threshold / 2 ? is_plain : 0;
+
+    run.mean.at[i] = (uint16_t) (mean + ((now - mean) & restarts));
+    run.spread.at[i] &= (uint8_t) ~restarts;
+    run.confidence.at[i] = (uint8_t) DK_MAX (confidence, DK_PLAIN_CONFIDENCE & is_plain);
   }
+  *stored = run;
 }
 
 /* Learns from a run of pixels, and returns their weights. */
 DK_DEVICE DkByteRun
 dk_background_update (DkBackgroundRun *stored, DkByteRun luma, const DkLight *light)
 {
+  const int32_t unless_blind = light->status.blind ? 0 : -1;
   DkBackgroundRun run = *stored;
   DkByteRun weights;
 
-  DK_UNROLL
-  for (int i = 0; i < DK_RUN_PIXELS; i++) {
+  DK_EACH_OF (i, DK_RUN_PIXELS)
+  {
     int32_t now = luma.at[i] * DK_LEVEL,
             mean = (int32_t) dk_apply_gain (run.mean.at[i], light->gain);
     int32_t spread = run.spread.at[i],
             confidence = DK_MIN (run.confidence.at[i], (int32_t) light->max_confidence);
-    int32_t distance = now > mean ? now - mean : mean - now;
+    int32_t distance = abs (now - mean);
     int32_t threshold =
         DK_MAX ((int32_t) light->threshold, spread * (int32_t) light->spread_factor);
-    bool moves = distance > threshold;
+    int32_t moves = distance > threshold ? -1 : 0;
     /* A young mean is close to a plain average. */
-    int32_t slowness = confidence < 2 ? 1 : confidence < 5 ? 2 : confidence < 11 ? 3 : 4;
+    int32_t slowness = 1 + (confidence >= 2) + (confidence >= 5) + (confidence >= 11);
+    int32_t rise = distance < 2 * threshold ? 3 : 0;
 
-    weights.at[i] = moves && !light->status.blind ? (uint8_t) DK_DIV_UP (distance, DK_LEVEL) : 0;
+    weights.at[i] = (uint8_t) (DK_DIV_UP ((uint32_t) distance, DK_LEVEL) & moves & unless_blind);
     /* These steps settle at the upper quartile of the distances, so that a noisy pixel raises its
      * own threshold. What stands well out of the noise leaves it alone. */
-    spread += distance <= spread * DK_SPREAD_UNIT ? -1 : distance < 2 * threshold ? 3 : 0;
-    confidence += moves ? -1 : 1;
-    mean += moves ? 0 : (now - mean + (1 << (slowness - 1))) >> slowness;
+    spread += distance <= spread * DK_SPREAD_UNIT ? -1 : rise;
+    confidence = (confidence + (moves | 1)) & unless_blind;
+    mean += (now - mean + (1 << (slowness - 1))) >> slowness & ~moves;
 
-    bool restarts = confidence <= 0 || light->status.blind;
-    run.mean.at[i] = (uint16_t) (restarts ? now : mean);
-    run.spread.at[i] = (uint8_t) (light->status.blind ? 0 : DK_CLAMP (spread, 0, 255));
-    run.confidence.at[i] = (uint8_t) (restarts ? 1 : confidence);
+    run.mean.at[i] = (uint16_t) (confidence <= 0 ? now : mean);
+    run.spread.at[i] = (uint8_t) (DK_CLAMP (spread, 0, 255) & unless_blind);
+    run.confidence.at[i] = (uint8_t) DK_MAX (confidence, 1);
   }
   *stored = run;
   return weights;

@@ -1,7 +1,9 @@
 #include "blobs.h"
 #include "unionfind.h"
 
-#define ROWS_AT_ONCE (DK_TEAM_LANES > 1 ? 32 : 16)
+/* What a team sums down at a time: the GPU needs many loads under way, and the CPU long rows. */
+#define COLUMNS (DK_TEAM_LANES > 1 ? 32 : 256)
+#define ROWS_AT_ONCE (DK_TEAM_LANES > 1 ? 32 : 1)
 /* Cells of a row that a team visits. */
 #define SEGMENT 64
 /* Real sensors and codecs have long tails. A blob's squared excess over the noise floor must be so
@@ -108,26 +110,28 @@ sum_along_row (const Args *a, uint32_t item)
 }
 DK_TEAM_KERNEL (sum_along_row, Args)
 
-/* A team takes 32 columns. */
 DK_DEVICE void
 sum_down_columns (const Args *a, uint32_t item)
 {
   const DkSight *sight = &a->sights[item / a->per_camera];
-  uint32_t first = item % a->per_camera * 32, pitch = sight->columns + 1, rows = sight->rows + 1;
-  uint32_t totals[DK_LANE_SHARE (32)] = { 0 };
+  uint32_t first = item % a->per_camera * COLUMNS, pitch = sight->columns + 1,
+           rows = sight->rows + 1;
+  uint32_t totals[DK_LANE_SHARE (COLUMNS)] = { 0 };
+  int32_t n = DK_MIN ((int32_t) pitch - (int32_t) first, COLUMNS);
 
-  for (uint32_t row = 0; row < rows && first < pitch; row += ROWS_AT_ONCE) {
-    DK_EACH_SHARE (i, own, 32) {
-      uint32_t *sums = sight->sums + row * pitch + first + i, counts[ROWS_AT_ONCE];
-      uint32_t n = first + i < pitch ? rows - row : 0;
+  for (uint32_t row = 0; row < rows && n > 0; row += ROWS_AT_ONCE) {
+    uint32_t *sums = sight->sums + row * pitch + first;
+
+    DK_EACH_SHARE_WITHIN (i, own, COLUMNS, 0, n) {
+      uint32_t counts[ROWS_AT_ONCE];
 
       DK_UNROLL
       for (uint32_t k = 0; k < ROWS_AT_ONCE; k++)
-        counts[k] = k < n ? sums[k * pitch] : 0;
+        counts[k] = k < rows - row ? (sums + k * pitch)[i] : 0;
       DK_UNROLL
       for (uint32_t k = 0; k < ROWS_AT_ONCE; k++)
-        if (k < n)
-          sums[k * pitch] = totals[own] += counts[k];
+        if (k < rows - row)
+          (sums + k * pitch)[i] = totals[own] += counts[k];
     }
   }
 }
@@ -140,7 +144,8 @@ sum_cells (DkStream *stream, DkSights sights, bool blobs_only)
 
   for (uint32_t i = 0; i < sights.n; i++) {
     rows.per_camera = DK_MAX (rows.per_camera, sights.on_host[i].rows + 1);
-    columns.per_camera = DK_MAX (columns.per_camera, DK_DIV_UP (sights.on_host[i].columns + 1, 32));
+    columns.per_camera =
+        DK_MAX (columns.per_camera, DK_DIV_UP (sights.on_host[i].columns + 1, COLUMNS));
   }
   DK_FOR (stream, sum_along_row, dk_rows (sights.n * rows.per_camera), &rows);
   DK_FOR (stream, sum_down_columns, dk_rows (sights.n * columns.per_camera), &columns);

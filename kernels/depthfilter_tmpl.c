@@ -224,10 +224,15 @@ remove_speckles (const Args *a, uint32_t item)
   Run run = run_of (a, item);
   float z[DK_SIMD];
 
-  DK_EACH_OF_RUN (l)
-    z[l] = a->sizes[dk_set_root (a->links, (uint32_t) run.at + l)] > a->speckle_size
-               ? a->from[run.at + l]
-               : 0;
+  /* Pixels with the same link are in the same patch. */
+  for (uint32_t l = 0, last_link = 0, size = 0; l < DK_SIMD; l++) {
+    uint32_t link = dk_atomic_load (&a->links[run.at + l]);
+
+    if (link != last_link)
+      size = a->sizes[dk_set_root (a->links, link - 1)];
+    last_link = link;
+    z[l] = size > a->speckle_size ? a->from[run.at + l] : 0;
+  }
   put_run (a, run, z);
 }
 DK_KERNEL (remove_speckles, Args)

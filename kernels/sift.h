@@ -36,7 +36,10 @@ dk_sift_load (const float *values, uint32_t n_values, uint32_t stretch, uint32_t
   const float *from = values + (size_t) stretch * DK_STRETCH;
   uint32_t n = n_values - stretch * DK_STRETCH;
 
-  if (n >= DK_STRETCH && dk_can_load (from, sizeof (DkFloat4))) {
+  if (n >= DK_STRETCH && DK_TEAM_LANES == 1) {
+    DK_EACH_OF (k, DK_SIFT_VALUES)
+    loaded[k] = (from + dk_sift_place (i, 0))[k];
+  } else if (n >= DK_STRETCH && dk_can_load (from, sizeof (DkFloat4))) {
     DK_UNROLL
     for (uint32_t k = 0; k < DK_SIFT_VALUES; k += 4) {
       DkFloat4 quad;
@@ -51,6 +54,18 @@ dk_sift_load (const float *values, uint32_t n_values, uint32_t stretch, uint32_t
   }
 }
 
+/* For a lone lane, which passes over an empty stretch faster with this simple loop. */
+DK_DEVICE bool
+dk_any_exceeds (const float *values, uint32_t n_values, uint32_t stretch, float threshold)
+{
+  size_t first = (size_t) stretch * DK_STRETCH, end = DK_MIN (first + DK_STRETCH, n_values);
+  uint32_t any = 0;
+
+  for (size_t i = first; i < end; i++)
+    any |= values[i] > threshold ? ~0u : 0;
+  return any;
+}
+
 /* Lists the values of a stretch that exceed @threshold, and returns how many. */
 DK_DEVICE uint32_t
 dk_sift (const float *values, uint32_t n_values, uint32_t stretch, float threshold, DkSieve *sieve)
@@ -58,6 +73,8 @@ dk_sift (const float *values, uint32_t n_values, uint32_t stretch, float thresho
   uint32_t n = 0;
 
   dk_team_sync ();
+  if (DK_TEAM_LANES == 1 && !dk_any_exceeds (values, n_values, stretch, threshold))
+    return 0;
   DK_EACH_LANE (i, DK_STRETCH / DK_SIFT_VALUES) {
     float loaded[DK_SIFT_VALUES];
     uint32_t above = 0;
