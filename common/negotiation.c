@@ -68,14 +68,11 @@ downstream_welcomes (GstDepthEngine *self, GstPad *src_pad, GstCaps *resident)
 {
   g_autoptr (GstCaps) fixed = gst_caps_fixate (gst_caps_copy (resident));
   g_autoptr (GstQuery) query = gst_query_new_allocation (fixed, FALSE);
-  const GstStructure *offer;
-  guint index;
 
   if (!gst_pad_peer_query (src_pad, query) ||
-      !gst_query_find_allocation_meta (query, gst_depth_frame_meta_api (), &index))
+      !gst_query_find_allocation_meta (query, gst_depth_frame_meta_api (), NULL))
     return FALSE;
-  gst_query_parse_nth_allocation_meta (query, index, &offer);
-  self->app_pool = gst_depth_sink_parse_offer (offer);
+  self->app_pool = gst_depth_sink_find_pool (query);
   return TRUE;
 }
 

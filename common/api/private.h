@@ -77,7 +77,7 @@ gint gst_depth_memory_slot (GstMemory *memory);
 /* sink.c */
 
 void gst_depth_sink_offer (GstElement *sink, GstDepthPool *pool);
-/* The pool in the parameters of an allocation query's frame meta, with a reference; or NULL. */
-GstDepthPool *gst_depth_sink_parse_offer (const GstStructure *params);
+/* The pool that an answered query offers, with a reference; or NULL. */
+GstDepthPool *gst_depth_sink_find_pool (GstQuery *allocation);
 
 G_END_DECLS

@@ -3,6 +3,17 @@
 
 #define OFFER "gst-depth-offer"
 
+static GType
+offer_api (void)
+{
+  static GType api;
+
+  if (g_once_init_enter (&api))
+    g_once_init_leave (&api,
+                       gst_meta_api_type_register ("GstDepthOfferAPI", (const gchar *[]){ NULL }));
+  return api;
+}
+
 static GstPadProbeReturn
 answer (GstPad *pad, GstPadProbeInfo *info, gpointer offer)
 {
@@ -15,8 +26,10 @@ answer (GstPad *pad, GstPadProbeInfo *info, gpointer offer)
       !gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_DEPTH_CAPS_FEATURE_DEVICE))
     return GST_PAD_PROBE_OK;
 
+  /* A tee keeps a meta only if all its branches give the same parameters. */
+  gst_query_add_allocation_meta (query, gst_depth_frame_meta_api (), NULL);
   GST_OBJECT_LOCK (pad);
-  gst_query_add_allocation_meta (query, gst_depth_frame_meta_api (), offer);
+  gst_query_add_allocation_meta (query, offer_api (), offer);
   GST_OBJECT_UNLOCK (pad);
   return GST_PAD_PROBE_HANDLED;
 }
@@ -43,12 +56,16 @@ gst_depth_sink_offer (GstElement *sink, GstDepthPool *pool)
 }
 
 GstDepthPool *
-gst_depth_sink_parse_offer (const GstStructure *params)
+gst_depth_sink_find_pool (GstQuery *allocation)
 {
+  const GstStructure *offer;
   GstDepthPool *pool = NULL;
+  guint index;
 
-  if (params)
-    gst_structure_get (params, "pool", GST_DEPTH_TYPE_POOL, &pool, NULL);
+  if (gst_query_find_allocation_meta (allocation, offer_api (), &index)) {
+    gst_query_parse_nth_allocation_meta (allocation, index, &offer);
+    gst_structure_get (offer, "pool", GST_DEPTH_TYPE_POOL, &pool, NULL);
+  }
   return pool;
 }
 

@@ -46,6 +46,14 @@ TEST (view, both_forms_and_deep_copies_give_the_same_arrays)
   }
 }
 
+TEST (view, a_tee_to_the_application_and_to_an_element_keeps_frames_resident)
+{
+  Run *run = run_for_app (
+      VOXELS (1) "tee name=t !" OUT "t. ! cudapointfilter ! fakesink async=false", NULL);
+
+  g_assert_nonnull (gst_depth_buffer_get_frame (run_pull (run, "out")));
+}
+
 TEST (view, pointers_are_the_pipelines_own_and_nothing_is_copied)
 {
   Run *run = run_for_app (VOXELS (1) OUT, NULL);
