@@ -36,26 +36,36 @@ count_views (const DkSight *sights, guint n, DkIndex at)
   return differ ? count : 0;
 }
 
+static const guint32 lattice[3] = { SAMPLES, SAMPLES, SAMPLES };
+
+/* The cameras, as they see a @grid of samples over @range. */
+static DkSight *
+look_at_samples (const GstDepthRig *rig, const GstDepthVector *range, DkGrid *grid)
+{
+  DkSight *sights = g_new0 (DkSight, rig->n_cameras);
+
+  for (gint i = 0; i < 3; i++) {
+    grid->min[i] = range->v[i];
+    grid->voxel_size[i] = (range->v[i + 3] - range->v[i]) / SAMPLES;
+    grid->size[i] = SAMPLES;
+  }
+  for (guint i = 0; i < rig->n_cameras; i++)
+    dk_sight_init (&sights[i], &(DkView){ .camera = &rig->cameras[i].geometry }, grid);
+  return sights;
+}
+
 /* Narrows @range to the samples in it that three cameras and two thirds of them see, or failing
  * that as many as possible. */
 static gboolean
 narrow (const GstDepthRig *rig, GstDepthVector *range)
 {
-  const guint32 size[3] = { SAMPLES, SAMPLES, SAMPLES };
-  g_autofree DkSight *sights = g_new0 (DkSight, rig->n_cameras);
-  guint wanted = MAX (3, DK_DIV_UP (2 * rig->n_cameras, 3)), best = 2, low[3], high[3] = { 0 };
-  DkGrid grid = { .size = { SAMPLES, SAMPLES, SAMPLES } };
-
-  for (gint i = 0; i < 3; i++) {
-    grid.min[i] = range->v[i];
-    grid.voxel_size[i] = (range->v[i + 3] - range->v[i]) / SAMPLES;
-    low[i] = SAMPLES;
-  }
-  for (guint i = 0; i < rig->n_cameras; i++)
-    dk_sight_init (&sights[i], &(DkView){ .camera = &rig->cameras[i].geometry }, &grid);
+  DkGrid grid;
+  g_autofree DkSight *sights = look_at_samples (rig, range, &grid);
+  guint wanted = MAX (3, DK_DIV_UP (2 * rig->n_cameras, 3)), best = 2,
+        low[3] = { SAMPLES, SAMPLES, SAMPLES }, high[3] = { 0 };
 
   for (guint i = 0; i < SAMPLES * SAMPLES * SAMPLES; i++) {
-    DkIndex at = dk_unravel (i, size);
+    DkIndex at = dk_unravel (i, lattice);
     guint index[3] = { at.x, at.y, at.z },
           count = MIN (count_views (sights, rig->n_cameras, at), wanted);
 
@@ -75,7 +85,15 @@ narrow (const GstDepthRig *rig, GstDepthVector *range)
 gboolean
 gst_depth_range_is_seen (const GstDepthRig *rig, GstDepthVector range)
 {
-  return narrow (rig, &range);
+  const guint n = SAMPLES * SAMPLES * SAMPLES, stride = 30011;
+  DkGrid grid;
+  g_autofree DkSight *sights = look_at_samples (rig, &range, &grid);
+
+  /* A prime stride visits them all, and soon gets everywhere. */
+  for (guint i = 0, sample = 0; i < n; i++, sample = (sample + stride) % n)
+    if (count_views (sights, rig->n_cameras, dk_unravel (sample, lattice)) > 0)
+      return TRUE;
+  return FALSE;
 }
 
 /* To a whole number of 10^@exponent, in a way that prints short. */

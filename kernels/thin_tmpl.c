@@ -102,11 +102,13 @@ raise_exponent (ValueSum *sum, uint32_t exponent)
 DK_DEVICE void
 find_exponents (const Args *a, uint32_t i)
 {
-  uint32_t voxel = dk_cells_voxel_of (&a->cells, i);
+  EACH_VALUE (column, k, index, a) {
+    uint32_t exponent = needs_exponent (column->type) ? exponent_of (value_of (column, i, k)) : 0;
+    uint32_t voxel = exponent > 0 ? dk_cells_voxel_of (&a->cells, i) : DK_NONE;
 
-  EACH_VALUE (column, k, index, a)
-    if (needs_exponent (column->type) && voxel != DK_NONE)
-      raise_exponent (value_sum (a, voxel, index), exponent_of (value_of (column, i, k)));
+    if (voxel != DK_NONE)
+      raise_exponent (value_sum (a, voxel, index), exponent);
+  }
 }
 DK_KERNEL (find_exponents, Args)
 

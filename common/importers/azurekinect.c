@@ -25,6 +25,9 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, gboolean is_depth, GEr
     return gst_depth_fail_setting (
         error, "ModelParameters has a centre of distortion, which no lens model here has");
 
+  if (!is_depth && lens->width == 0)
+    return gst_depth_fail_setting (error, "SensorWidth and SensorHeight are missing");
+
   /* Early devices were calibrated in the 16:9 part alone. */
   gboolean wide = !is_depth && lens->width * 9 == lens->height * 16;
   gdouble width = is_depth ? 1024 : 4096, height = is_depth ? 1024 : 3072,

@@ -95,6 +95,8 @@ class Pipeline:
         pts: int | None = None,
     ) -> None:
         """Gives the appsrc of this name a sample, or what `wrap` makes of `data`."""
+        if pts is not None and isinstance(data, Gst.Sample):
+            raise ValueError("a sample has its own pts")
         appsrc = self._playing(source, GstApp.AppSrc)
         self._read_bus(0)
         flow = appsrc.push_sample(data if isinstance(data, Gst.Sample) else wrap(data, pts=pts))

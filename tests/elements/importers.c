@@ -258,6 +258,12 @@ TEST (importers, what_is_wrong_is_named)
     { "{M1: " K ", D1: [], M2: " K ", D2: []}", "R is missing" },
     { "{depth: " RS "}, color: " RS "}, extrinsics: {rotation: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]}}",
       "rows or columns" },
+    { "{CalibrationInformation: {Cameras: [{Purpose: CALIBRATION_CameraPurposePhotoVideo, "
+      "Intrinsics: {ModelType: "
+      "CALIBRATION_LensDistortionModelBrownConrady, ModelParameters: [.5, .5, 1, 1, 0, 0, 0, 0, 0, "
+      "0, 0, 0, 0, 0]}, "
+      "Rt: {Rotation: [1, 0, 0, 0, 1, 0, 0, 0, 1], Translation: [0, 0, 0]}}]}}",
+      "SensorWidth and SensorHeight are missing" },
     { "<!-- nothing -->", "not a rig file" },
     { "%ODD \xff", "begin with %" },
     { "<opencv_storage><camera_matrix>", "unexpectedly" },

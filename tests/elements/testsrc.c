@@ -88,7 +88,8 @@ TEST (testsrc, another_output_counts_from_the_next_start)
   for (guint i = 0; i < 8; i++)
     run_pull (run, "out");
   assert_contains (run_caps (run, "s"), "GRAY16_LE");
-  run_set_state (run, GST_STATE_READY);
+  /* In READY an appsink keeps its queue. */
+  run_set_state (run, GST_STATE_NULL);
   run_set_state (run, GST_STATE_PLAYING);
   g_assert_cmpuint (rows_of (run_pull_frame (run, "out"), "position"), ==, 3);
 }

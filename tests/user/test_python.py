@@ -196,6 +196,8 @@ def test_mistakes_are_named():
     with pipeline_of(DEPROJECT) as pipeline:
         with pytest.raises(TypeError, match="not an appsink"):
             next(pipeline.frames("in"))
+        with pytest.raises(ValueError, match="own pts"):
+            pipeline.push("in", gstdepth.wrap(RAMP), pts=1)
         pipeline.end("in")
         with pytest.raises(gstdepth.Error, match="takes no more"):
             pipeline.push("in", RAMP)
