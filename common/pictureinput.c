@@ -203,7 +203,7 @@ gst_depth_job_read_picture (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *b
                             DkPicture *picture, GError **error)
 {
   const GstVideoFormatInfo *format = inlet->video.finfo;
-  GstDepthPiece planes[GST_VIDEO_MAX_PLANES];
+  GstDepthPiece planes[GST_VIDEO_MAX_PLANES] = { 0 };
   const guint8 *memory = read_planes (job, inlet, buffer, format->n_planes, planes, error);
 
   *picture = (DkPicture){ 0 };

@@ -26,7 +26,7 @@ typedef struct {
 DK_DEVICE float
 depth_m (const Args *a, float raw, float ray_x)
 {
-  return (raw >= a->min_raw) & (raw <= a->max_raw) & !isnan (ray_x) ? raw * a->unit_m : NAN;
+  return ((raw >= a->min_raw) & (raw <= a->max_raw) & !isnan (ray_x)) ? raw * a->unit_m : NAN;
 }
 
 DK_DEVICE DkVec3

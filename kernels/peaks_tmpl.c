@@ -218,8 +218,8 @@ measure_plateau (const Args *a, uint32_t top)
     return;
   DK_UNROLL
   for (uint32_t which = 0; which < 27; which++)
-    is_shoulder |=
-        (value[step_to (&steps, which)] == *value) & !is_top (a, voxel + step_to (&steps, which));
+    is_shoulder |= (int) (value[step_to (&steps, which)] == *value) &
+                   !is_top (a, voxel + step_to (&steps, which));
   if (is_shoulder) {
     dk_atomic_store (&plateau->is_shoulder, 1u);
     return;

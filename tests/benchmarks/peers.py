@@ -123,7 +123,9 @@ def compare_depth(width, height):
     make_cloud = partial(
         open3d.geometry.PointCloud.create_from_depth_image, open3d.geometry.Image(depth), lens
     )
-    compare(f"deproject {name}, compact: Open3D", f"{deproject} organized=false ! finish", make_cloud)
+    compare(
+        f"deproject {name}, compact: Open3D", f"{deproject} organized=false ! finish", make_cloud
+    )
     if height != 720:
         return make_cloud()
 

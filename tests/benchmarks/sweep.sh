@@ -3,15 +3,16 @@
 
 # sweep NAME MEMORY PICTURE_WIDTH HEIGHT CLOUD_WIDTH HEIGHT GRID_SIDE
 sweep() {
-  local name=$1 replay="replay memory=$2" width=$3 height=$4 end='! finish' pads='' mode camera rig
+  local name=$1 replay="replay memory=$2" width=$3 height=$4 end='! finish' pads='' mode camera rig color
   local scene='depthtestsrc num-buffers=2 noise=4 ! video/x-raw'
-  local depth="$replay from=\"$scene,width=$3,height=$4\"" color="$replay from=\"$(picture "$3" "$4")\""
+  local depth="$replay from=\"$scene,width=$3,height=$4\""
   local points="$scene,width=$5,height=$6 ! cudadeproject organized=false"
   local cloud="$replay from=\"$points\"" box=range=-3.2,-3.2,-0.1,3.2,3.2,3.1
   local sky="depthtestsrc output=picture scene=sky targets=8 target-radius=0.05 noise=1 num-buffers=8"
   local fusion="cudamotionvoxel name=m range=-1.25,-1.25,0,1.25,1.25,2.5 voxel-size=$((2500000 / $7))e-6"
   local grid="$replay skip=6 from=\"$fusion detect=difference"
   [[ $2 == resident ]] || end+=' host=true'
+  color="$replay from=\"$(picture "$3" "$4")\""
   rig=$(rgbd "$width" "$height" "$width" "$height")
   for camera in 0 1 2; do
     grid+=" $sky camera=$camera ! m.sink_$camera"
