@@ -288,9 +288,12 @@ upload_next_set (GstDepthAggregator *self, GPtrArray *pads)
 {
   for (guint i = 0; i < pads->len && self->engine.compute.is_cuda; i++) {
     g_autoptr (GstBuffer) next = gst_aggregator_pad_peek_buffer (pads->pdata[i]);
+    GstDepthInlet *inlet = &PAD (pads->pdata[i])->inlet;
 
     if (next)
-      gst_depth_job_upload_early (self->engine.job, &PAD (pads->pdata[i])->inlet, next);
+      gst_depth_job_upload_early (self->engine.job, inlet, next);
+    else
+      gst_depth_inlet_drop_early (inlet);
   }
 }
 
@@ -350,9 +353,14 @@ get_next_time (GstAggregator *base)
              : gst_aggregator_simple_get_next_time (base);
 }
 
+/* The parent calls this while its thread is stopped. */
 static GstFlowReturn
 flush (GstAggregator *base)
 {
+  g_autoptr (GPtrArray) pads = list_pads (base);
+
+  for (guint i = 0; i < pads->len; i++)
+    gst_depth_inlet_drop_early (&PAD (pads->pdata[i])->inlet);
   g_atomic_int_set (&SELF (base)->flushed, TRUE);
   return GST_FLOW_OK;
 }

@@ -134,7 +134,7 @@ typedef struct {
   GstVideoInfo video;
   GstDepthAllocator *offered; /* under the engine's lock */
   GstDepthAllocator *bounce, *uploaded;
-  guint n_planes_uploaded; /* of a picture, by the last job */
+  guint n_planes_uploaded; /* of a picture, since the last early upload */
   GstDepthUpload *early;   /* or NULL */
 } GstDepthInlet;
 

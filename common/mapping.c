@@ -85,7 +85,9 @@ gst_depth_memory_map (GstMemory *memory, GstMapInfo *map, gsize size)
       return gst_depth_block_address (memory, 0);
 
     g_autofree gpointer copy = g_try_malloc0 (MAX (size, 1));
-    if (copy && fetch_written (memory, copy, size, &failure))
+    if (!copy)
+      dk_fail (&failure, DK_ERROR_NO_MEMORY, "no room for a copy of %zu bytes", size);
+    else if (fetch_written (memory, copy, size, &failure))
       return map->user_data[0] = g_steal_pointer (&copy);
   }
   GST_ERROR_OBJECT (memory->allocator, "can't map: %s", failure.message);

@@ -8,14 +8,15 @@
  *   ...
  *   DK_FOR (stream, halve, rows, &args);
  *
- * With DK_TEAM_KERNEL, each item gets a team of lanes: one thread on the CPU, and on the GPU a
- * warp, unless the file first defines DK_GPU_TEAM_LANES as another power of two. Only a warp has
- * words of bits, and no larger team has places.
+ * With DK_TEAM_KERNEL, each item gets a team of lanes: one thread on the CPU, a warp on the GPU.
+ * A file may first define DK_GPU_TEAM_LANES as another power of two. Only a warp has words of bits,
+ * and no larger team has dk_team_place().
  *
  *   DK_EACH_LANE (i, n)        spreads 0 <= i < n over the lanes
  *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of the lanes, where own indexes a
- * lane's private array of DK_LANE_SHARE (n) DK_EACH_SHARE_WITHIN       that, for a part of the
- * range DK_EACH_BIT (i, own, place, bits)  those of 32 items whose bits are set, with their ranks;
+ *                              lane's private array of DK_LANE_SHARE (n)
+ *   DK_EACH_SHARE_WITHIN       that, for a part of the range
+ *   DK_EACH_BIT (i, own, place, bits)  those of 32 items whose bits are set, with their ranks;
  *                              or-ing each one's dk_team_bit() makes such a word
  *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
  *   DK_TEAM_ROOM (p, n, most)  the same for the n words that DK_FOR_WITH_ROOM asked for

@@ -54,7 +54,8 @@ dk_type_size (DkType type)
   return type <= DK_I8 ? 1 : type <= DK_F16 ? 2 : type <= DK_F32 ? 4 : 8;
 }
 
-/* A number of rows. The host knows the bound; the count, if there is one, is on the device. */
+/* A number of rows. The host knows the bound; the count, if there is one, is on the device.
+ * Only the items of DK_FOR may be counted past their bound, which there just sizes the launch. */
 typedef struct {
   uint32_t bound;
   const uint32_t *count;

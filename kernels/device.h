@@ -65,7 +65,7 @@ typedef struct {
   void *handle; /* cudaStream_t */
   uint64_t id;
   bool is_cuda;
-  bool crosses_bus; /* while set, the kernels that are queued work on pinned memory */
+  bool crosses_bus; /* while set, kernels get few blocks: they will wait for pinned memory */
   DkError error;
 } DkStream;
 
