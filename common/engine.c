@@ -6,8 +6,6 @@
 GST_DEBUG_CATEGORY_STATIC (depth_debug);
 #define GST_CAT_DEFAULT depth_debug
 
-#define COUNTS_BYTES (GST_DEPTH_MAX_COUNTERS * sizeof (guint32))
-
 static const GEnumValue backends[] = {
   { GST_DEPTH_BACKEND_AUTO, "What GST_DEPTH_BACKEND says, or else the GPU if there is one",
     "auto" },
@@ -100,7 +98,7 @@ close_device (GstDepthEngine *self)
 
   stop_streaming (self);
   dk_free (self->device, DK_MEMORY_PINNED, self->flights[0].counts,
-           GST_DEPTH_FRAMES_IN_FLIGHT * COUNTS_BYTES);
+           GST_DEPTH_FRAMES_IN_FLIGHT * GST_DEPTH_COUNTERS_BYTES);
   g_mutex_lock (&self->lock);
   g_clear_pointer (&self->device, dk_device_unref);
   gst_clear_object (&self->cuda_context);
@@ -121,8 +119,8 @@ static gboolean
 use_device (GstDepthEngine *self, DkDevice *device, GstObject *context, GError **error)
 {
   DkError failure = { 0 };
-  guint32 *counts =
-      dk_alloc (device, DK_MEMORY_PINNED, GST_DEPTH_FRAMES_IN_FLIGHT * COUNTS_BYTES, &failure);
+  guint32 *counts = dk_alloc (device, DK_MEMORY_PINNED,
+                              GST_DEPTH_FRAMES_IN_FLIGHT * GST_DEPTH_COUNTERS_BYTES, &failure);
 
   if (!counts) {
     dk_device_unref (device);

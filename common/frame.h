@@ -12,6 +12,9 @@ G_BEGIN_DECLS
 #define GST_DEPTH_MAX_NAMED_COUNTERS 8
 /* Room for the named counters, and for those that an element keeps for its statistics. */
 #define GST_DEPTH_MAX_COUNTERS 4096
+#define GST_DEPTH_COUNTERS_BYTES (GST_DEPTH_MAX_COUNTERS * sizeof (guint32))
+/* Of the arrays that we lay out on a device. */
+#define GST_DEPTH_ARRAY_ALIGNMENT 256
 
 #define GST_DEPTH_BOTH_FORMS(media_type) \
   media_type "; " media_type "(" GST_DEPTH_CAPS_FEATURE_DEVICE ")"

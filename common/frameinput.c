@@ -2,8 +2,6 @@
 #include "input.h"
 #include "safetensors.h"
 
-#define ARRAY_ALIGNMENT 256
-
 static void
 move_arrays (GstDepthFrame *frame, gconstpointer old_base, guint8 *new_base)
 {
@@ -23,7 +21,7 @@ plan_pieces (const GstDepthFrame *frame, gconstpointer base, GstDepthPiece *piec
     pieces[i] = (GstDepthPiece){
       (guintptr) frame->arrays[i].data - (guintptr) base, bytes, size, bytes, bytes, 1
     };
-    size += DK_ROUND_UP (bytes, ARRAY_ALIGNMENT);
+    size += DK_ROUND_UP (bytes, GST_DEPTH_ARRAY_ALIGNMENT);
   }
   return size;
 }

@@ -4,9 +4,6 @@
 #include "job.h"
 #include "safetensors.h"
 
-#define ARRAY_ALIGNMENT 256
-#define COUNTERS_BYTES (GST_DEPTH_MAX_COUNTERS * sizeof (guint32))
-
 /* Whether the operator writes straight into the plain file, behind room for its header. */
 static gboolean
 writes_in_place (GstDepthJob *job)
@@ -33,7 +30,7 @@ own_memory (GstDepthJob *job, gsize size, GError **error)
 static guint8 *
 write_resident (GstDepthJob *job, GstMemory *memory, gsize size)
 {
-  gsize hosts = job->stream->crosses_bus ? COUNTERS_BYTES + job->header_room : 0;
+  gsize hosts = job->stream->crosses_bus ? GST_DEPTH_COUNTERS_BYTES + job->header_room : 0;
 
   if (!(job->written = memory))
     return NULL;
@@ -70,7 +67,7 @@ gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **erro
   if (!gst_depth_frame_validate (frame, error))
     return FALSE;
   job->header_room = writes_in_place (job) ? gst_depth_safetensors_header_bound (frame) : 0;
-  gsize size = COUNTERS_BYTES + job->header_room;
+  gsize size = GST_DEPTH_COUNTERS_BYTES + job->header_room;
   GstDepthSlot *slot = take_slot (job->engine);
   gst_depth_safetensors_order (frame, order);
   for (guint i = 0; i < frame->n_arrays; i++) {
@@ -78,7 +75,7 @@ gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **erro
 
     offsets[order[i]] = size;
     if (!slot || !gst_depth_slot_has (slot, array->name))
-      size += DK_ROUND_UP (gst_depth_array_bytes (array), ARRAY_ALIGNMENT);
+      size += DK_ROUND_UP (gst_depth_array_bytes (array), GST_DEPTH_ARRAY_ALIGNMENT);
   }
 
   GstMemory *memory =
@@ -228,7 +225,7 @@ compact_in_place (GstDepthJob *job, const GString *header, const GstDepthArray *
                   guint n)
 {
   guint8 *base = gst_depth_memory_data (job->written);
-  guint8 *end = base + COUNTERS_BYTES + job->header_room, *start = end - header->len;
+  guint8 *end = base + GST_DEPTH_COUNTERS_BYTES + job->header_room, *start = end - header->len;
 
   g_assert (header->len <= job->header_room);
   memcpy (start, header->str, header->len);

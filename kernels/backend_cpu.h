@@ -102,14 +102,6 @@ dk_team_gather_bit (uint32_t *word, uint32_t i, bool bit)
   return i % 32 == 31;
 }
 
-/* The same with four bits from each of eight items. True for the last of them. */
-DK_DEVICE bool
-dk_team_gather_nibble (uint32_t *word, uint32_t i, uint32_t nibble)
-{
-  *word = (i % 8 ? *word : 0) | nibble << i % 8 * 4;
-  return i % 8 == 7;
-}
-
 typedef uint32_t DkPeers;
 
 #define dk_peers(item, n_items, key) ((DkPeers) 1)

@@ -91,14 +91,6 @@ typedef struct {
   float x[DK_SIMD + 1], y[DK_SIMD + 1];
 } DkRayRun;
 
-DK_DEVICE DkRay
-dk_run_ray (const DkRayRun *run, size_t l)
-{
-  DkRay ray = { run->x[l], run->y[l] };
-
-  return ray;
-}
-
 DK_DEVICE void
 dk_run_set_ray (DkRayRun *run, size_t l, DkRay ray)
 {

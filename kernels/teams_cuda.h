@@ -114,6 +114,7 @@ DK_DEFINE_TEAM_REDUCTION (dk_team_or, __reduce_or_sync, a | b, 0)
 DK_DEFINE_TEAM_REDUCTION (dk_team_min, __reduce_min_sync, DK_MIN (a, b), UINT32_MAX)
 DK_DEFINE_TEAM_REDUCTION (dk_team_max, __reduce_max_sync, DK_MAX (a, b), 0)
 
+/* Makes a word of four bits from each of eight items in a row. True for the last of them. */
 DK_DEVICE bool
 dk_team_gather_nibble (uint32_t *word, uint32_t i, uint32_t nibble)
 {
