@@ -2,19 +2,25 @@ project('gst-depth', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'optimization=3', 'debug=true'])
+  default_options: ['c_std=c2x', 'warning_level=2', 'optimization=3', 'debug=true'])
 
 cc = meson.get_compiler('c')
+
+# The code is C23. Meson 1.0 and GCC 13 know that standard only by its draft name, c2x.
+if get_option('c_std') not in ['c2x', 'c23', 'gnu2x', 'gnu23']
+  error('gst-depth is written in C23, but c_std is ' + get_option('c_std') +
+    '. Configure with -Dc_std=c2x, or delete the build folder.')
+endif
+if not cc.compiles('constexpr int n = 1; enum e : char { a = n }; void *p = nullptr;',
+    args: '-std=c2x', name: 'C23')
+  error('gst-depth needs a C23 compiler, such as GCC 13 or later, but this one is @0@ @1@. '
+    .format(cc.get_id(), cc.version()) + 'Install a newer one, and name it in CC.')
+endif
 
 # Both back ends must round alike, so the compilers may not fuse or reorder arithmetic.
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno',
   '-fno-trapping-math', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
   '-Wshadow', '-Wmissing-prototypes', '-Wvla',
-  language: 'c')
-
-# GCC 12.2 splits a loop that stores twice to one element, and then runs the halves in the wrong order.
-add_project_arguments(
-  cc.get_supported_arguments('-fno-tree-loop-distribution', '-fno-tree-loop-distribute-patterns'),
   language: 'c')
 
 gst_version = '>= 1.22'

@@ -10,7 +10,7 @@
 
 /* Baseline x86-64 has no instruction for fmaf() or floorf(), and short vectors. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
-    !defined(__SANITIZE_THREAD__) && __GNUC__ >= 12
+    !defined(__SANITIZE_THREAD__)
 #define DK_CPU_VARIANTS __attribute__ ((flatten, target_clones ("arch=x86-64-v3", "default")))
 #else
 #define DK_CPU_VARIANTS
@@ -60,9 +60,10 @@ dk_maxf (float a, float b)
 #define DK_TEAM_LANES 1
 #define DK_LANE_SHARE(n) (n)
 #define DK_EACH_LANE(i, n) for (uint32_t i = 0; (i) < (uint32_t) (n); (i)++)
-#define DK_EACH_SHARE(i, own, n) for (uint32_t i = 0, own = 0; (i) < (n); (i)++, (own)++)
+#define DK_EACH_SHARE(i, own, n) \
+  for (uint32_t i = 0, own [[maybe_unused]] = 0; (i) < (n); (i)++, (own)++)
 #define DK_EACH_SHARE_WITHIN(i, own, n, begin, end) \
-  for (int32_t i = DK_MAX (begin, 0), own = (i); (i) < (end); (i)++, (own)++)
+  for (int32_t i = DK_MAX (begin, 0), own [[maybe_unused]] = (i); (i) < (end); (i)++, (own)++)
 #define DK_EACH_BIT(i, own, place, bits)                           \
   for (uint32_t i##_left = (bits), place = 0, i, own;              \
        i##_left && ((i) = (own) = dk_lowest_bit (i##_left), true); \

@@ -221,10 +221,20 @@ load_driver (void)
     return;
   }
 
-  cudaError_t result = cudaGetDeviceCount (&cuda.n_gpus);
-  if (result == cudaErrorNoDevice || result == cudaErrorStubLibrary) {
+  /* The runtime refuses an old driver before it looks for a GPU, so the driver is asked first. */
+  typeof (cuInit) *init = dlsym (library, "cuInit");
+  typeof (cuDriverGetVersion) *get_version = dlsym (library, "cuDriverGetVersion");
+  CUresult started = init (0);
+  int version = 0;
+
+  if (started == CUDA_ERROR_NO_DEVICE || started == CUDA_ERROR_STUB_LIBRARY) {
     dk_fail (&cuda.error, DK_ERROR_NO_DEVICE, "the NVIDIA driver finds no GPU");
-  } else if (dk_cuda_check (result, "starting the driver", &cuda.error)) {
+  } else if (get_version (&version) == CUDA_SUCCESS && version / 1000 < CUDART_VERSION / 1000) {
+    dk_fail (&cuda.error, DK_ERROR_FAILED,
+             "the NVIDIA driver is for CUDA %d.%d, but this build needs one for CUDA %d or later",
+             version / 1000, version % 1000 / 10, CUDART_VERSION / 1000);
+  } else if (dk_cuda_check (cudaGetDeviceCount (&cuda.n_gpus), "starting the driver",
+                            &cuda.error)) {
     cuda.retain_primary = dlsym (library, "cuDevicePrimaryCtxRetain");
     cuda.push = dlsym (library, "cuCtxPushCurrent_v2");
     cuda.pop = dlsym (library, "cuCtxPopCurrent_v2");

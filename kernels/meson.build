@@ -45,19 +45,51 @@ if nvcc.found()
     compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'],
     dependencies: cc.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib']))
 
-  archs = get_option('gpu_archs')
-  if archs.length() == 0
-    foreach code : run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-      if code.substring(3).to_int() >= 75
-        archs += code.substring(3)
-      endif
-    endforeach
+  # Each release of nvcc refuses host compilers that are newer than it knows. Its own choice, which
+  # NVCC_CCBIN can set, comes first.
+  nvcc_args = []
+  foreach name : ['', 'g++-15', 'g++-14', 'g++-13', 'g++-12', '/usr/bin/g++']
+    args = ['-std=c++20'] + (name == '' ? [] : ['-ccbin', name])
+    if run_command(nvcc, args, '-x', 'cu', '-E', '/dev/null', '-o', '/dev/null',
+        check: false).returncode() == 0
+      nvcc_args = args
+      summary('Host compiler of nvcc', name == '' ? 'its default' : name)
+      break
+    endif
+  endforeach
+  if nvcc_args.length() == 0
+    error('nvcc accepts none of the C++ compilers here. Install one that it does, such as g++-13, ' +
+      'or name one in NVCC_CCBIN. -Dcuda=disabled builds for the CPU alone.')
   endif
 
-  nvcc_args = ['-std=c++17', '-O3', '--fmad=false', '--threads=0', '-Xfatbin=-compress-all',
+  oldest_arch = '75'
+  known_archs = []
+  foreach code : run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+    if code.substring(3).to_int() >= oldest_arch.to_int()
+      known_archs += code.substring(3)
+    endif
+  endforeach
+
+  archs = get_option('gpu_archs')
+  if archs.length() == 0
+    archs = known_archs
+  elif archs == ['native']
+    archs = []
+    nvidia_smi = find_program('nvidia-smi', required: false)
+    present = nvidia_smi.found() ? run_command(nvidia_smi, '--query-gpu=compute_cap',
+      '--format=csv,noheader', check: false).stdout().replace('.', '').split() : []
+    foreach arch : known_archs
+      archs += arch in present ? [arch] : []
+    endforeach
+  endif
+  summary('GPU architectures', archs.length() > 0 ? ' '.join(archs) : 'any, through PTX')
+
+  nvcc_args += ['-O3', '--fmad=false', '--threads=0', '-Xfatbin=-compress-all',
     '-Xcompiler=-fPIC,-Wall,-ffp-contract=off',
     '-I' + meson.project_source_root(), '-I' + meson.project_build_root()]
-  newest = 0
+  # The driver compiles PTX for any GPU that is at least as new. With no architecture, the build
+  # has only that of the oldest, and so runs everywhere.
+  newest = oldest_arch.to_int()
   foreach arch : archs
     nvcc_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
     newest = arch.to_int() > newest ? arch.to_int() : newest

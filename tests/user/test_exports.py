@@ -16,9 +16,10 @@ def test_the_public_version_has_exactly_what_the_headers_declare(sandbox):
     assert all(name.startswith(("gst_depth_", "dk_")) for name, _ in symbols)
 
 
-def test_each_header_stands_alone_in_c_and_cpp(sandbox):
+def test_each_header_stands_alone_in_c11_and_cpp(sandbox):
     flags = sandbox.run("pkg-config", "--cflags", "gstreamer-1.0").split()
     for header in ROOT.glob("include/gst/depth/*.h"):
-        for language in ("c", "c++"):
-            check = ["cc", "-x", language, "-fsyntax-only", "-Wall", "-Werror", "/dev/null"]
+        for language, standard in (("c", "c11"), ("c++", "c++11")):
+            check = ["cc", "-x", language, f"-std={standard}", "-fsyntax-only", "/dev/null"]
+            check += ["-Wall", "-Wpedantic", "-Werror"]
             sandbox.run(*check, "-include", header, f"-I{ROOT}/include", *flags)
