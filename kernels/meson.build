@@ -1,40 +1,40 @@
 # Each template is compiled once per back end.
 templates = files(
-  'align_tmpl.c',
-  'blobs_tmpl.c',
-  'blur_tmpl.c',
-  'cast_tmpl.c',
-  'cells_tmpl.c',
-  'colorize_tmpl.c',
-  'consensus_tmpl.c',
-  'deproject_tmpl.c',
-  'depthfilter_tmpl.c',
-  'detect_tmpl.c',
-  'discs_tmpl.c',
-  'gridstats_tmpl.c',
-  'hard_tmpl.c',
-  'index_tmpl.c',
-  'light_tmpl.c',
-  'match_tmpl.c',
-  'motion_tmpl.c',
-  'peaks_tmpl.c',
-  'pillarpoints_tmpl.c',
-  'pillars_tmpl.c',
-  'pointfeatures_tmpl.c',
-  'pointfilter_tmpl.c',
-  'ptv3_tmpl.c',
-  'rays_tmpl.c',
-  'records_tmpl.c',
-  'render_grid_tmpl.c',
-  'render_points_tmpl.c',
-  'rows_tmpl.c',
-  'scene_tmpl.c',
-  'search_tmpl.c',
-  'sparse_tmpl.c',
-  'thin_tmpl.c',
+  'camera/rays_tmpl.c',
+  'core/records_tmpl.c',
+  'core/rows_tmpl.c',
+  'depth/align_tmpl.c',
+  'depth/colorize_tmpl.c',
+  'depth/deproject_tmpl.c',
+  'depth/depthfilter_tmpl.c',
+  'grid/blur_tmpl.c',
+  'grid/gridstats_tmpl.c',
+  'grid/peaks_tmpl.c',
+  'motion/backproject/backproject_tmpl.c',
+  'motion/consensus/association_tmpl.c',
+  'motion/consensus/blobs_tmpl.c',
+  'motion/consensus/consensus_tmpl.c',
+  'motion/consensus/discs_tmpl.c',
+  'motion/detect/detect_tmpl.c',
+  'motion/detect/gainnoise_tmpl.c',
+  'motion/detect/sparse_tmpl.c',
+  'motion/motion_tmpl.c',
+  'points/bvh_tmpl.c',
+  'points/knn_tmpl.c',
+  'points/pointfeatures_tmpl.c',
+  'points/pointfilter_tmpl.c',
+  'render/render_grid_tmpl.c',
+  'render/render_points_tmpl.c',
+  'render/scene_tmpl.c',
+  'voxelize/downsample_tmpl.c',
+  'voxelize/hard_tmpl.c',
+  'voxelize/pillarpoints_tmpl.c',
+  'voxelize/pillars_tmpl.c',
+  'voxelize/ptv3_tmpl.c',
+  'voxelize/voxelhash_tmpl.c',
 )
-kernel_sources = templates + files('cells_cpu.c', 'cpu_driver.c', 'cpu_primitives.c', 'cpu_threads.c', 'device.c', 'mask.c',
-  'records.c', 'sight.c', 'sparse.c')
+kernel_sources = templates + files('voxelize/voxelhash_cpu.c', 'backend/cpu/cpu_driver.c', 'backend/cpu/cpu_primitives.c', 'backend/cpu/threadpool.c', 'backend/device.c', 'motion/detect/mask.c',
+  'core/records.c', 'motion/consensus/gridprojection.c', 'motion/detect/sparse.c')
 kernel_deps = [math_dep, dependency('threads')]
 
 if nvcc.found()
@@ -100,7 +100,7 @@ if nvcc.found()
   endif
 
   # Meson's own CUDA support misses changes to headers.
-  foreach source : templates + files('cuda_primitives.cu')
+  foreach source : templates + files('backend/cuda/cuda_primitives.cu')
     kernel_sources += custom_target(
       input: source,
       output: '@BASENAME@.cuda.o',
@@ -108,7 +108,7 @@ if nvcc.found()
       command: [nvcc, nvcc_args, '-x', 'cu', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@',
         '-o', '@OUTPUT@'])
   endforeach
-  kernel_sources += files('cuda_driver.c')
+  kernel_sources += files('backend/cuda/cuda_driver.c')
   kernel_deps += [cuda_dep, dependency('dl'), cc.find_library('stdc++')]
 endif
 

@@ -1,7 +1,7 @@
 /* Prints calibration files of any kind as one rig file. */
-#include "common/error.h"
-#include "common/rigfile.h"
-#include "common/text.h"
+#include "common/camera/rigfile.h"
+#include "common/util/error.h"
+#include "common/util/text.h"
 
 #include <locale.h>
 #include <stdio.h>

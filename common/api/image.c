@@ -1,5 +1,5 @@
 /* Video formats as tensors. */
-#include "common/engine.h"
+#include "common/runtime/engine.h"
 #include "private.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "common/engine.h"
+#include "common/runtime/engine.h"
 #include "private.h"
 
 G_DEFINE_TYPE (GstDepthLoan, gst_depth_loan, G_TYPE_OBJECT)
@@ -62,7 +62,7 @@ gst_depth_loan_add (GstDepthLoan *self, const gchar *name, const GstDepthTensor 
                     gpointer user_data, GDestroyNotify give_back, GError **error)
 {
   /* Elements take a null pointer for a missing array, not for an empty one. */
-  static _Alignas(GST_DEPTH_VECTOR_ALIGNMENT) guint8 nothing;
+  static _Alignas (GST_DEPTH_VECTOR_ALIGNMENT) guint8 nothing;
 
   g_return_val_if_fail (GST_DEPTH_IS_LOAN (self) && name && tensor, FALSE);
 

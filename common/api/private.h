@@ -1,8 +1,8 @@
 /* What the public objects share with each other and with the engine. */
 #pragma once
 
-#include "common/error.h"
-#include "common/frame.h"
+#include "common/frame/frame.h"
+#include "common/util/error.h"
 
 #include <gst/depth/depth.h>
 

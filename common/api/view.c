@@ -1,5 +1,5 @@
-#include "common/counts.h"
-#include "common/safetensors.h"
+#include "common/frame/counts.h"
+#include "common/frame/safetensors.h"
 #include "private.h"
 
 struct _GstDepthView {

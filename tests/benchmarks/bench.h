@@ -1,7 +1,7 @@
 /* The two elements that a benchmark's pipeline begins and ends with. */
 #pragma once
 
-#include "common/safetensors.h"
+#include "common/frame/safetensors.h"
 
 #include <gst/base/base.h>
 

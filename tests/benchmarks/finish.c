@@ -1,5 +1,5 @@
 #include "bench.h"
-#include "common/engine.h"
+#include "common/runtime/engine.h"
 
 #define WARM_UP_BUFFERS 8
 #define ROUNDS 5

@@ -4,7 +4,7 @@
  *   depth-live SECONDS DECODER PROPERTIES CLIP...
  *
  * CLIP is H.265 as a byte stream that starts with a key frame; PROPERTIES are cudamotionvoxel's. */
-#include "common/safetensors.h"
+#include "common/frame/safetensors.h"
 
 #include <gst/app/app.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "bench.h"
-#include "common/engine.h"
+#include "common/runtime/engine.h"
 
 #include <gst/app/app.h>
 

@@ -2,7 +2,7 @@
  *
  *   depth-soak EVERY PIPELINE
  */
-#include "kernels/device.h"
+#include "kernels/backend/device.h"
 
 #include <gst/gst.h>
 #include <malloc.h>

@@ -36,7 +36,8 @@ trace (const Grid *grid, const gdouble origin[3], const gdouble d[3], gdouble we
     cell[i] = CLAMP ((gint) floor ((origin[i] + t * d[i] - grid->range[i]) / grid->voxel_size[i]),
                      0, size[i] - 1);
 
-  for (gint axis = 0; cell[axis] >= 0 && cell[axis]<size[axis]; cell[axis] += d[axis]> 0 ? 1 : -1) {
+  for (gint axis = 0; cell[axis] >= 0 && cell[axis] < size[axis];
+       cell[axis] += d[axis] > 0 ? 1 : -1) {
     sums[(cell[0] * size[1] + cell[1]) * size[2] + cell[2]] +=
         weight / (1 + grid->attenuation * t * length);
     t = INFINITY;

@@ -1,5 +1,5 @@
 /* cudavoxelize's modes for networks, against plain sequential references. */
-#include "kernels/element.h"
+#include "kernels/core/element.h"
 #include "tests/support/cells.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* The back-end interface itself. */
-#include "kernels/backend.h"
-#include "kernels/element.h"
+#include "kernels/backend/backend.h"
+#include "kernels/core/element.h"
 #include "tests/support/test.h"
 
 TEST (primitives, marks_are_ranked_in_order)

@@ -1,5 +1,5 @@
 /* The table of rays. */
-#include "kernels/runs.h"
+#include "kernels/camera/raybatch.h"
 #include "tests/support/test.h"
 
 /* Returns the table's step, and counts the sampled pixels that have no ray. */

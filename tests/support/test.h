@@ -1,9 +1,9 @@
 /* What the tests share. */
 #pragma once
 
-#include "common/rigfile.h"
-#include "common/safetensors.h"
-#include "common/text.h"
+#include "common/camera/rigfile.h"
+#include "common/frame/safetensors.h"
+#include "common/util/text.h"
 
 #include <gst/app/app.h>
 #include <gst/video/video.h>
@@ -55,10 +55,7 @@ typedef struct {
   gconstpointer data;
 } TestArray;
 
-#define POSITIONS(data)           \
-  {                               \
-    "position", "F32", 4, 3, data \
-  }
+#define POSITIONS(data) { "position", "F32", 4, 3, data }
 
 /* A safetensors file whose arrays have no alignment. @arrays ends with an empty entry. */
 GstBuffer *make_cloud (guint n_rows, const TestArray *arrays);

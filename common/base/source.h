@@ -1,0 +1,41 @@
+/* The base class of an element that makes frames at a steady rate, live or not. All of its methods
+ * are called with the properties applied. */
+#pragma once
+
+#include "common/runtime/job.h"
+
+#include <gst/base/gstpushsrc.h>
+
+G_BEGIN_DECLS
+
+typedef struct {
+  GstPushSrc parent;
+  GstDepthEngine engine;
+
+  /*< private >*/
+  gboolean is_live;
+  gint fps_n, fps_d;      /* under the object lock */
+  GstClockTime next_time; /* of the next frame, and so its number at any rate */
+} GstDepthSource;
+
+typedef struct {
+  GstPushSrcClass parent;
+
+  /* Checks the properties: at the start, and after any has changed. */
+  gboolean (*configure) (GstDepthSource *self, GError **error);
+  /* The part of the template that the properties allow. */
+  GstCaps *(*output_caps) (GstDepthSource *self);
+  /* Picks values in the one structure of @caps, and adds its own. Follows every configure. */
+  gboolean (*fixate) (GstDepthSource *self, GstCaps *caps, GError **error);
+  gboolean (*process) (GstDepthSource *self, GstDepthJob *job, guint64 index, GstClockTime pts,
+                       GError **error);
+  /* Frees what the subclass keeps between frames. */
+  void (*stop) (GstDepthSource *self);
+} GstDepthSourceClass;
+
+#define GST_TYPE_DEPTH_SOURCE (gst_depth_source_get_type ())
+GType gst_depth_source_get_type (void);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthSource, gst_object_unref)
+
+G_END_DECLS

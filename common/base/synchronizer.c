@@ -1,0 +1,300 @@
+#include "synchronizer.h"
+
+/* For inputs that state no rate. */
+#define ASSUMED_PERIOD (GST_SECOND / 30)
+/* A longer gap in all inputs at once is a jump in time, and isn't filled with empty sets. */
+#define MAX_GAP_PERIODS 100
+/* A live set that is so many periods overdue is given up, to catch up with the clock. */
+#define OVERDUE_PERIODS 2
+/* Decoders, and this element too, take their time over their first frames. If one of the first sets
+ * is overdue, those that follow may be as late and this much later. That grace shrinks by a third
+ * of a period with each set, and ends with the first set that is on time. */
+#define STARTING_SETS 3
+#define STARTING_PATIENCE (500 * GST_MSECOND)
+/* The share of a small offset between live sets and their frames that each set makes up. */
+#define PHASE_GAIN 0.25
+
+void
+gst_depth_schedule_reset (GstDepthSchedule *schedule)
+{
+  schedule->time = schedule->last_time = GST_CLOCK_TIME_NONE;
+  schedule->grace = schedule->n_sets = 0;
+}
+
+gboolean
+gst_depth_input_rate (const GstDepthAggregatorPad *pad, gint *fps_n, gint *fps_d)
+{
+  return pad->inlet.caps &&
+         gst_structure_get_fraction (gst_caps_get_structure (pad->inlet.caps, 0), "framerate",
+                                     fps_n, fps_d) &&
+         *fps_n > 0;
+}
+
+GstClockTime
+gst_depth_input_period (const GstDepthAggregatorPad *pad)
+{
+  gint fps_n, fps_d;
+
+  if (!gst_depth_input_rate (pad, &fps_n, &fps_d))
+    return ASSUMED_PERIOD;
+  return MAX (
+      (GstClockTime) ((gdouble) GST_SECOND * fps_d / fps_n / ABS (pad->parent.segment.rate)), 1);
+}
+
+static void
+anchor (GstDepthSchedule *schedule, GstClockTime time)
+{
+  if (GST_CLOCK_TIME_IS_VALID (schedule->last_time))
+    time = MAX (time, schedule->last_time + 1);
+  schedule->time = schedule->anchor = time;
+  schedule->n_since_anchor = 0;
+}
+
+void
+gst_depth_schedule_follow_rate (GstDepthAggregator *self, GstDepthAggregatorPad **pads,
+                                guint n_pads)
+{
+  GstDepthSchedule *schedule = &self->schedule;
+  GstClockTime period = ASSUMED_PERIOD;
+  gint best_n = 0, best_d = 1, fps_n, fps_d;
+
+  for (guint i = 0; i < n_pads; i++) {
+    if (gst_depth_input_rate (pads[i], &fps_n, &fps_d) &&
+        gst_util_fraction_compare (fps_n, fps_d, best_n, best_d) > 0) {
+      best_n = fps_n;
+      best_d = fps_d;
+      period = gst_depth_input_period (pads[i]);
+      schedule->exact_period =
+          (gdouble) GST_SECOND * fps_d / fps_n / ABS (pads[i]->parent.segment.rate);
+    }
+  }
+  if (best_n == 0)
+    schedule->exact_period = (gdouble) period;
+  if (period == schedule->period && best_n == schedule->fps_n && best_d == schedule->fps_d)
+    return;
+
+  schedule->period = period;
+  schedule->fps_n = best_n;
+  schedule->fps_d = best_d;
+  if (GST_CLOCK_TIME_IS_VALID (schedule->time))
+    anchor (schedule, schedule->time);
+  /* A set's last frame is due half a period after its time, and is given as long again. */
+  gst_aggregator_set_latency (&self->parent, period, period);
+  gst_pad_mark_reconfigure (self->parent.srcpad);
+}
+
+gboolean
+gst_depth_input_peek (GstDepthAggregatorPad *pad)
+{
+  g_autoptr (GstBuffer) next = gst_aggregator_pad_peek_buffer (&pad->parent);
+  const GstSegment *segment = &pad->parent.segment;
+
+  pad->has_next = next != NULL;
+  pad->next_time = GST_CLOCK_TIME_NONE;
+  if (!next || segment->format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID (next))
+    return TRUE;
+
+  guint64 start = GST_BUFFER_PTS (next),
+          stop = start + (GST_BUFFER_DURATION_IS_VALID (next) ? GST_BUFFER_DURATION (next) : 0);
+  if (!gst_segment_clip (segment, GST_FORMAT_TIME, start, stop, &start, &stop)) {
+    gst_aggregator_pad_drop_buffer (&pad->parent);
+    return FALSE;
+  }
+  pad->next_time =
+      gst_segment_to_running_time (segment, GST_FORMAT_TIME, segment->rate > 0 ? start : stop);
+  return TRUE;
+}
+
+static void
+drop_late_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GstClockTimeDiff lateness)
+{
+  g_autoptr (GstBuffer) frame = gst_aggregator_pad_pop_buffer (&pad->parent);
+
+  if (!frame || !GST_CLOCK_TIME_IS_VALID (pad->next_time))
+    return;
+
+  GstClockTime pts = GST_BUFFER_PTS (frame);
+  GstMessage *message =
+      gst_message_new_qos (GST_OBJECT (self), TRUE, pad->next_time,
+                           gst_segment_to_stream_time (&pad->parent.segment, GST_FORMAT_TIME, pts),
+                           pts, GST_BUFFER_DURATION (frame));
+  gst_message_set_qos_values (message, lateness, 1, 1000000);
+  gst_message_set_qos_stats (message, GST_FORMAT_BUFFERS, pad->n_used, ++pad->n_late);
+  gst_element_post_message (GST_ELEMENT (self), message);
+  gst_pad_push_event (GST_PAD (pad),
+                      gst_event_new_qos (GST_QOS_TYPE_UNDERFLOW, 1, lateness, pad->next_time));
+}
+
+/* How long ago the set was due downstream; 0 unless the pipeline is live and playing. */
+static GstClockTimeDiff
+overdue (GstDepthAggregator *self, GstClockTime latency)
+{
+  if (!GST_CLOCK_TIME_IS_VALID (latency) || GST_STATE (self) != GST_STATE_PLAYING)
+    return 0;
+
+  GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (self));
+  GST_OBJECT_LOCK (self);
+  latency = MAX (latency, self->schedule.pipeline_latency);
+  GST_OBJECT_UNLOCK (self);
+  return GST_CLOCK_TIME_IS_VALID (now) ? GST_CLOCK_DIFF (self->schedule.time + latency, now) : 0;
+}
+
+/* Returns whether there was anything to drop or to skip, or more time was granted. */
+static gboolean
+catch_up (GstDepthAggregator *self, GPtrArray *pads, GstClockTime latency)
+{
+  GstDepthSchedule *schedule = &self->schedule;
+  GstClockTimeDiff period = (GstClockTimeDiff) schedule->period, behind = overdue (self, latency);
+
+  if (behind <= 0)
+    schedule->grace = 0;
+  behind -= (GstClockTimeDiff) schedule->grace;
+  gboolean acted = behind > OVERDUE_PERIODS * period;
+  if (acted && schedule->n_sets < STARTING_SETS) {
+    schedule->grace += behind + STARTING_PATIENCE;
+    return TRUE;
+  }
+  if (acted) {
+    schedule->n_since_anchor += behind / period - 1;
+    gst_depth_schedule_advance (self);
+  }
+  for (guint i = 0; i < pads->len; i++) {
+    GstDepthAggregatorPad *pad = pads->pdata[i];
+    GstClockTimeDiff lateness = GST_CLOCK_DIFF (pad->next_time, schedule->time);
+
+    if (GST_CLOCK_TIME_IS_VALID (pad->next_time) && lateness >= period - period / 4) {
+      drop_late_frame (self, pad, lateness);
+      acted = TRUE;
+    }
+  }
+  return acted;
+}
+
+void
+gst_depth_input_announce (GstDepthAggregator *self, GstDepthAggregatorPad *pad,
+                          GstDepthInputState state)
+{
+  static const gchar *const names[] = { "running", "stalled", "ended" };
+  static const gchar *const texts[] = { "%s is back", "%s has stalled: going on without it",
+                                        "%s has ended: going on without it" };
+
+  if (state == pad->state)
+    return;
+  pad->state = state;
+  g_autofree gchar *name = gst_pad_get_name (pad);
+  gst_element_message_full_with_details (
+      GST_ELEMENT (self), state == GST_DEPTH_INPUT_STALLED ? GST_MESSAGE_WARNING : GST_MESSAGE_INFO,
+      GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, g_strdup_printf (texts[state], name),
+      g_strdup_printf ("%s: %s", name, names[state]), __FILE__, GST_FUNCTION, __LINE__,
+      gst_structure_new ("depth-input", "pad", G_TYPE_STRING, name, "state", G_TYPE_STRING,
+                         names[state], NULL));
+}
+
+static void
+take_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad)
+{
+  GstClockTime time = self->schedule.time;
+  gboolean timed = GST_CLOCK_TIME_IS_VALID (pad->next_time);
+
+  if (pad->has_next && (!timed || pad->next_time <= time + self->schedule.period / 2))
+    pad->buffer = gst_aggregator_pad_pop_buffer (&pad->parent);
+  if (pad->buffer && GST_BUFFER_FLAG_IS_SET (pad->buffer, GST_BUFFER_FLAG_GAP) &&
+      gst_buffer_get_size (pad->buffer) == 0)
+    gst_clear_buffer (&pad->buffer);
+  pad->skew = pad->buffer && timed ? GST_CLOCK_DIFF (time, pad->next_time) : 0;
+
+  if (pad->buffer || !GST_CLOCK_TIME_IS_VALID (pad->last_time) || pad->last_time > time)
+    pad->last_time = time;
+  if (pad->buffer) {
+    pad->n_used++;
+    gst_depth_input_announce (self, pad, GST_DEPTH_INPUT_RUNNING);
+  } else if (gst_aggregator_pad_is_eos (&pad->parent)) {
+    gst_depth_input_announce (self, pad, GST_DEPTH_INPUT_ENDED);
+  } else if (time - pad->last_time > GST_DEPTH_STALL_PERIODS * gst_depth_input_period (pad)) {
+    gst_depth_input_announce (self, pad, GST_DEPTH_INPUT_STALLED);
+  }
+}
+
+/* The first frame may have been stamped by its arrival, as over RTP. If that left the sets halfway
+ * between frames, those of one instant would fall now into one set and now into the next. So sets
+ * drift towards the frames of the fastest inputs, and away from that halfway point. */
+static void
+follow_phase (GstDepthSchedule *schedule, GPtrArray *pads)
+{
+  gdouble radian = schedule->exact_period / (2 * G_PI), pull = 0;
+  guint n = 0;
+
+  for (guint i = 0; i < pads->len; i++) {
+    GstDepthAggregatorPad *pad = pads->pdata[i];
+
+    if (pad->buffer && gst_depth_input_period (pad) == schedule->period) {
+      pull += sin ((gdouble) pad->skew / radian);
+      n++;
+    }
+  }
+  if (n > 0)
+    schedule->anchor += (GstClockTimeDiff) (PHASE_GAIN * radian * pull / n);
+}
+
+GstDepthSetStatus
+gst_depth_schedule_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean timed_out)
+{
+  GstDepthSchedule *schedule = &self->schedule;
+  GstClockTime earliest = GST_CLOCK_TIME_NONE, latency = gst_aggregator_get_latency (&self->parent);
+  gboolean any_next = FALSE, all_ended = pads->len > 0, live = GST_CLOCK_TIME_IS_VALID (latency);
+
+  for (guint i = 0; i < pads->len; i++) {
+    GstDepthAggregatorPad *pad = pads->pdata[i];
+
+    if (!gst_depth_input_peek (pad))
+      return GST_DEPTH_SET_NOT_YET;
+    gboolean ended = !pad->has_next && gst_aggregator_pad_is_eos (&pad->parent);
+    /* The pad is new. */
+    if (!pad->has_next && !ended && !timed_out && !gst_aggregator_pad_is_inactive (&pad->parent))
+      return GST_DEPTH_SET_NOT_YET;
+    earliest = MIN (earliest, pad->next_time);
+    any_next |= pad->has_next;
+    all_ended &= ended;
+  }
+  if (all_ended)
+    return GST_DEPTH_SET_END;
+
+  gst_depth_schedule_follow_rate (self, (GstDepthAggregatorPad **) pads->pdata, pads->len);
+  gboolean begun = GST_CLOCK_TIME_IS_VALID (schedule->time),
+           timed = GST_CLOCK_TIME_IS_VALID (earliest);
+  if (!begun) {
+    GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (self));
+
+    anchor (schedule, timed ? earliest : live && GST_CLOCK_TIME_IS_VALID (now) ? now : 0);
+  }
+  if (live && (timed || !any_next) && catch_up (self, pads, latency))
+    return GST_DEPTH_SET_NOT_YET;
+
+  /* Inputs whose rate is unknown, or isn't what they state, set the pace themselves. */
+  if (timed &&
+      (earliest + schedule->period < schedule->time || (!timed_out && schedule->fps_n == 0) ||
+       (!timed_out && earliest > schedule->time + MAX_GAP_PERIODS * schedule->period)))
+    anchor (schedule, earliest);
+
+  if (!any_next && schedule->fps_n == 0) {
+    gst_depth_schedule_advance (self);
+    return GST_DEPTH_SET_NOT_YET;
+  }
+  for (guint i = 0; i < pads->len; i++)
+    take_frame (self, pads->pdata[i]);
+  if (live && schedule->fps_n > 0)
+    follow_phase (schedule, pads);
+  schedule->last_time = schedule->time;
+  schedule->grace -= MIN (schedule->grace, schedule->period / 3);
+  schedule->n_sets++;
+  return GST_DEPTH_SET_READY;
+}
+
+void
+gst_depth_schedule_advance (GstDepthAggregator *self)
+{
+  GstDepthSchedule *schedule = &self->schedule;
+
+  schedule->time = schedule->anchor +
+                   (GstClockTime) ((gdouble) ++schedule->n_since_anchor * schedule->exact_period);
+}

@@ -1,0 +1,280 @@
+#include "calibration.h"
+#include "common/util/error.h"
+#include "rigfile.h"
+
+#define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstDepthCalibration, __VA_ARGS__)
+
+const GstDepthProperty gst_depth_calibration_properties[] = {
+  PROPERTY (STRING, file.path, "calibration",
+            "A rig file or another tool's calibration, in place of one that the stream carries",
+            .initial_text = NULL),
+  PROPERTY (STRING, which, "camera",
+            "Name or index of the file's camera (default: that of a numbered pad, or else the one "
+            "that suits the stream)",
+            .initial_text = NULL),
+  PROPERTY (OPTIONAL, fx, "fx",
+            "Horizontal focal length in pixels; if set, overrides the calibration", -G_MAXDOUBLE,
+            G_MAXDOUBLE),
+  PROPERTY (OPTIONAL, fy, "fy",
+            "Vertical focal length in pixels; if set, overrides the calibration", -G_MAXDOUBLE,
+            G_MAXDOUBLE),
+  PROPERTY (OPTIONAL, cx, "cx", "Column of the principal point; if set, overrides the calibration",
+            -G_MAXDOUBLE, G_MAXDOUBLE),
+  PROPERTY (OPTIONAL, cy, "cy", "Row of the principal point; if set, overrides the calibration",
+            -G_MAXDOUBLE, G_MAXDOUBLE),
+  PROPERTY (VECTOR, pose, "pose",
+            "Camera-to-world matrix in metres, row by row; if set, overrides the calibration",
+            .lengths = { 12, 16 }),
+  PROPERTY (OPTIONAL, depth_scale_m, "depth-scale",
+            "Metres per step of 16-bit depth; if set, overrides the calibration", -G_MAXDOUBLE,
+            G_MAXDOUBLE, GST_DEPTH_DEFAULT_DEPTH_SCALE_M),
+  { 0 },
+};
+
+void
+gst_depth_rig_file_clear (GstDepthRigFile *file)
+{
+  g_clear_pointer (&file->loaded_path, g_free);
+  g_clear_pointer (&file->rig, gst_depth_rig_unref);
+}
+
+gboolean
+gst_depth_rig_file_update (GstDepthRigFile *file, GError **error)
+{
+  if (g_strcmp0 (file->path, file->loaded_path) == 0)
+    return TRUE;
+
+  gst_depth_rig_file_clear (file);
+  if (file->path && !(file->rig = gst_depth_rig_load (file->path, error)))
+    return FALSE;
+  file->loaded_path = g_strdup (file->path);
+  return TRUE;
+}
+
+gboolean
+gst_depth_calibration_configure (GstDepthCalibration *self, GError **error)
+{
+  gst_clear_caps (&self->resolved_for);
+  return gst_depth_rig_file_update (&self->file, error);
+}
+
+static const GstDepthRig *
+rig_of (const GstDepthCalibration *self)
+{
+  return self->file.rig ? self->file.rig : self->default_rig;
+}
+
+static const GstDepthCamera *
+find_named (const GstDepthRig *rig, const gchar *name)
+{
+  for (guint i = 0; name && *name && i < rig->n_cameras; i++)
+    if (g_ascii_strcasecmp (rig->cameras[i].name, name) == 0)
+      return &rig->cameras[i];
+  return NULL;
+}
+
+static guint32
+digest_of (const GstDepthCamera *entry)
+{
+  const DkLens *lens = &entry->geometry.lens;
+  gdouble numbers[16 + 4] = { lens->fx, lens->cx, lens->cy, entry->fov_deg };
+  guint32 words[2 * G_N_ELEMENTS (numbers)], digest = g_str_hash (entry->name);
+
+  memcpy (numbers + 4, entry->geometry.world_from_camera, 16 * sizeof (gdouble));
+  memcpy (words, numbers, sizeof words);
+  for (gsize i = 0; i < G_N_ELEMENTS (words); i++)
+    digest = dk_hash (digest ^ words[i]);
+  return digest | 1;
+}
+
+/* The entry that a stream's camera was made from, or else the one of its name among several. */
+static const GstDepthCamera *
+find_source (const GstDepthRig *rig, const GstDepthCamera *seen)
+{
+  for (guint i = 0; seen && seen->source && i < rig->n_cameras; i++)
+    if (digest_of (&rig->cameras[i]) == seen->source)
+      return &rig->cameras[i];
+  return seen && rig->n_cameras > 1 ? find_named (rig, seen->name) : NULL;
+}
+
+static const GstDepthCamera *
+choose_entry (GstDepthCalibration *self, const GstDepthCamera *carried, GError **error)
+{
+  const GstDepthRig *rig = rig_of (self);
+  const GstDepthCamera *named;
+
+  if (self->which)
+    return gst_depth_rig_find (rig, self->which, error);
+  if (rig->n_cameras == 1 && (self->file.rig || !self->is_numbered))
+    return rig->cameras;
+  if (!self->is_numbered &&
+      ((named = find_source (rig, carried)) || (named = find_named (rig, self->default_name))))
+    return named;
+  if (self->default_index < 0 || (*self->default_name && rig->n_cameras > 2))
+    (void) gst_depth_fail_setting (
+        error, "the calibration has %u cameras, and none is named \"%s\": set camera",
+        rig->n_cameras, self->default_name);
+  else if ((guint) self->default_index >= rig->n_cameras)
+    (void) gst_depth_fail_setting (error, "the calibration has no camera %d: it ends at %u",
+                                   self->default_index, rig->n_cameras - 1);
+  else
+    return &rig->cameras[self->default_index];
+  return NULL;
+}
+
+const GstDepthCamera *
+gst_depth_calibration_entry (GstDepthCalibration *self, GError **error)
+{
+  return rig_of (self) ? choose_entry (self, NULL, error) : NULL;
+}
+
+static gboolean
+has_intrinsics (const GstDepthCalibration *self)
+{
+  return !isnan (self->fx + self->fy + self->cx + self->cy);
+}
+
+gboolean
+gst_depth_calibration_is_given (const GstDepthCalibration *self, GstCaps *caps)
+{
+  return rig_of (self) ||
+         !(isnan (self->fx) && isnan (self->fy) && isnan (self->cx) && isnan (self->cy)) ||
+         self->pose.n > 0 ||
+         gst_structure_has_field (gst_caps_get_structure (caps, 0),
+                                  GST_DEPTH_CAPS_FIELD_CALIBRATION);
+}
+
+static void
+override (gdouble *value, gdouble property)
+{
+  if (!isnan (property))
+    *value = property;
+}
+
+/* Files and properties describe the camera's own pictures, which may since have been decimated. */
+static gboolean
+fit_to_video (GstDepthCalibration *self, const GstStructure *video, GError **error)
+{
+  GstDepthDecimation full = gst_depth_decimation_from_caps (video);
+  guint width = full.width / full.factor, height = full.height / full.factor;
+  DkLens *lens = &self->resolved.geometry.lens,
+         given = { .fx = self->fx, .fy = self->fy, .cx = self->cx, .cy = self->cy };
+
+  if (!has_intrinsics (self) && (lens->width != width || lens->height != height)) {
+    if (!rig_of (self) && lens->width)
+      return gst_depth_fail_input (
+          error,
+          "the stream's calibration is for %ux%u but its frames are %ux%u: after "
+          "cropping or scaling, set calibration, or fx, fy, cx and cy",
+          lens->width, lens->height, width, height);
+    if (!gst_depth_camera_fit (&self->resolved, full.width, full.height, error))
+      return FALSE;
+    if (full.factor > 1)
+      dk_lens_resample (lens, 0, 0, full.factor, full.factor);
+  }
+  gst_depth_camera_set_size (&self->resolved, width, height);
+  if (full.factor > 1)
+    dk_lens_resample (&given, 0, 0, full.factor, full.factor);
+  override (&lens->fx, given.fx);
+  override (&lens->fy, given.fy);
+  override (&lens->cx, given.cx);
+  override (&lens->cy, given.cy);
+  return TRUE;
+}
+
+static gboolean
+resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
+{
+  const GstDepthRig *rig = rig_of (self);
+  const gchar *text = gst_structure_get_string (video, GST_DEPTH_CAPS_FIELD_CALIBRATION);
+  g_autoptr (GstDepthRig) carried =
+      text ? gst_depth_rig_parse (text, strlen (text), rig ? NULL : error) : NULL;
+  const GstDepthCamera *source = carried ? carried->cameras : NULL;
+
+  if (rig && !(source = choose_entry (self, source, error)))
+    return FALSE;
+  if (!source && text)
+    return gst_depth_fail_in (error, "the stream's calibration: ");
+  if (!source && !has_intrinsics (self))
+    return gst_depth_fail_setting (
+        error,
+        "the stream has no calibration: set calibration to a file, or all of fx, fy, cx and cy");
+
+  gst_depth_camera_init (&self->resolved);
+  if (source)
+    self->resolved = *source;
+  if (rig)
+    self->resolved.source = digest_of (source);
+  if (!fit_to_video (self, video, error))
+    return FALSE;
+  /* Most files say nothing of the steps, and then the stream knows better. */
+  if (self->resolved.depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M && carried)
+    self->resolved.depth_scale_m = carried->cameras->depth_scale_m;
+  if (self->resolved.depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M)
+    gst_structure_get_double (video, GST_DEPTH_CAPS_FIELD_SCALE, &self->resolved.depth_scale_m);
+  override (&self->resolved.depth_scale_m, self->depth_scale_m);
+  gst_depth_camera_set_pose (&self->resolved, self->pose.v, self->pose.n);
+  self->pose_from_stream = !rig && self->pose.n == 0;
+  return TRUE;
+}
+
+void
+gst_depth_calibration_default_to_color (GstDepthCalibration *self, const GstDepthCamera *partner)
+{
+  gchar name[GST_DEPTH_MAX_NAME] = "color";
+
+  if (partner && g_str_has_suffix (partner->name, "depth"))
+    g_snprintf (name, sizeof name, "%.*scolor", (gint) (strlen (partner->name) - strlen ("depth")),
+                partner->name);
+  if (!g_str_equal (name, self->default_name))
+    gst_clear_caps (&self->resolved_for);
+  g_strlcpy (self->default_name, name, sizeof self->default_name);
+}
+
+void
+gst_depth_calibration_pose_beside (const GstDepthCalibration *self, const GstDepthCamera *partner,
+                                   gdouble pose[16])
+{
+  const GstDepthCamera *entry =
+      rig_of (self) && self->pose.n == 0 ? find_source (rig_of (self), partner) : NULL;
+
+  memcpy (pose, self->current->cameras->geometry.world_from_camera, 16 * sizeof *pose);
+  if (entry && !dk_same_pose (&entry->geometry, &partner->geometry)) {
+    gdouble moved[16];
+
+    gst_depth_pose_invert (moved, entry->geometry.world_from_camera);
+    gst_depth_pose_multiply (moved, partner->geometry.world_from_camera, moved);
+    gst_depth_pose_multiply (pose, moved, pose);
+  }
+}
+
+const GstDepthCamera *
+gst_depth_calibration_get (GstDepthCalibration *self, GstCaps *caps, GstBuffer *buffer,
+                           GError **error)
+{
+  if (self->resolved_for != caps) {
+    gst_clear_caps (&self->resolved_for);
+    if (!resolve (self, gst_caps_get_structure (caps, 0), error))
+      return NULL;
+    self->resolved_for = gst_caps_ref (caps);
+  }
+
+  GstDepthCamera camera = self->resolved;
+  const gdouble *pose =
+      buffer && self->pose_from_stream ? gst_depth_buffer_get_pose (buffer) : NULL;
+  if (pose)
+    gst_depth_camera_set_pose (&camera, pose, 16);
+
+  if (!gst_depth_camera_validate (&camera, error))
+    return NULL;
+  gst_depth_rig_update (&self->current, &camera, 1);
+  return &self->current->cameras[0];
+}
+
+void
+gst_depth_calibration_clear (GstDepthCalibration *self)
+{
+  gst_depth_rig_file_clear (&self->file);
+  gst_clear_caps (&self->resolved_for);
+  g_clear_pointer (&self->current, gst_depth_rig_unref);
+}

@@ -1,0 +1,243 @@
+#include "rigfile.h"
+#include "common/camera/importers/importer.h"
+#include "common/util/error.h"
+
+#define RIG_VERSION 1
+
+static const struct {
+  const gchar *name;
+  guint lengths; /* a bit for each number of coefficients that it may have */
+  const gchar *lengths_text;
+} models[] = {
+  [DK_LENS_NONE] = { "none", ~0u, "any" },
+  [DK_LENS_BROWN_CONRADY] = { "brown-conrady", 1 << 4 | 1 << 5 | 1 << 8, "4, 5 or 8" },
+  [DK_LENS_INVERSE_BROWN_CONRADY] = { "inverse-brown-conrady", 1 << 4 | 1 << 5, "4 or 5" },
+  [DK_LENS_MODIFIED_BROWN_CONRADY] = { "modified-brown-conrady", 1 << 4 | 1 << 5, "4 or 5" },
+  [DK_LENS_KANNALA_BRANDT] = { "kannala-brandt", 1 << 4, "4" },
+  [DK_LENS_FTHETA] = { "ftheta", 1 << 1, "1" },
+};
+
+guint
+gst_depth_lens_model_length (DkLensModel model)
+{
+  return model == DK_LENS_NONE ? 0 : g_bit_nth_msf (models[model].lengths, -1);
+}
+
+static gboolean
+find_model (const gchar *name, DkLensModel *model, GError **error)
+{
+  g_autoptr (GString) known = g_string_new (NULL);
+
+  for (*model = 0; *model < G_N_ELEMENTS (models); ++*model) {
+    if (name && g_ascii_strcasecmp (name, models[*model].name) == 0)
+      return TRUE;
+    g_string_append_printf (known, "%s%s", *model ? ", " : "", models[*model].name);
+  }
+  return gst_depth_fail_setting (error, "model is \"%s\", but must be one of %s", name ? name : "",
+                                 known->str);
+}
+
+static gboolean
+read_distortion (GstDepthNode *entry, DkLens *lens, GError **error)
+{
+  GstDepthNode *name = gst_depth_node_member (entry, "model");
+  GstDepthNode *list = gst_depth_node_member (entry, "distortion");
+  GstDepthVector k = { 0 };
+
+  if (list && !gst_depth_node_numbers (list, &k))
+    return gst_depth_fail_setting (error, "distortion must be a list of at most %d numbers",
+                                   DK_MAX_COEFFICIENTS);
+  DkLensModel model = k.n ? DK_LENS_BROWN_CONRADY : DK_LENS_NONE;
+  if (name && !find_model (gst_depth_node_text (name), &model, error))
+    return FALSE;
+  /* Zeros may pad the list, as librealsense's always has five. */
+  if (!(models[model].lengths >> MIN (k.n, gst_depth_lens_model_length (model)) & 1))
+    return gst_depth_fail_setting (error, "distortion has %u numbers, but %s takes %s", k.n,
+                                   models[model].name, models[model].lengths_text);
+  return gst_depth_import_distortion (lens, model, k.v, k.n, "distortion", error);
+}
+
+/* A misspelt key would leave its default in place, and so give wrong geometry. */
+static gboolean
+check_camera_keys (GstDepthNode *entry, GError **error)
+{
+  static const gchar *const known[] = { "name", "width", "height", "fx",         "fy",
+                                        "cx",   "cy",    "model",  "distortion", "depth_scale",
+                                        "pose", "fov",   "crop",   NULL };
+  static const gchar *const notes[] = { "id", "serial", "comment", "description", "fps", NULL };
+  gpointer iterator = NULL;
+
+  for (struct fy_node_pair *pair; (pair = fy_node_mapping_iterate (entry, &iterator));) {
+    const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
+    g_autofree gchar *key = g_ascii_strdown (name ? name : "", -1);
+
+    if (g_ascii_isdigit (key[0]))
+      return gst_depth_fail_setting (
+          error, "\",%.20s\" stands alone: numbers take a decimal point, not a comma", key);
+    if (key[0] != '_' && !g_strv_contains (known, key) && !g_strv_contains (notes, key)) {
+      g_autofree gchar *list = g_strjoinv (", ", (gchar **) known);
+
+      return gst_depth_fail_setting (
+          error, "\"%.60s\" is none of %s (keys of your own start with _)", key, list);
+    }
+  }
+  return gst_depth_node_check_keys (entry, error);
+}
+
+static gboolean
+read_crop (GstDepthNode *entry, GstDepthCamera *camera, GError **error)
+{
+  const guint whole[2] = { camera->geometry.lens.width, camera->geometry.lens.height };
+  GstDepthVector crop;
+
+  if (!gst_depth_node_member (entry, "crop"))
+    return TRUE;
+  if (!gst_depth_import_numbers (entry, "crop", 4, &crop, error))
+    return FALSE;
+  for (guint i = 0; i < 4; i++) {
+    if (crop.v[i] < (i < 2 ? 0 : 1) || crop.v[i] != floor (crop.v[i]) ||
+        crop.v[i % 2] + crop.v[i % 2 + 2] > whole[i % 2])
+      return gst_depth_fail_setting (
+          error, "crop must be x, y, width and height, in whole pixels within the picture");
+    camera->crop[i] = (guint) crop.v[i];
+  }
+  return TRUE;
+}
+
+static gboolean
+read_lens (GstDepthNode *entry, GstDepthCamera *camera, GError **error)
+{
+  DkLens *lens = &camera->geometry.lens;
+
+  if (!gst_depth_node_member (entry, "fov"))
+    return gst_depth_import_size (entry, "width", "height", lens, error) &&
+           gst_depth_import_number (entry, "fx", &lens->fx, error) &&
+           gst_depth_import_number (entry, "fy", &lens->fy, error) &&
+           gst_depth_import_number (entry, "cx", &lens->cx, error) &&
+           gst_depth_import_number (entry, "cy", &lens->cy, error) &&
+           read_crop (entry, camera, error);
+  if (gst_depth_node_member (entry, "fx|fy|width|height|crop"))
+    return gst_depth_fail_setting (error,
+                                   "fov stands for fx, fy, width and height: give it or them");
+  return gst_depth_import_optional (entry, "cx", &lens->cx, error) &&
+         gst_depth_import_optional (entry, "cy", &lens->cy, error) &&
+         gst_depth_import_fov (entry, "fov", 1, camera, error);
+}
+
+static gboolean
+read_camera (GstDepthNode *entry, GstDepthImport *import, GError **error)
+{
+  const gchar *name = gst_depth_node_text (gst_depth_node_member (entry, "name"));
+  GstDepthCamera camera;
+
+  gst_depth_camera_init (&camera);
+  if (name && (strlen (name) >= sizeof camera.name || !g_utf8_validate (name, -1, NULL)))
+    return gst_depth_fail_setting (error, "name must be at most %d bytes of UTF-8",
+                                   GST_DEPTH_MAX_NAME - 1);
+  const gchar *source = gst_depth_node_text (gst_depth_node_member (entry, "_source"));
+  camera.source = source ? (guint32) g_ascii_strtoull (source, NULL, 10) : 0;
+  gboolean has_pose = gst_depth_node_member (entry, "pose") != NULL;
+  if (!check_camera_keys (entry, error) ||
+      (has_pose &&
+       !gst_depth_import_pose (entry, "pose", FALSE, camera.geometry.world_from_camera, error)) ||
+      !gst_depth_import_optional (entry, "depth_scale", &camera.depth_scale_m, error))
+    return FALSE;
+  if (has_pose && !gst_depth_node_member (entry, "fx|fy|cx|cy|fov|width|height|distortion"))
+    return gst_depth_import_add_viewpoint (import, &camera, name, error);
+  return read_lens (entry, &camera, error) &&
+         read_distortion (entry, &camera.geometry.lens, error) &&
+         gst_depth_import_add (import, &camera, name, error);
+}
+
+gboolean
+gst_depth_import_rig (GstDepthImport *import, GError **error)
+{
+  GstDepthNode *list = gst_depth_node_member (import->root, "cameras"), *entry;
+  gpointer iterator = NULL;
+  gdouble version = RIG_VERSION;
+
+  if (!list)
+    return TRUE;
+  if (!gst_depth_import_optional (import->root, "version", &version, error))
+    return FALSE;
+  if (version > RIG_VERSION)
+    return gst_depth_fail_setting (error, "it is of version %g, and this gst-depth reads up to %d",
+                                   version, RIG_VERSION);
+  while ((entry = fy_node_sequence_iterate (list, &iterator)))
+    if (!read_camera (entry, import, error))
+      return gst_depth_fail_in (error, "camera %u: ", import->cameras->len);
+  return import->cameras->len > 0 ||
+         gst_depth_fail_setting (error, "\"cameras\" must be a list of one or more");
+}
+
+GstDepthRig *
+gst_depth_rig_parse (const gchar *text, gsize length, GError **error)
+{
+  g_autoptr (GstDepthDocument) document = gst_depth_document_parse (text, length, FALSE, error);
+  g_autoptr (GArray) cameras = g_array_new (FALSE, FALSE, sizeof (GstDepthCamera));
+  GstDepthImport import = { .root = document ? fy_document_root (document) : NULL,
+                            .cameras = cameras };
+
+  if (!document || !gst_depth_import_rig (&import, error))
+    return NULL;
+  if (cameras->len > 0)
+    return gst_depth_rig_new ((const GstDepthCamera *) cameras->data, cameras->len);
+  (void) gst_depth_fail_setting (error, "it is not a rig file: it has no list of \"cameras\"");
+  return NULL;
+}
+
+static void
+append_member (GString *json, const gchar *key, gdouble number)
+{
+  g_string_append_printf (json, ",\"%s\":", key);
+  gst_depth_append_numbers (json, &number, 1);
+}
+
+static void
+append_lens (GString *json, const GstDepthCamera *camera)
+{
+  const DkLens *lens = &camera->geometry.lens;
+  const guint *crop = camera->crop;
+
+  if (camera->fov_deg > 0) {
+    append_member (json, "fov", camera->fov_deg);
+  } else {
+    if (lens->width)
+      g_string_append_printf (json, ",\"width\":%u,\"height\":%u", lens->width, lens->height);
+    append_member (json, "fx", lens->fx);
+    append_member (json, "fy", lens->fy);
+  }
+  append_member (json, "cx", lens->cx);
+  append_member (json, "cy", lens->cy);
+  if (crop[2])
+    g_string_append_printf (json, ",\"crop\":[%u,%u,%u,%u]", crop[0], crop[1], crop[2], crop[3]);
+  g_string_append_printf (json, ",\"model\":\"%s\"", models[lens->model].name);
+  if (lens->model != DK_LENS_NONE) {
+    g_string_append (json, ",\"distortion\":[");
+    gst_depth_append_numbers (json, lens->k, gst_depth_lens_model_length (lens->model));
+    g_string_append_c (json, ']');
+  }
+  append_member (json, "depth_scale", camera->depth_scale_m);
+  if (camera->source)
+    append_member (json, "_source", camera->source);
+}
+
+gchar *
+gst_depth_rig_format (const GstDepthCamera *cameras, guint n_cameras, const gchar *line_break)
+{
+  GString *json = g_string_new ("{\"cameras\":[");
+
+  for (const GstDepthCamera *camera = cameras; camera < cameras + n_cameras; camera++) {
+    g_string_append_printf (json, "%s%s{\"name\":", camera == cameras ? "" : ",", line_break);
+    gst_depth_append_json_string (json, camera->name);
+    if (gst_depth_camera_has_lens (camera) || camera->fov_deg > 0)
+      append_lens (json, camera);
+    for (gsize row = 0; row < 4; row++) {
+      g_string_append (json, row ? "],[" : ",\"pose\":[[");
+      gst_depth_append_numbers (json, camera->geometry.world_from_camera + 4 * row, 4);
+    }
+    g_string_append (json, "]]}");
+  }
+  g_string_append_printf (json, "%s]}", line_break);
+  return g_string_free (json, FALSE);
+}

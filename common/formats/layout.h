@@ -1,0 +1,34 @@
+/* Packed little-endian point records, as lidar drivers and data sets store them. */
+#pragma once
+
+#include "kernels/core/records.h"
+#include "pointfile.h"
+
+G_BEGIN_DECLS
+
+#define GST_DEPTH_LAYOUT_BLURB                                                    \
+  "xyz, xyzi, kitti, nuscenes, xyzirc, xyzircaedt, xyziradrt, or fields such as " \
+  "x,y,z,intensity:u8@16,size=32"
+
+typedef struct {
+  gchar name[GST_DEPTH_MAX_NAME]; /* of its array; x, y and z make up "position" */
+  DkType type;
+  guint count, offset;
+  guint element; /* the first of the array's row that it fills */
+} GstDepthField;
+
+typedef struct {
+  GstDepthField fields[DK_MAX_FIELDS];
+  guint n_fields, record_bytes;
+} GstDepthLayout;
+
+gboolean gst_depth_layout_parse (GstDepthLayout *layout, const gchar *text, GError **error);
+
+/* Makes the job's output of a buffer of whole records. */
+gboolean gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job,
+                                  GstDepthInlet *inlet, GstBuffer *records, GError **error);
+/* From a cloud in host memory. */
+GstBuffer *gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
+                                  const GstDepthFrame *cloud, GError **error);
+
+G_END_DECLS

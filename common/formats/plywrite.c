@@ -1,0 +1,33 @@
+/* Writes PLY files. */
+#include "table.h"
+
+GstBuffer *
+gst_depth_ply_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
+                     GstDepthEncoding encoding, GError **error)
+{
+  static const gchar *const type_names[DK_N_TYPES] = { [DK_U8] = "uchar",   [DK_I8] = "char",
+                                                       [DK_U16] = "ushort", [DK_I16] = "short",
+                                                       [DK_U32] = "uint",   [DK_I32] = "int",
+                                                       [DK_F32] = "float",  [DK_F64] = "double" };
+  g_autoptr (GArray) columns = gst_depth_columns_of (cloud, NULL, error);
+
+  if (!columns)
+    return NULL;
+
+  gboolean ascii = encoding == GST_DEPTH_ENCODING_ASCII;
+  g_autoptr (GString) header = g_string_new (NULL);
+  g_auto (GstDepthTable) table;
+
+  gst_depth_table_init (&table, columns, FALSE);
+  g_string_printf (header, "ply\nformat %s 1.0\ncomment gst-depth\nelement vertex %u\n",
+                   ascii ? "ascii" : "binary_little_endian", table.n_kept);
+  for (GstDepthColumn *column = table.columns; column < table.columns + table.n_columns; column++) {
+    /* PLY has no 64-bit integers. */
+    column->stored_as = type_names[column->stored_as] ? column->stored_as : DK_F64;
+    g_string_append_printf (header, "property %s %s\n", type_names[column->stored_as],
+                            column->name);
+  }
+  g_string_append (header, "end_header\n");
+  return ascii ? gst_depth_table_write_ascii (&table, writer, header, error)
+               : gst_depth_table_write_records (&table, writer, header, error);
+}

@@ -1,0 +1,56 @@
+/* Clouds in files: PLY and PCD, and for writing also CSV and lines of JSON. */
+#pragma once
+
+#include "common/runtime/job.h"
+
+G_BEGIN_DECLS
+
+#define GST_DEPTH_MAX_POINT_FILE_BYTES ((guint64) 16 << 30)
+/* Enough of a file's start to tell its kind. */
+#define GST_DEPTH_POINT_FILE_PROBE_BYTES 4096
+
+typedef enum {
+  GST_DEPTH_FILE_OTHER,
+  GST_DEPTH_FILE_UNDECIDED, /* text, with nothing but comments so far */
+  GST_DEPTH_FILE_PLY,
+  GST_DEPTH_FILE_PCD,
+} GstDepthPointFileKind;
+
+typedef enum {
+  GST_DEPTH_ENCODING_AUTO,
+  GST_DEPTH_ENCODING_BINARY,
+  GST_DEPTH_ENCODING_ASCII,
+  GST_DEPTH_ENCODING_COMPRESSED, /* only PCD */
+} GstDepthEncoding;
+
+GstDepthPointFileKind gst_depth_point_file_kind (const guint8 *start, gsize size);
+
+/* Makes the job's output of a whole PLY or PCD file. @rounding_m is the most that float32 has moved
+ * a coordinate. */
+gboolean gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthJob *job,
+                                    gdouble *rounding_m, GError **error);
+
+/* Memory that is kept from one file to the next, since fresh pages cost more than filling them.
+ * Zeroed to begin with, and for one thread at a time. Its buffers may outlive it. */
+typedef struct {
+  GstDepthAllocator *pool;
+  GPtrArray *texts; /* of GString, for a block of rows each */
+} GstDepthFileWriter;
+
+/* A buffer whose @size bytes the caller is to fill, at *@data. */
+GstBuffer *gst_depth_file_writer_acquire (GstDepthFileWriter *writer, gsize size, guint8 **data,
+                                          GError **error);
+void gst_depth_file_writer_clear (GstDepthFileWriter *writer);
+
+/* These take a cloud in host memory. */
+
+GstBuffer *gst_depth_ply_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
+                                GstDepthEncoding encoding, GError **error);
+GstBuffer *gst_depth_pcd_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
+                                GstDepthEncoding encoding, GError **error);
+/* More rows for a file that grows. With @csv_header it is CSV: the header comes first if that is
+ * NULL, and is kept there so that later clouds can be held to it. Without, it is lines of JSON. */
+GstBuffer *gst_depth_rows_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
+                                 GstClockTime time, gchar **csv_header, GError **error);
+
+G_END_DECLS

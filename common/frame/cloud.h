@@ -1,0 +1,40 @@
+/* Point clouds that are made from others. */
+#pragma once
+
+#include "common/runtime/job.h"
+#include "kernels/core/rows.h"
+
+G_BEGIN_DECLS
+
+/* Either may be NULL. With no input it reads as one float of 0. */
+DkColumn gst_depth_column (const GstDepthArray *in, const GstDepthArray *out);
+
+const DkVec3 *gst_depth_cloud_positions (const GstDepthFrame *cloud);
+DkRows gst_depth_cloud_rows (const GstDepthFrame *cloud);
+
+/* A @place in the world, as a position that counts from @origin. */
+DkVec3 gst_depth_cloud_shift (const gdouble place[3], const gdouble origin[3]);
+
+/* The camera that saw it, if that is exactly one and has a lens. */
+const GstDepthCamera *gst_depth_cloud_camera (const GstDepthFrame *cloud);
+/* In the terms of its positions. A cloud with no cameras has one viewpoint, at its origin. */
+DkVec3 gst_depth_cloud_viewpoint (const GstDepthFrame *cloud, guint index);
+guint gst_depth_cloud_n_viewpoints (const GstDepthFrame *cloud);
+/* Appends them to an array of GstDepthCamera. */
+void gst_depth_cloud_list_viewpoints (const GstDepthFrame *cloud, GArray *cameras);
+
+/* Starts @out with the arrays of @in, "position" first, except those in the list @replaced. Unless
+ * it @keeps_rows, it may end up with fewer. */
+void gst_depth_cloud_derive (GstDepthFrame *out, const GstDepthFrame *in, gboolean keeps_rows,
+                             const gchar *const *replaced);
+/* An array with a row for each point. */
+GstDepthArray *gst_depth_cloud_add (GstDepthFrame *cloud, const gchar *name, DkType type,
+                                    guint width);
+/* Makes a derived cloud the job's output, and says in @copy which of its arrays come from @in. */
+gboolean gst_depth_cloud_write (GstDepthJob *job, GstDepthFrame *out, const GstDepthFrame *in,
+                                const gchar *const *replaced, DkRowCopy *copy, GError **error);
+/* That, and the copy too. */
+gboolean gst_depth_cloud_pass_on (GstDepthJob *job, GstDepthFrame *out, const GstDepthFrame *in,
+                                  const gchar *const *replaced, GError **error);
+
+G_END_DECLS

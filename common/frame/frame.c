@@ -1,0 +1,294 @@
+#include "frame.h"
+#include "common/util/error.h"
+#include "grid.h"
+#include "motionframe.h"
+
+static const gchar *const media_types[] = {
+  [GST_DEPTH_POINTS] = "application/x-point-cloud",
+  [GST_DEPTH_GRID] = "application/x-voxel-grid",
+  [GST_DEPTH_TENSORS] = "application/x-tensors",
+  [GST_DEPTH_MOTION] = GST_DEPTH_MOTION_CAPS,
+};
+
+const gchar *
+gst_depth_frame_kind_media_type (GstDepthFrameKind kind)
+{
+  return media_types[kind];
+}
+
+gboolean
+gst_depth_frame_kind_parse (const gchar *media_type, GstDepthFrameKind *kind)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (media_types); i++) {
+    if (g_strcmp0 (media_type, media_types[i]) == 0) {
+      *kind = i;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+const gchar *
+gst_depth_type_name (DkType type)
+{
+  static const gchar *const names[DK_N_TYPES] = {
+    [DK_BOOL] = "BOOL", [DK_U8] = "U8",   [DK_I8] = "I8",   [DK_U16] = "U16",
+    [DK_I16] = "I16",   [DK_F16] = "F16", [DK_U32] = "U32", [DK_I32] = "I32",
+    [DK_F32] = "F32",   [DK_U64] = "U64", [DK_I64] = "I64", [DK_F64] = "F64",
+  };
+
+  return names[type];
+}
+
+gboolean
+gst_depth_type_parse (const gchar *name, DkType *type)
+{
+  for (*type = 0; *type < DK_N_TYPES; ++*type)
+    if (g_ascii_strcasecmp (name, gst_depth_type_name (*type)) == 0)
+      return TRUE;
+  return FALSE;
+}
+
+void
+gst_depth_frame_init (GstDepthFrame *frame, GstDepthFrameKind kind, GstDepthRig *cameras)
+{
+  memset (frame, 0, G_STRUCT_OFFSET (GstDepthFrame, arrays));
+  frame->kind = kind;
+  frame->cameras = gst_depth_rig_ref (cameras);
+}
+
+GstDepthArray *
+gst_depth_frame_init_grid (GstDepthFrame *frame, const DkGrid *grid, GstDepthRig *cameras)
+{
+  const GstDepthArray value = {
+    .name = "value", .type = DK_F32, .n_dims = 3, .shape = { 0, grid->size[1], grid->size[2] }
+  };
+
+  gst_depth_frame_init (frame, GST_DEPTH_GRID, cameras);
+  frame->grid = *grid;
+  return gst_depth_frame_add_like (frame, &value, grid->size[0], GST_DEPTH_UNCOUNTED);
+}
+
+void
+gst_depth_frame_copy (GstDepthFrame *to, const GstDepthFrame *from)
+{
+  memcpy (to, from,
+          G_STRUCT_OFFSET (GstDepthFrame, arrays) + from->n_arrays * sizeof (GstDepthArray));
+  gst_depth_rig_ref (to->cameras);
+}
+
+void
+gst_depth_frame_clear (GstDepthFrame *frame)
+{
+  g_clear_pointer (&frame->cameras, gst_depth_rig_unref);
+}
+
+gint
+gst_depth_frame_add_counter (GstDepthFrame *frame, const gchar *name)
+{
+  g_assert (frame->n_counters < GST_DEPTH_MAX_NAMED_COUNTERS);
+  frame->counter_names[frame->n_counters] = name;
+  return (gint) frame->n_counters++;
+}
+
+GstDepthArray *
+gst_depth_frame_add_like (GstDepthFrame *frame, const GstDepthArray *model, guint rows,
+                          gint counter)
+{
+  frame->n_arrays = MIN (frame->n_arrays + 1, G_N_ELEMENTS (frame->arrays));
+  GstDepthArray *array = &frame->arrays[frame->n_arrays - 1];
+
+  *array = *model;
+  array->shape[array->counted_dim] = rows;
+  array->counter = counter;
+  array->data = NULL;
+  return array;
+}
+
+GstDepthArray *
+gst_depth_frame_add (GstDepthFrame *frame, const gchar *name, DkType type, guint rows, guint width,
+                     gint counter)
+{
+  GstDepthArray model = { .type = type, .n_dims = width ? 2 : 1, .shape = { rows, width } };
+
+  g_strlcpy (model.name, name, sizeof model.name);
+  return gst_depth_frame_add_like (frame, &model, rows, counter);
+}
+
+const GstDepthArray *
+gst_depth_frame_find (const GstDepthFrame *frame, const gchar *name)
+{
+  for (guint i = 0; i < frame->n_arrays; i++)
+    if (g_str_equal (frame->arrays[i].name, name))
+      return &frame->arrays[i];
+  return NULL;
+}
+
+DkRows
+gst_depth_frame_rows (const GstDepthFrame *frame, const GstDepthArray *array)
+{
+  return (DkRows){ array->shape[array->counted_dim], array->counter == GST_DEPTH_UNCOUNTED
+                                                         ? NULL
+                                                         : frame->counters + array->counter };
+}
+
+void
+gst_depth_array_trim (GstDepthArray *array, const guint32 *counts)
+{
+  if (array->counter != GST_DEPTH_UNCOUNTED)
+    array->shape[array->counted_dim] =
+        MIN (counts[array->counter], array->shape[array->counted_dim]);
+  array->counter = GST_DEPTH_UNCOUNTED;
+}
+
+void
+gst_depth_frame_trim (GstDepthFrame *frame, const guint32 *counts)
+{
+  for (guint i = 0; i < frame->n_arrays; i++)
+    gst_depth_array_trim (&frame->arrays[i], counts);
+}
+
+gboolean
+gst_depth_frame_has_origin (const GstDepthFrame *frame)
+{
+  return frame->origin[0] != 0 || frame->origin[1] != 0 || frame->origin[2] != 0;
+}
+
+gsize
+gst_depth_array_width (const GstDepthArray *array)
+{
+  gsize width = 1;
+
+  for (guint i = 1; i < array->n_dims; i++)
+    width *= array->shape[i];
+  return width;
+}
+
+gsize
+gst_depth_array_bytes (const GstDepthArray *array)
+{
+  return array->shape[0] * gst_depth_array_width (array) * dk_type_size (array->type);
+}
+
+gboolean
+gst_depth_array_is (const GstDepthArray *array, DkType type, guint width)
+{
+  return array && array->type == type && gst_depth_array_width (array) == width;
+}
+
+static gboolean
+validate_points (const GstDepthFrame *frame, GError **error)
+{
+  const GstDepthArray *position = gst_depth_frame_find (frame, "position");
+  const GstDepthArray *color = gst_depth_frame_find (frame, "color");
+
+  if (!gst_depth_array_is (position, DK_F32, 3))
+    return gst_depth_fail_input (error, "a point cloud needs an array \"position\" of F32 [N,3]");
+  if (color && !gst_depth_array_is (color, DK_U8, 4))
+    return gst_depth_fail_input (error, "\"color\" must be U8 [N,4]");
+
+  guint n_points = position->shape[0];
+  if (n_points > DK_MAX_ROWS)
+    return gst_depth_fail_input (error, "it has %u points, and the most is %u", n_points,
+                                 DK_MAX_ROWS);
+  for (guint i = 0; i < frame->n_arrays; i++)
+    if (frame->arrays[i].shape[0] != n_points)
+      return gst_depth_fail_input (error, "\"%s\" has %u rows for %u points", frame->arrays[i].name,
+                                   frame->arrays[i].shape[0], n_points);
+  if (frame->width && (guint64) frame->width * frame->height != n_points)
+    return gst_depth_fail_input (error, "it is %ux%u, but has %u points", frame->width,
+                                 frame->height, n_points);
+  return TRUE;
+}
+
+static gboolean
+validate_grid (const GstDepthFrame *frame, GError **error)
+{
+  const GstDepthArray *value = gst_depth_frame_find (frame, "value");
+  const gint32 *size = frame->grid.size;
+
+  if (size[0] == 0)
+    return gst_depth_fail_input (error, "a voxel grid needs a range and a voxel-size");
+  if (!value || value->type != DK_F32 || value->n_dims != 3 ||
+      memcmp (value->shape, size, 3 * sizeof *size) != 0)
+    return gst_depth_fail_input (error,
+                                 "this voxel grid needs an array \"value\" of F32 [%d,%d,%d]",
+                                 size[0], size[1], size[2]);
+  return gst_depth_grid_check_dense (&frame->grid, error);
+}
+
+gboolean
+gst_depth_frame_validate (const GstDepthFrame *frame, GError **error)
+{
+  if (frame->n_arrays > GST_DEPTH_MAX_ARRAYS)
+    return gst_depth_fail_input (error, "a frame can have at most %d arrays", GST_DEPTH_MAX_ARRAYS);
+  for (guint i = 1; i < frame->n_arrays; i++)
+    if (gst_depth_frame_find (frame, frame->arrays[i].name) != &frame->arrays[i])
+      return gst_depth_fail_input (error, "two arrays would both be named \"%s\"",
+                                   frame->arrays[i].name);
+  if (frame->kind == GST_DEPTH_POINTS)
+    return validate_points (frame, error);
+  return frame->kind != GST_DEPTH_GRID || validate_grid (frame, error);
+}
+
+typedef struct {
+  GstMeta meta;
+  GstDepthFrame frame;
+} FrameMeta;
+
+static gboolean
+meta_init (GstMeta *meta, gpointer frame, GstBuffer *buffer)
+{
+  gst_depth_frame_copy (&((FrameMeta *) meta)->frame, frame);
+  return TRUE;
+}
+
+static void
+meta_free (GstMeta *meta, GstBuffer *buffer)
+{
+  gst_depth_frame_clear (&((FrameMeta *) meta)->frame);
+}
+
+static gboolean
+meta_transform (GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpointer data)
+{
+  if (!GST_META_TRANSFORM_IS_COPY (type) || ((GstMetaTransformCopy *) data)->region)
+    return FALSE;
+  gst_depth_buffer_set_frame (to, &((FrameMeta *) meta)->frame);
+  return TRUE;
+}
+
+static const GstMetaInfo *
+meta_info (void)
+{
+  static const GstMetaInfo *info;
+
+  if (g_once_init_enter (&info)) {
+    static const gchar *tags[] = { GST_META_TAG_MEMORY_STR, NULL };
+    GType api = gst_meta_api_type_register ("GstDepthFrameMetaAPI", tags);
+
+    g_once_init_leave (&info, gst_meta_register (api, "GstDepthFrameMeta", sizeof (FrameMeta),
+                                                 meta_init, meta_free, meta_transform));
+  }
+  return info;
+}
+
+GType
+gst_depth_frame_meta_api (void)
+{
+  return meta_info ()->api;
+}
+
+void
+gst_depth_buffer_set_frame (GstBuffer *buffer, const GstDepthFrame *frame)
+{
+  gst_buffer_add_meta (buffer, meta_info (), (gpointer) frame);
+}
+
+const GstDepthFrame *
+gst_depth_buffer_get_frame (GstBuffer *buffer)
+{
+  FrameMeta *meta = (FrameMeta *) gst_buffer_get_meta (buffer, gst_depth_frame_meta_api ());
+
+  return meta ? &meta->frame : NULL;
+}

@@ -1,0 +1,118 @@
+/**
+ * SECTION:element-cudadeproject
+ *
+ * Turns depth video into point clouds, in the frame of the camera's pose.
+ *
+ * |[
+ * gst-launch-1.0 depthtestsrc num-buffers=1 ! cudadeproject max-depth=5 ! pointcloudenc ! \
+ *     filesink location=room.ply
+ * ]|
+ */
+#include "common/base/transform.h"
+#include "gst/elements.h"
+#include "kernels/depth/deproject.h"
+
+G_DECLARE_FINAL_TYPE (GstCudaDeproject, gst_cuda_deproject, GST, CUDA_DEPROJECT, GstDepthTransform)
+
+struct _GstCudaDeproject {
+  GstDepthTransform parent;
+  GstDepthCalibration calibration;
+  gdouble min_depth_m, max_depth_m;
+  gboolean organized;
+  DkDeproject state;
+};
+
+G_DEFINE_TYPE (GstCudaDeproject, gst_cuda_deproject, GST_TYPE_DEPTH_TRANSFORM)
+GST_ELEMENT_REGISTER_DEFINE (cudadeproject, "cudadeproject", GST_RANK_NONE,
+                             gst_cuda_deproject_get_type ())
+
+#define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstCudaDeproject, __VA_ARGS__)
+static const GstDepthProperty properties[] = {
+  PROPERTY (DOUBLE, min_depth_m, "min-depth", "Nearer pixels are holes, in metres", 0, G_MAXDOUBLE,
+            0),
+  PROPERTY (DOUBLE, max_depth_m, "max-depth", "Farther pixels are holes, in metres (0: no limit)",
+            0, G_MAXDOUBLE, 0),
+  PROPERTY (BOOLEAN, organized, "organized",
+            "A point for each pixel, with NaN for holes; or else the valid ones only",
+            .initial = TRUE),
+  { 0 },
+};
+
+static gboolean
+configure (GstDepthTransform *base, GError **error)
+{
+  GstCudaDeproject *self = GST_CUDA_DEPROJECT (base);
+
+  if (self->max_depth_m > 0 && self->min_depth_m > self->max_depth_m)
+    return gst_depth_fail_setting (error, "min-depth (%g) is beyond max-depth (%g)",
+                                   self->min_depth_m, self->max_depth_m);
+  return gst_depth_calibration_configure (&self->calibration, error);
+}
+
+static gboolean
+process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **error)
+{
+  GstCudaDeproject *self = GST_CUDA_DEPROJECT (base);
+  const GstDepthCamera *camera =
+      gst_depth_calibration_get (&self->calibration, base->inlet.caps, input, error);
+  DkImage depth;
+
+  if (self->organized)
+    gst_depth_job_stream_through (job);
+  if (!camera || !gst_depth_job_read_image (job, &base->inlet, input, &depth, error))
+    return FALSE;
+
+  g_auto (GstDepthFrame) cloud;
+  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, self->calibration.current);
+  DkCamera nearby = camera->geometry;
+  const gdouble *pose = nearby.world_from_camera;
+  gst_depth_origin_near ((gdouble[]){ pose[3], pose[7], pose[11] }, cloud.origin);
+  gst_depth_pose_rebase (nearby.world_from_camera, cloud.origin);
+  cloud.width = self->organized ? depth.width : 0;
+  cloud.height = self->organized ? depth.height : 0;
+  gint counter =
+      self->organized ? GST_DEPTH_UNCOUNTED : gst_depth_frame_add_counter (&cloud, "points");
+  GstDepthArray *position =
+      gst_depth_frame_add (&cloud, "position", DK_F32, depth.width * depth.height, 3, counter);
+  if (!gst_depth_job_write_frame (job, &cloud, error))
+    return FALSE;
+
+  DkDeprojectParams params = {
+    .depth = depth,
+    .camera = &nearby,
+    .depth_scale_m = camera->depth_scale_m,
+    .min_depth_m = self->min_depth_m,
+    .max_depth_m = self->max_depth_m > 0 ? self->max_depth_m : INFINITY,
+    .organized = self->organized,
+    .positions = position->data,
+    .counters = job->counters,
+  };
+  DK_RUN (deproject, job->stream, &self->state, &params);
+  return TRUE;
+}
+
+static void
+stop (GstDepthTransform *base)
+{
+  dk_deproject_clear (&GST_CUDA_DEPROJECT (base)->state);
+  gst_depth_calibration_clear (&GST_CUDA_DEPROJECT (base)->calibration);
+}
+
+static void
+gst_cuda_deproject_class_init (GstCudaDeprojectClass *klass)
+{
+  gst_depth_element_class_describe (klass, "Depth to points", "Filter/Converter/Video",
+                                    "Turns depth video into point clouds", GST_DEPTH_DEPTH_CAPS,
+                                    GST_DEPTH_POINTS_CAPS);
+  gst_depth_properties_install (klass, properties, 0);
+  gst_depth_properties_install (klass, gst_depth_calibration_properties,
+                                G_STRUCT_OFFSET (GstCudaDeproject, calibration));
+  klass->parent_class.configure = configure;
+  klass->parent_class.process = process;
+  klass->parent_class.stop = stop;
+}
+
+static void
+gst_cuda_deproject_init (GstCudaDeproject *self)
+{
+}

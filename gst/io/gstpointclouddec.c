@@ -1,0 +1,180 @@
+/**
+ * SECTION:element-pointclouddec
+ *
+ * Reads PLY and PCD files, lidar sweeps that are packed records, and frames that were stored as
+ * safetensors.
+ *
+ * |[
+ * gst-launch-1.0 multifilesrc location=%06d.bin ! pointclouddec layout=kitti ! \
+ *     cudarender3d ! videoconvert ! autovideosink
+ * ]|
+ */
+#include "common/base/decoder.h"
+#include "common/formats/layout.h"
+#include "common/formats/pointfile.h"
+#include "common/frame/grid.h"
+#include "common/frame/motionframe.h"
+#include "common/frame/safetensors.h"
+#include "gst/elements.h"
+
+#define NOTABLE_ROUNDING_M 0.0005
+
+G_DECLARE_FINAL_TYPE (GstPointCloudDec, gst_point_cloud_dec, GST, POINT_CLOUD_DEC, GstDepthDecoder)
+
+struct _GstPointCloudDec {
+  GstDepthDecoder parent;
+  const gchar *layout_text;
+  GstDepthLayout layout;
+  GstDepthPointFileKind kind; /* of the frame that has begun */
+};
+
+G_DEFINE_TYPE (GstPointCloudDec, gst_point_cloud_dec, GST_TYPE_DEPTH_DECODER)
+GST_ELEMENT_REGISTER_DEFINE (pointclouddec, "pointclouddec", GST_RANK_PRIMARY,
+                             gst_point_cloud_dec_get_type ())
+
+static const GstDepthProperty properties[] = {
+  GST_DEPTH_PROPERTY (STRING, GstPointCloudDec, layout_text, "layout",
+                      "Of packed records. " GST_DEPTH_LAYOUT_BLURB
+                      " (default: the input is PLY, PCD or stored frames)",
+                      .initial_text = NULL),
+  { 0 },
+};
+
+static gboolean
+configure (GstDepthDecoder *base, GError **error)
+{
+  GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+
+  return !self->layout_text || gst_depth_layout_parse (&self->layout, self->layout_text, error);
+}
+
+static gboolean
+is_point_file (const GstPointCloudDec *self)
+{
+  return self->kind == GST_DEPTH_FILE_PLY || self->kind == GST_DEPTH_FILE_PCD;
+}
+
+static gboolean
+measure (GstDepthDecoder *base, GstAdapter *bytes, guint64 file_size, gsize *size, GError **error)
+{
+  GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+  guint8 start[GST_DEPTH_POINT_FILE_PROBE_BYTES];
+  gsize n = MIN (gst_adapter_available (bytes), sizeof start);
+
+  if (n > 0)
+    gst_adapter_copy (bytes, start, 0, n);
+  self->kind = gst_depth_point_file_kind (start, n);
+  if (is_point_file (self)) {
+    *size = GST_DEPTH_UNTIL_THE_END;
+    return (!self->layout_text ||
+            gst_depth_fail_setting (error, "it has a header, so layout must not be set")) &&
+           (file_size <= GST_DEPTH_MAX_POINT_FILE_BYTES ||
+            gst_depth_fail_input (error, "a PLY or PCD file can have at most %u GiB",
+                                  (guint) (GST_DEPTH_MAX_POINT_FILE_BYTES >> 30)));
+  }
+  if (!self->layout_text)
+    return self->kind == GST_DEPTH_FILE_UNDECIDED ||
+           gst_depth_safetensors_measure (bytes, size, error) ||
+           gst_depth_fail_in (error, "the input is not PLY, PCD or a stored frame (for bare "
+                                     "records with no header, set layout): ");
+  *size = GST_DEPTH_UNTIL_THE_END;
+  return file_size / self->layout.record_bytes <= DK_MAX_ROWS ||
+         gst_depth_fail_input (error, "a sweep can have at most %u points", DK_MAX_ROWS);
+}
+
+static gboolean
+inspect (GstDepthDecoder *base, GstBuffer *input, GstStructure *caps, GError **error)
+{
+  GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+  gsize size = gst_buffer_get_size (input), record = self->layout.record_bytes;
+  GstDepthTimes times;
+  GstMapInfo map;
+
+  if (self->layout_text)
+    return size % record == 0 ||
+           gst_depth_fail_input (
+               error,
+               "%zu bytes are not a whole number of records: layout=%s has %zu bytes to a point, "
+               "which leaves %zu over",
+               size, self->layout_text, record, size % record);
+
+  if (is_point_file (self))
+    return TRUE;
+  if (self->kind == GST_DEPTH_FILE_UNDECIDED)
+    return gst_depth_fail_input (error, "it is empty, or cut short in its header");
+  if (!gst_buffer_map (input, &map, GST_MAP_READ))
+    return gst_depth_fail (error, RESOURCE, READ, "the input buffer can't be read");
+  g_auto (GstDepthFrame) frame;
+  gboolean ok =
+      gst_depth_safetensors_parse (map.data, map.size, GST_DEPTH_POINTS, &frame, &times, error);
+  gst_buffer_unmap (input, &map);
+  if (!ok)
+    return gst_depth_fail_in (error, "a stored frame is damaged: ");
+
+  gst_structure_set_name (caps, gst_depth_frame_kind_media_type (frame.kind));
+  if (frame.kind == GST_DEPTH_GRID)
+    gst_depth_grid_to_caps (&frame.grid, caps);
+  if (GST_CLOCK_TIME_IS_VALID (times.pts)) {
+    GST_BUFFER_PTS (input) = times.pts;
+    GST_BUFFER_DURATION (input) = times.duration;
+  }
+  return TRUE;
+}
+
+static gboolean
+decode_point_file (GstPointCloudDec *self, GstDepthJob *job, GstBuffer *input, GError **error)
+{
+  gdouble rounding_m;
+  GstMapInfo map;
+
+  if (!gst_buffer_map (input, &map, GST_MAP_READ))
+    return gst_depth_fail (error, RESOURCE, READ, "the input buffer can't be read");
+  gboolean ok = gst_depth_point_file_read (map.data, map.size, job, &rounding_m, error);
+  gst_buffer_unmap (input, &map);
+  if (ok && rounding_m > NOTABLE_ROUNDING_M)
+    GST_ELEMENT_WARNING (
+        self, STREAM, DECODE,
+        ("The cloud is so wide that its coordinates are rounded by up to %.2g m", rounding_m),
+        (NULL));
+  return ok;
+}
+
+static gboolean
+process (GstDepthDecoder *base, GstDepthJob *job, GstBuffer *input, GError **error)
+{
+  GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
+
+  if (self->layout_text)
+    return gst_depth_layout_unpack (&self->layout, job, &base->inlet, input, error);
+  if (is_point_file (self))
+    return decode_point_file (self, job, input, error);
+  if (base->engine.output_form == GST_DEPTH_FORM_PLAIN) {
+    gst_depth_job_write_buffer (job, gst_buffer_copy (input));
+    return TRUE;
+  }
+
+  g_auto (GstDepthFrame) frame;
+  return gst_depth_job_read_frame (job, &base->inlet, input, &frame, error) &&
+         gst_depth_job_pass_frame (job, input, &frame, error);
+}
+
+static void
+gst_point_cloud_dec_class_init (GstPointCloudDecClass *klass)
+{
+  gst_depth_element_class_describe (klass, "Point cloud decoder", "Codec/Decoder",
+                                    "Reads PLY, PCD, packed point records and stored frames",
+                                    GST_DEPTH_FILE_CAPS "; application/octet-stream",
+                                    GST_DEPTH_POINTS_CAPS "; " GST_DEPTH_GRID_CAPS
+                                                          "; " GST_DEPTH_TENSORS_CAPS
+                                                          "; " GST_DEPTH_MOTION_CAPS);
+  gst_depth_properties_install (klass, properties, 0);
+  klass->parent_class.configure = configure;
+  klass->parent_class.measure = measure;
+  klass->parent_class.inspect = inspect;
+  klass->parent_class.process = process;
+}
+
+static void
+gst_point_cloud_dec_init (GstPointCloudDec *self)
+{
+}

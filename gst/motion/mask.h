@@ -1,0 +1,29 @@
+/* An image file that says where a camera's motion is ignored. */
+#pragma once
+
+#include "kernels/motion/detect/detect.h"
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* Zeroed to begin with. */
+typedef struct {
+  const gchar *path; /* a property's field */
+  gchar *loaded_path;
+  GstSample *image;
+  GBytes *bits; /* as they were last applied, or NULL */
+  guint applied_width, applied_height;
+} GstDepthMask;
+
+/* Reads the file if its name has changed. */
+gboolean gst_depth_mask_update (GstDepthMask *mask, GError **error);
+/* Brings the detector's mask up to date for @picture. */
+gboolean gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector *detector,
+                               const DkImage *picture, GError **error);
+void gst_depth_mask_clear (GstDepthMask *mask);
+
+/* dk_detector_set_mask(), for @bits that may be NULL. */
+void gst_depth_detector_set_mask (DkStream *stream, DkDetector *detector, GBytes *bits);
+
+G_END_DECLS

@@ -1,0 +1,165 @@
+/**
+ * SECTION:element-cudavoxelize
+ *
+ * Groups a cloud's points by voxel: to thin the cloud, or to make the input of a detection network.
+ * The same points always give the same bytes.
+ *
+ * |[
+ * gst-launch-1.0 depthtestsrc num-buffers=1 ! cudadeproject ! \
+ *     cudavoxelize voxel-size=0.02 ! pointcloudenc ! filesink location=room.ply
+ * ]|
+ */
+#include "common/base/transform.h"
+#include "common/frame/grid.h"
+#include "gst/elements.h"
+#include "voxelmodes.h"
+
+G_DECLARE_FINAL_TYPE (GstCudaVoxelize, gst_cuda_voxelize, GST, CUDA_VOXELIZE, GstDepthTransform)
+
+struct _GstCudaVoxelize {
+  GstDepthTransform parent;
+  GstDepthVoxelSettings settings;
+  DkVoxelize state;
+};
+
+G_DEFINE_TYPE (GstCudaVoxelize, gst_cuda_voxelize, GST_TYPE_DEPTH_TRANSFORM)
+GST_ELEMENT_REGISTER_DEFINE (cudavoxelize, "cudavoxelize", GST_RANK_NONE,
+                             gst_cuda_voxelize_get_type ())
+
+static const GEnumValue modes[] = {
+  { GST_DEPTH_VOXELS_CENTROID, "A cloud: the mean of each voxel's points", "centroid" },
+  { GST_DEPTH_VOXELS_FIRST, "A cloud: each voxel's first point", "first" },
+  { GST_DEPTH_VOXELS_HARD, "Each voxel's first points, as spconv and mmcv give them", "hard" },
+  { GST_DEPTH_VOXELS_PILLARS, "The same with PointPillars' ten features", "pillars" },
+  { GST_DEPTH_VOXELS_PILLAR_POINTS, "Eighteen features and a pillar for each point",
+    "pillar-points" },
+  { GST_DEPTH_VOXELS_PTV3, "Voxels in z-order, for Point Transformer v3", "ptv3" },
+  { 0 },
+};
+
+static const GEnumValue dtypes[] = {
+  { DK_F32, "32-bit floats", "f32" },
+  { DK_F16, "16-bit floats", "f16" },
+  { 0 },
+};
+
+static const GEnumValue normalizations[] = {
+  { GST_DEPTH_NORMALIZE_NONE, "As it is", "none" },
+  { GST_DEPTH_NORMALIZE_THRESHOLD, "clamp (i, 0, threshold) / threshold", "threshold" },
+  { GST_DEPTH_NORMALIZE_MIN_MAX, "clamp ((i - min) / (max - min), 0, 1)", "min-max" },
+  { GST_DEPTH_NORMALIZE_Z_SCORE, "(i - mean) / std", "z-score" },
+  { 0 },
+};
+
+#define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstDepthVoxelSettings, __VA_ARGS__)
+static const GstDepthProperty properties[] = {
+  PROPERTY (ENUM, mode, "mode", "What to make of a voxel", .values = modes),
+  PROPERTY (VECTOR, voxel_size, "voxel-size", "A voxel's side, or its sides x,y,z, in metres",
+            .lengths = { 1, 3 }, .initial_text = "0.05"),
+  PROPERTY (VECTOR, range, "range",
+            "Keep only xmin,ymin,zmin,xmax,ymax,zmax, in metres. The modes for networks need it",
+            .lengths = { 6 }),
+  PROPERTY (INT, max_voxels, "max-voxels",
+            "Drop the points that would open more voxels than this (0: no limit)", 0, G_MAXINT, 0),
+  PROPERTY (INT, max_points, "max-points", "Points that a voxel keeps, for hard and pillars", 1,
+            DK_MAX_VOXEL_POINTS, 32),
+  PROPERTY (INT, rows, "rows",
+            "Pad a network's input to so many voxels, or for pillar-points points (0: no padding)",
+            0, DK_MAX_ROWS, 0),
+  PROPERTY (STRING, features, "features",
+            "For hard, the comma-separated arrays that describe a point (default: position, and "
+            "intensity if there is one)",
+            .initial_text = NULL),
+  PROPERTY (ENUM, dtype, "dtype", "The type of the features of pillars", .values = dtypes,
+            .initial = DK_F32),
+  PROPERTY (ENUM, normalize, "normalize", "How pillar-points treats the intensity i",
+            .values = normalizations),
+  PROPERTY (DOUBLE, intensity_threshold, "intensity-threshold",
+            "The intensity that normalize=threshold makes 1", 0, G_MAXFLOAT, 255),
+  PROPERTY (DOUBLE, intensity_min, "intensity-min", "The intensity that normalize=min-max makes 0",
+            -G_MAXFLOAT, G_MAXFLOAT, 0),
+  PROPERTY (DOUBLE, intensity_max, "intensity-max", "The intensity that normalize=min-max makes 1",
+            -G_MAXFLOAT, G_MAXFLOAT, 255),
+  PROPERTY (DOUBLE, intensity_mean, "intensity-mean",
+            "The intensity that normalize=z-score takes off", -G_MAXFLOAT, G_MAXFLOAT, 0),
+  PROPERTY (DOUBLE, intensity_std, "intensity-std",
+            "The intensity that normalize=z-score divides by", 0, G_MAXFLOAT, 1),
+  PROPERTY (DOUBLE, epsilon, "epsilon", "The least that normalize divides by", 1e-30, G_MAXFLOAT,
+            1e-6),
+  PROPERTY (
+      OPTIONAL, center_z, "center-z",
+      "The height that pillar-points measures from, in metres; unless set, the middle of the range",
+      -G_MAXFLOAT, G_MAXFLOAT),
+  PROPERTY (BOOLEAN, source_points, "source-points", "For ptv3, also put out the kept points",
+            .initial = FALSE),
+  { 0 },
+};
+
+static gboolean
+configure (GstDepthTransform *base, GError **error)
+{
+  GstDepthVoxelSettings *s = &GST_CUDA_VOXELIZE (base)->settings;
+  const gchar *mode = modes[s->mode].value_nick;
+
+  if (gst_depth_voxel_mode_kind (s->mode) == GST_DEPTH_TENSORS && s->range.n == 0)
+    return gst_depth_fail_setting (
+        error, "mode=%s needs a range: the one that the network was trained with", mode);
+  if (s->dtype == DK_F16 && s->mode != GST_DEPTH_VOXELS_PILLARS)
+    return gst_depth_fail_setting (error, "dtype=f16 is for mode=pillars, not mode=%s", mode);
+  if (!gst_depth_grid_init (&s->grid, &s->range, &s->voxel_size, error))
+    return FALSE;
+  if (s->mode == GST_DEPTH_VOXELS_PILLAR_POINTS &&
+      (gdouble) s->grid.size[0] * s->grid.size[1] > DK_MAX_ROWS)
+    return gst_depth_fail_setting (
+        error, "the grid is too large: mode=%s can have at most %u pillars", mode, DK_MAX_ROWS);
+  for (gint i = 0; i < 3 && s->mode == GST_DEPTH_VOXELS_PTV3; i++)
+    if (dk_ptv3_cells (s->range.v[i], s->range.v[i + 3], s->grid.voxel_size[i]) >
+        1 << DK_PTV3_AXIS_BITS)
+      return gst_depth_fail_setting (
+          error, "the grid is too large: mode=%s can have at most %d voxels along %c", mode,
+          1 << DK_PTV3_AXIS_BITS, "xyz"[i]);
+  return TRUE;
+}
+
+static gboolean
+output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *output)
+{
+  GstDepthFrameKind kind = gst_depth_voxel_mode_kind (GST_CUDA_VOXELIZE (base)->settings.mode);
+
+  return gst_structure_has_name (output, gst_depth_frame_kind_media_type (kind));
+}
+
+static gboolean
+process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **error)
+{
+  GstCudaVoxelize *self = GST_CUDA_VOXELIZE (base);
+  g_auto (GstDepthFrame) cloud;
+
+  return gst_depth_job_read_frame (job, &base->inlet, input, &cloud, error) &&
+         gst_depth_voxels_make (&self->settings, &self->state, job, &cloud, error);
+}
+
+static void
+stop (GstDepthTransform *base)
+{
+  dk_voxelize_clear (&GST_CUDA_VOXELIZE (base)->state);
+}
+
+static void
+gst_cuda_voxelize_class_init (GstCudaVoxelizeClass *klass)
+{
+  gst_depth_element_class_describe (klass, "Points to voxels", "Filter/Converter",
+                                    "Thins a point cloud, or makes a network's input of it",
+                                    GST_DEPTH_POINTS_CAPS,
+                                    GST_DEPTH_POINTS_CAPS "; " GST_DEPTH_TENSORS_CAPS);
+  gst_depth_properties_install (klass, properties, G_STRUCT_OFFSET (GstCudaVoxelize, settings));
+  klass->parent_class.configure = configure;
+  klass->parent_class.output_caps = output_caps;
+  klass->parent_class.process = process;
+  klass->parent_class.stop = stop;
+}
+
+static void
+gst_cuda_voxelize_init (GstCudaVoxelize *self)
+{
+}

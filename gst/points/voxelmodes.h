@@ -1,0 +1,45 @@
+/* cudavoxelize's modes: what each needs, and which arrays it makes. */
+#pragma once
+
+#include "common/runtime/job.h"
+#include "kernels/voxelize/voxelize.h"
+
+typedef enum {
+  GST_DEPTH_VOXELS_CENTROID,
+  GST_DEPTH_VOXELS_FIRST,
+  GST_DEPTH_VOXELS_HARD,
+  GST_DEPTH_VOXELS_PILLARS,
+  GST_DEPTH_VOXELS_PILLAR_POINTS,
+  GST_DEPTH_VOXELS_PTV3,
+} GstDepthVoxelMode;
+
+typedef enum {
+  GST_DEPTH_NORMALIZE_NONE,
+  GST_DEPTH_NORMALIZE_THRESHOLD,
+  GST_DEPTH_NORMALIZE_MIN_MAX,
+  GST_DEPTH_NORMALIZE_Z_SCORE,
+} GstDepthNormalize;
+
+/* The element's properties. */
+typedef struct {
+  GstDepthVoxelMode mode;
+  GstDepthVector voxel_size, range;
+  gint max_voxels, max_points, rows;
+  const gchar *features;
+  DkType dtype;
+  GstDepthNormalize normalize;
+  gdouble intensity_threshold, intensity_min, intensity_max, intensity_mean, intensity_std, epsilon;
+  gdouble center_z;
+  gboolean source_points;
+
+  DkGrid grid; /* from them */
+} GstDepthVoxelSettings;
+
+static inline GstDepthFrameKind
+gst_depth_voxel_mode_kind (GstDepthVoxelMode mode)
+{
+  return mode <= GST_DEPTH_VOXELS_FIRST ? GST_DEPTH_POINTS : GST_DEPTH_TENSORS;
+}
+
+gboolean gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state,
+                                GstDepthJob *job, const GstDepthFrame *cloud, GError **error);

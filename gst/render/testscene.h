@@ -1,0 +1,19 @@
+/* Where depthtestsrc's targets are at each moment, and where its own cameras stand. */
+#pragma once
+
+#include "common/camera/camera.h"
+#include "common/util/text.h"
+#include "kernels/render/scene.h"
+
+typedef struct {
+  DkSceneKind kind;
+  gint n_targets, seed;
+  gdouble target_radius_m;
+  GstDepthVector range;
+} GstDepthTestScene;
+
+DkScene gst_depth_test_scene_at (const GstDepthTestScene *scene, GstClockTime time);
+
+/* Cameras "cam0", "cam1", ... that stand round the range and look at its middle. */
+GstDepthRig *gst_depth_test_scene_ring (const GstDepthTestScene *scene, guint n_cameras,
+                                        guint width, guint height);

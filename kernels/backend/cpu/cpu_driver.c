@@ -1,0 +1,111 @@
+/* The CPU as a device. */
+#include "kernels/backend/backend.h"
+#include "kernels/backend/driver.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_PAGE_BYTES ((size_t) 2 << 20)
+#define PIECE_BYTES ((size_t) 256 << 10)
+
+static void *
+cpu_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
+{
+  bool huge = size >= HUGE_PAGE_BYTES;
+  void *data;
+
+  if (posix_memalign (&data, huge ? HUGE_PAGE_BYTES : 256, size) != 0)
+    return NULL;
+  if (huge)
+    madvise (data, size, MADV_HUGEPAGE);
+  return data;
+}
+
+static void
+cpu_free (DkDevice *device, DkMemoryKind kind, void *data)
+{
+  free (data);
+}
+
+/* A copy, or with no source a fill, cut into pieces for the threads. */
+typedef struct {
+  uint8_t *to;
+  const uint8_t *from;
+  size_t to_stride, from_stride, row_bytes;
+  uint8_t value;
+} Transfer;
+
+static void
+transfer_pieces (const void *args, uint32_t begin, uint32_t end)
+{
+  const Transfer *t = args;
+  size_t pieces_per_row = DK_DIV_UP (t->row_bytes, PIECE_BYTES);
+
+  for (size_t piece = begin; piece < end; piece++) {
+    size_t row = piece / pieces_per_row, offset = piece % pieces_per_row * PIECE_BYTES;
+    size_t size = DK_MIN (PIECE_BYTES, t->row_bytes - offset);
+    uint8_t *to = t->to + row * t->to_stride + offset;
+
+    if (t->from)
+      memcpy (to, t->from + row * t->from_stride + offset, size);
+    else
+      memset (to, t->value, size);
+  }
+}
+
+static void
+transfer (const Transfer *t, size_t rows)
+{
+  dk_threads_run (transfer_pieces, t, (uint32_t) (rows * DK_DIV_UP (t->row_bytes, PIECE_BYTES)),
+                  (uint32_t) DK_DIV_UP (PIECE_BYTES, t->row_bytes));
+}
+
+static void
+cpu_copy_rows (DkStream *stream, void *to, size_t to_stride, const void *from, size_t from_stride,
+               size_t row_bytes, size_t rows)
+{
+  transfer (&(Transfer){ to, from, to_stride, from_stride, row_bytes, 0 }, rows);
+}
+
+static void
+cpu_fill (DkStream *stream, void *data, uint8_t value, size_t size)
+{
+  transfer (&(Transfer){ .to = data, .row_bytes = size, .value = value }, 1);
+}
+
+static DkDevice *the_cpu;
+
+static void
+open_cpu (void)
+{
+  static const DkDriver driver = {
+    .alloc = cpu_alloc, .free = cpu_free, .copy_rows = cpu_copy_rows, .fill = cpu_fill
+  };
+
+  the_cpu = dk_device_new (&driver);
+  DkDeviceInfo *info = &the_cpu->info;
+  info->memory_bytes = (size_t) sysconf (_SC_PHYS_PAGES) * (size_t) sysconf (_SC_PAGESIZE);
+  snprintf (info->description, sizeof info->description, "the CPU (%d threads, %.1f GB)",
+            dk_threads_count (), (double) info->memory_bytes / 1e9);
+}
+
+DkDevice *
+dk_device_cpu (void)
+{
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+  pthread_once (&once, open_cpu);
+  return dk_device_ref (the_cpu);
+}
+
+void
+dk_cpu_launch (DkStream *stream, DkSpanFunc func, const void *args, DkRows items, uint32_t grain)
+{
+  if (dk_stream_ok (stream)) {
+    dk_tally_launch ();
+    dk_threads_run (func, args, dk_rows_count (items), grain);
+  }
+}

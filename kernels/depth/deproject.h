@@ -1,0 +1,40 @@
+/* Depth to points. */
+#pragma once
+
+#include "kernels/camera/rays.h"
+
+DK_BEGIN_DECLS
+
+typedef struct {
+  DkRayTable rays;
+  DkScratch marks, scan;
+  DkScratch kept_rays; /* only on the CPU */
+  DkLens kept_lens;
+} DkDeproject;
+
+typedef struct {
+  DkImage depth;
+  const DkCamera *camera;
+  double depth_scale_m;
+  double min_depth_m, max_depth_m; /* inclusive */
+
+  /* Organized: a row for each pixel, NaN for holes. Otherwise the valid pixels in raster order,
+   * and their number as counter 0. */
+  bool organized;
+  DkVec3 *positions;
+  DkCounters counters;
+} DkDeprojectParams;
+
+DK_OPERATOR (deproject, DkDeproject *state, const DkDeprojectParams *params);
+
+static inline void
+dk_deproject_clear (DkDeproject *state)
+{
+  dk_ray_table_clear (&state->rays);
+  dk_scratch_clear (&state->marks);
+  dk_scratch_clear (&state->kept_rays);
+  state->kept_lens.width = 0;
+  dk_scratch_clear (&state->scan);
+}
+
+DK_END_DECLS

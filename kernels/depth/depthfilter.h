@@ -1,0 +1,49 @@
+/* Cleans depth pictures. The steps run in the order of their parameters. */
+#pragma once
+
+#include "kernels/backend/device.h"
+
+DK_BEGIN_DECLS
+
+#define DK_MAX_DECIMATION 8
+
+typedef enum {
+  DK_HOLES_NONE,
+  DK_HOLES_LEFT,
+  DK_HOLES_FARTHEST,
+  DK_HOLES_NEAREST,
+} DkHoleFilling;
+
+/* A hole keeps its last depth if it was valid in so many of so many frames before. */
+#define DK_PERSISTENCE(valid, of) ((valid) << 4 | (of))
+
+typedef struct {
+  DkScratch planes, speckles, valid;
+  uint32_t width, height; /* that the planes are laid out for; 0 forgets the past */
+} DkDepthFilter;
+
+typedef struct {
+  DkImage in, out;
+  double depth_scale_m; /* the unit of the deltas */
+  int decimation;
+  double edge_ratio;
+  int flying_pixels, speckle_size;
+  int spatial, spatial_passes;
+  double spatial_alpha, spatial_delta;
+  int temporal, persistence;
+  double temporal_alpha, temporal_delta;
+  DkHoleFilling holes;
+} DkDepthFilterParams;
+
+DK_OPERATOR (filter_depth, DkDepthFilter *state, const DkDepthFilterParams *params);
+
+static inline void
+dk_depth_filter_clear (DkDepthFilter *state)
+{
+  dk_scratch_clear (&state->planes);
+  dk_scratch_clear (&state->speckles);
+  dk_scratch_clear (&state->valid);
+  state->width = 0;
+}
+
+DK_END_DECLS

@@ -1,0 +1,27 @@
+/* The range and the histogram of a grid's finite values. */
+#pragma once
+
+#include "kernels/backend/device.h"
+
+DK_BEGIN_DECLS
+
+#define DK_MAX_BINS 4000
+
+/* The words of the result. */
+enum {
+  DK_GRID_MINIMUM, /* the bits of a float; NaN if no value is finite */
+  DK_GRID_MAXIMUM,
+  DK_GRID_OCCUPIED, /* finite values that aren't 0 */
+  DK_GRID_ZEROS,
+  DK_GRID_BINS, /* equally wide, from the minimum to the maximum, which is in the last */
+};
+
+typedef struct {
+  const float *values;
+  uint32_t n_values, n_bins;
+  uint32_t *result; /* in pinned memory */
+} DkGridStatsParams;
+
+DK_OPERATOR (grid_stats, DkScratch *state, const DkGridStatsParams *params);
+
+DK_END_DECLS

@@ -1,0 +1,409 @@
+/* A "top" is a voxel that no neighbour exceeds. Neighbouring tops are equal, and form a plateau. A
+ * plateau is a peak unless it borders on an equal voxel that isn't a top: then it is a mere
+ * shoulder. */
+#include "kernels/core/compaction.h"
+#include "kernels/core/unionfind.h"
+#include "peaks.h"
+
+#define STRETCH_WORDS (DK_STRETCH / 32)
+
+typedef struct {
+  uint64_t sum[3];
+  uint32_t n_voxels, is_shoulder, last_voxel;
+} Plateau;
+
+typedef struct {
+  uint32_t tops, listed, plateaus, peaks;
+} Counts;
+
+typedef struct {
+  DkPeaksParams p;
+  uint32_t size[3], n_voxels;
+  float threshold, min_distance2_m;
+  DkMarks tops;
+  Counts *n;
+  uint32_t room;            /* for tops. If they don't fit, none is listed */
+  uint32_t *voxels, *links; /* of each top */
+  Plateau *plateaus;
+  /* Of each peak. */
+  uint64_t *keys;
+  DkVec3 *positions;
+  uint32_t *order, n_peaks;
+} Args;
+
+/* From a voxel to the one before it, itself and the one after, on each axis. At a border the step
+ * is 0, so that some of the 27 voxels round it count twice. */
+typedef struct {
+  int32_t along[3][3];
+} Steps;
+
+DK_DEVICE Steps
+steps_from (const Args *a, DkIndex at)
+{
+  const uint32_t index[3] = { at.x, at.y, at.z },
+                 strides[3] = { a->size[1] * a->size[2], a->size[2], 1 };
+  Steps steps;
+
+  for (int axis = 0; axis < 3; axis++) {
+    steps.along[axis][0] = index[axis] > 0 ? -(int32_t) strides[axis] : 0;
+    steps.along[axis][1] = 0;
+    steps.along[axis][2] = index[axis] + 1 < a->size[axis] ? (int32_t) strides[axis] : 0;
+  }
+  return steps;
+}
+
+/* The first 13 of the 27 come before the voxel. */
+DK_DEVICE int32_t
+step_to (const Steps *steps, uint32_t which)
+{
+  return steps->along[0][which / 9] + steps->along[1][which / 3 % 3] + steps->along[2][which % 3];
+}
+
+DK_DEVICE bool
+is_top_of_row (const Args *a, uint32_t voxel)
+{
+  const float *value = a->p.values + voxel;
+  uint32_t z = voxel % a->size[2];
+
+  return !((value[z > 0 ? -1 : 0] > *value) | (value[z + 1 < a->size[2]] > *value));
+}
+
+/* The neighbours come a plane at a time, so that their loads are under way together. Its own plane
+ * is the likeliest to be in the cache. */
+DK_DEVICE bool
+nothing_exceeds (const Args *a, uint32_t voxel)
+{
+  const float *value = a->p.values + voxel;
+  Steps steps = steps_from (a, dk_unravel (voxel, a->size));
+
+  DK_UNROLL
+  for (uint32_t turn = 1; turn <= 3; turn++) {
+    bool exceeded = false;
+
+    DK_UNROLL
+    for (uint32_t which = 0; which < 9; which++)
+      exceeded |= value[step_to (&steps, turn % 3 * 9 + which)] > *value;
+    if (exceeded)
+      return false;
+  }
+  return true;
+}
+
+typedef struct {
+  DkSieve sieve;
+  uint32_t tops[STRETCH_WORDS];
+} Workspace;
+
+/* Tops are numbered stretch by stretch, in no particular order. */
+DK_DEVICE void
+number_tops (const Args *a, uint32_t stretch, const Workspace *work)
+{
+  uint32_t n = 0, top = 0;
+
+  DK_EACH_LANE (word, STRETCH_WORDS)
+    n += dk_popcount (work->tops[word]);
+  n = dk_team_sum (n);
+  if (n > 0 && dk_team_leads ())
+    top = dk_atomic_add (&a->n->tops, n);
+  top = dk_team_get (top, 0);
+  DK_EACH_LANE (word, STRETCH_WORDS) {
+    uint32_t bits = work->tops[word], before = top + dk_team_sum_before (dk_popcount (bits));
+
+    a->tops.bits[stretch * STRETCH_WORDS + word] = bits;
+    if (bits)
+      a->tops.before[stretch * STRETCH_WORDS + word] = before;
+    top += dk_team_sum (dk_popcount (bits));
+  }
+}
+
+DK_DEVICE void
+mark_tops (const Args *a, uint32_t stretch)
+{
+  DK_TEAM_SHARED (Workspace, work);
+  uint16_t *places = work->sieve.places;
+  uint32_t first = stretch * DK_STRETCH, n_left = 0;
+  uint32_t n = dk_sift (a->p.values, a->n_voxels, stretch, a->threshold, &work->sieve);
+
+  if (n == 0) {
+    dk_team_zero (a->tops.bits + first / 32, STRETCH_WORDS);
+    return;
+  }
+  DK_EACH_LANE (word, STRETCH_WORDS)
+    work->tops[word] = 0;
+  DK_EACH_LANE (i, DK_ROUND_UP (n, DK_TEAM_LANES)) {
+    uint16_t place = i < n ? places[i] : 0;
+    bool stays = i < n && is_top_of_row (a, first + place);
+
+    dk_team_sync ();
+    uint32_t at = dk_team_place (stays, &n_left);
+    if (stays)
+      places[at] = place;
+  }
+  dk_team_sync ();
+  DK_EACH_LANE (i, n_left)
+    if (nothing_exceeds (a, first + places[i]))
+      dk_shared_add (&work->tops[places[i] / 32], 1u << places[i] % 32);
+  dk_team_sync ();
+  number_tops (a, stretch, work);
+}
+DK_TEAM_KERNEL (mark_tops, Args)
+
+DK_DEVICE void
+list_tops (const Args *a, uint32_t item)
+{
+  DkWord4 words = ((const DkWord4 *) a->tops.bits)[item];
+  bool fit = a->n->tops <= a->room;
+
+  DK_UNROLL
+  for (uint32_t k = 0; k < 4; k++) {
+    for (uint32_t bits = words.at[k]; bits && fit; bits &= bits - 1) {
+      uint32_t voxel = (4 * item + k) * 32 + dk_lowest_bit (bits),
+               top = dk_marks_rank (a->tops, voxel);
+
+      a->voxels[top] = voxel;
+      a->links[top] = top + 1;
+    }
+  }
+  if (item == 0)
+    a->n->listed = fit ? a->n->tops : 0;
+}
+DK_KERNEL (list_tops, Args)
+
+DK_DEVICE bool
+is_top (const Args *a, uint32_t voxel)
+{
+  return a->tops.bits[voxel / 32] >> voxel % 32 & 1;
+}
+
+DK_DEVICE void
+join_tops (const Args *a, uint32_t top)
+{
+  uint32_t voxel = a->voxels[top], found = 0;
+  Steps steps = steps_from (a, dk_unravel (voxel, a->size));
+
+  DK_UNROLL
+  for (uint32_t which = 0; which < 13; which++)
+    found |= (uint32_t) (step_to (&steps, which) < 0 && is_top (a, voxel + step_to (&steps, which)))
+             << which;
+  for (; found; found &= found - 1)
+    dk_set_join (a->links, top,
+                 dk_marks_rank (a->tops, voxel + step_to (&steps, dk_lowest_bit (found))));
+}
+DK_KERNEL (join_tops, Args)
+
+DK_DEVICE void
+number_plateau (const Args *a, uint32_t top)
+{
+  if (a->links[top] == top + 1) {
+    uint32_t number = dk_atomic_add (&a->n->plateaus, 1u);
+    const Plateau empty = { { 0 } };
+
+    a->links[top] = DK_SET_NUMBERED | number;
+    a->plateaus[number] = empty;
+  }
+}
+DK_KERNEL (number_plateau, Args)
+
+DK_DEVICE void
+measure_plateau (const Args *a, uint32_t top)
+{
+  Plateau *plateau = &a->plateaus[dk_set_number (a->links, top)];
+  uint32_t voxel = a->voxels[top];
+  const float *value = a->p.values + voxel;
+  DkIndex at = dk_unravel (voxel, a->size);
+  Steps steps = steps_from (a, at);
+  bool is_shoulder = false;
+
+  if (dk_atomic_load (&plateau->is_shoulder))
+    return;
+  DK_UNROLL
+  for (uint32_t which = 0; which < 27; which++)
+    is_shoulder |= (int) (value[step_to (&steps, which)] == *value) &
+                   !is_top (a, voxel + step_to (&steps, which));
+  if (is_shoulder) {
+    dk_atomic_store (&plateau->is_shoulder, 1u);
+    return;
+  }
+  dk_atomic_add (&plateau->n_voxels, 1u);
+  dk_atomic_max (&plateau->last_voxel, voxel);
+  dk_atomic_add64 (&plateau->sum[0], at.x);
+  dk_atomic_add64 (&plateau->sum[1], at.y);
+  dk_atomic_add64 (&plateau->sum[2], at.z);
+}
+DK_KERNEL (measure_plateau, Args)
+
+/* Along an axis on which a plateau is one voxel thick, the vertex of the parabola through that
+ * voxel and its neighbours; otherwise the plateau's middle. */
+DK_DEVICE float
+refine (const Args *a, const Plateau *plateau, int axis, uint32_t index, uint32_t stride)
+{
+  const float *value = a->p.values + plateau->last_voxel;
+  double at = (double) plateau->sum[axis] / plateau->n_voxels;
+
+  if (at == index && index > 0 && index + 1 < a->size[axis]) {
+    double fall_before = (double) value[0] - *(value - stride),
+           fall_after = (double) value[0] - value[stride];
+
+    if (fall_before > 0 && fall_after > 0 && fall_before + fall_after < INFINITY)
+      at += 0.5 * (fall_before - fall_after) / (fall_before + fall_after);
+  }
+  return (float) (a->p.grid.min[axis] + (at + 0.5) * a->p.grid.voxel_size[axis]);
+}
+
+/* The strongest has the least key. */
+DK_DEVICE void
+rate_plateau (const Args *a, uint32_t number)
+{
+  const Plateau *plateau = &a->plateaus[number];
+
+  if (plateau->is_shoulder)
+    return;
+
+  uint32_t peak = dk_atomic_add (&a->n->peaks, 1u);
+  DkIndex at = dk_unravel (plateau->last_voxel, a->size);
+  a->positions[peak] =
+      dk_vec3 (refine (a, plateau, 0, at.x, a->size[1] * a->size[2]),
+               refine (a, plateau, 1, at.y, a->size[2]), refine (a, plateau, 2, at.z, 1));
+  a->keys[peak] =
+      (uint64_t) ~dk_float_order (a->p.values[plateau->last_voxel]) << 32 | plateau->last_voxel;
+}
+DK_KERNEL (rate_plateau, Args)
+
+/* The host's side of the counters serves until they are published. */
+DK_DEVICE void
+tell_host (const Args *a, uint32_t unused)
+{
+  a->p.counters.host[DK_PEAKS_FOUND] = a->n->peaks;
+  a->p.counters.host[DK_PEAKS_DROPPED] = a->n->tops - a->n->listed;
+}
+DK_KERNEL (tell_host, Args)
+
+/* Looks for as many tops as there is room for, and waits. Returns their number if that is more. */
+static uint32_t
+find_peaks (DkStream *stream, DkPeaks *state, Args *a)
+{
+  /* No two plateaus share a block of 2 x 2 x 2 voxels. */
+  uint32_t most_plateaus =
+      DK_MIN (state->room,
+              DK_DIV_UP (a->size[0], 2) * DK_DIV_UP (a->size[1], 2) * DK_DIV_UP (a->size[2], 2));
+  DkRows tops = { state->room, &a->n->listed }, plateaus = { most_plateaus, &a->n->plateaus };
+
+  a->room = state->room;
+  DK_LAY_OUT (layout, stream, &state->memory) {
+    a->voxels = DK_TAKE (&layout, uint32_t, tops.bound);
+    a->links = DK_TAKE (&layout, uint32_t, tops.bound);
+    a->plateaus = DK_TAKE (&layout, Plateau, plateaus.bound);
+    a->keys = DK_TAKE (&layout, uint64_t, plateaus.bound);
+    a->positions = DK_TAKE (&layout, DkVec3, plateaus.bound);
+    a->order = DK_TAKE (&layout, uint32_t, plateaus.bound);
+  }
+  DK_FOR (stream, list_tops, dk_rows (a->tops.n_words / 4), a);
+  DK_FOR (stream, join_tops, tops, a);
+  DK_FOR (stream, number_plateau, tops, a);
+  DK_FOR (stream, measure_plateau, tops, a);
+  DK_FOR (stream, rate_plateau, plateaus, a);
+  DK_FOR (stream, tell_host, dk_rows (1), a);
+  if (!dk_stream_sync (stream))
+    return 0;
+  a->n_peaks = a->p.counters.host[DK_PEAKS_FOUND];
+  return a->p.counters.host[DK_PEAKS_DROPPED];
+}
+
+DK_DEVICE void
+keep (const Args *a, uint32_t row, DkVec3 position, uint64_t key)
+{
+  a->p.positions[row] = position;
+  a->p.peak_values[row] = dk_ordered_float (~(uint32_t) (key >> 32));
+}
+
+DK_DEVICE void
+publish (const Args *a, uint32_t n_kept, uint32_t n_considered)
+{
+  dk_counters_publish (a->p.counters, DK_PEAKS_FOUND, n_kept);
+  dk_counters_publish (a->p.counters, DK_PEAKS_DROPPED,
+                       n_kept == a->p.max_peaks ? a->n_peaks - n_considered : 0);
+}
+
+DK_DEVICE void
+keep_strongest (const Args *a, uint32_t row)
+{
+  if (row < DK_MIN (a->n_peaks, a->p.max_peaks))
+    keep (a, row, a->positions[a->order[row]], a->keys[a->order[row]]);
+  else
+    publish (a, row, row);
+}
+DK_KERNEL (keep_strongest, Args)
+
+DK_DEVICE bool
+too_close (const Args *a, DkVec3 p, DkVec3 q)
+{
+  return dk_dot (dk_sub (p, q), dk_sub (p, q)) < a->min_distance2_m;
+}
+
+/* One team walks down the ranking. Its lanes try their peaks against those kept before, and then
+ * take turns. */
+DK_DEVICE void
+keep_apart (const Args *a, uint32_t unused)
+{
+  uint32_t n_kept = 0, n_considered = 0;
+
+  DK_EACH_LANE (i, DK_ROUND_UP (a->n_peaks, DK_TEAM_LANES)) {
+    bool wanted = i < a->n_peaks;
+    uint32_t peak = a->order[wanted ? i : 0];
+    DkVec3 position = a->positions[peak];
+    uint64_t key = a->keys[peak];
+
+    for (uint32_t k = 0; k < n_kept; k++)
+      wanted &= !too_close (a, position, a->p.positions[k]);
+    for (uint32_t turn;
+         n_kept < a->p.max_peaks && (turn = dk_team_min (wanted ? i : UINT32_MAX)) != UINT32_MAX;
+         n_kept++) {
+      DkVec3 kept = dk_vec3 (dk_team_get (position.x, turn), dk_team_get (position.y, turn),
+                             dk_team_get (position.z, turn));
+
+      if (turn == i)
+        keep (a, n_kept, position, key);
+      n_considered = turn + 1;
+      wanted &= turn != i && !too_close (a, position, kept);
+    }
+    dk_team_sync ();
+    if (n_kept == a->p.max_peaks)
+      break;
+  }
+  if (dk_team_leads ())
+    publish (a, n_kept, n_considered);
+}
+DK_TEAM_KERNEL (keep_apart, Args)
+
+void
+DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
+{
+  const int32_t *size = params->grid.size;
+  Args a = { .p = *params,
+             .size = { (uint32_t) size[0], (uint32_t) size[1], (uint32_t) size[2] },
+             .n_voxels = (uint32_t) dk_grid_cells (&params->grid),
+             .threshold = (float) params->threshold,
+             .min_distance2_m = (float) (params->min_distance_m * params->min_distance_m) };
+  DkRows stretches = dk_stretches (a.n_voxels);
+
+  a.tops.n_words = stretches.bound * STRETCH_WORDS;
+  DK_LAY_OUT (layout, stream, &state->marks) {
+    a.tops.bits = DK_TAKE (&layout, uint32_t, a.tops.n_words);
+    a.tops.before = DK_TAKE (&layout, uint32_t, a.tops.n_words);
+    a.n = DK_TAKE (&layout, Counts, 1);
+  }
+  if (!dk_stream_ok (stream))
+    return;
+  dk_fill (stream, a.n, 0, sizeof *a.n);
+  DK_FOR (stream, mark_tops, stretches, &a);
+
+  state->room = DK_MAX (state->room, DK_FEW_KEYS);
+  for (uint32_t n_tops; (n_tops = find_peaks (stream, state, &a)) > 0;)
+    state->room = (uint32_t) dk_grown_size (n_tops, state->room);
+
+  DK_FN (order_keys) (stream, a.keys, dk_rows (a.n_peaks), 64, a.order, &state->sort);
+  if (a.min_distance2_m > 0)
+    DK_FOR (stream, keep_apart, dk_rows (1), &a);
+  else
+    DK_FOR (stream, keep_strongest, dk_rows (DK_MIN (a.n_peaks, params->max_peaks) + 1), &a);
+}

@@ -1,0 +1,30 @@
+/* Adds each weighted pixel to every voxel that its ray crosses. */
+#pragma once
+
+#include "kernels/motion/view.h"
+
+DK_BEGIN_DECLS
+
+typedef struct {
+  DkConstants cameras;
+  DkScratch tasks;
+} DkCast;
+
+typedef struct {
+  const DkView *views;
+  uint32_t n_views;
+  DkGrid grid;
+  double attenuation; /* a ray adds weight / (1 + attenuation * metres to the voxel) */
+  float *values;      /* overwritten */
+} DkCastParams;
+
+DK_OPERATOR (cast, DkCast *state, const DkCastParams *params);
+
+static inline void
+dk_cast_clear (DkCast *state)
+{
+  dk_constants_clear (&state->cameras);
+  dk_scratch_clear (&state->tasks);
+}
+
+DK_END_DECLS

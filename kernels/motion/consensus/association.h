@@ -1,0 +1,111 @@
+/* Tells things from ghosts.
+ *
+ * Where rays to different things happen to cross, a voxel gets its votes although nothing is there.
+ * The blobs that vote for a voxel make a candidate. Round by round, the candidates that explain the
+ * most blobs not yet explained, and whose rays meet best, claim their blobs. A ghost is left with
+ * nothing to explain. */
+#pragma once
+
+#include "blobs.h"
+#include "kernels/core/unionfind.h"
+
+DK_BEGIN_DECLS
+
+/* With more than half as many candidates as this, nothing is matched. */
+#define DK_CANDIDATE_SLOTS 131072
+#define DK_NO_BLOB UINT32_MAX
+
+typedef struct {
+  DkVec3 voxel;    /* the first that these blobs vote for */
+  DkVec3 position; /* where their rays meet, from the grid's centre */
+  uint32_t slot;
+  uint32_t fit; /* greater is better */
+  uint64_t bid;
+  float radius2_m;
+  uint32_t votes, n_unclaimed;
+  bool settled; /* accepted, or not worth a bid */
+} DkCandidate;
+
+/* All but the list start at zero. */
+typedef struct {
+  uint64_t *keys;
+  uint32_t *first_voxels; /* beside the keys: ~index */
+  uint32_t *n;            /* and a second word for the matching's own use */
+  DkCandidate *list;
+  uint32_t grid_size[3];
+} DkCandidates;
+
+/* Also adds to each camera's counters. */
+DK_OPERATOR (match, DkSights sights, DkCandidates candidates, uint32_t *counters);
+
+/* The blob that votes for a voxel: the one with most pixels near its centre. */
+DK_DEVICE uint32_t
+dk_sight_blob (const DkSight *sight, DkVec3 voxel)
+{
+  DkFootprint footprint;
+
+  if (!dk_sight_footprint (sight, dk_sight_locate (sight, voxel.x, voxel.y, voxel.z), &footprint))
+    return DK_NO_BLOB;
+  DkBox box = dk_sight_box (sight, &footprint);
+  uint32_t changed = dk_sight_changed (sight, box);
+  if (changed == 0)
+    return DK_NO_BLOB;
+
+  footprint.half_u /= 3;
+  footprint.half_v /= 3;
+  DkBox inner = dk_sight_box (sight, &footprint);
+  if (dk_sight_changed (sight, inner) > 0)
+    changed = dk_sight_changed (sight, box = inner);
+  while (box.right - box.left > 1 || box.bottom - box.top > 1) {
+    DkBox first = box, second = box;
+
+    if (box.right - box.left > box.bottom - box.top)
+      first.right = second.left = (box.left + box.right) / 2;
+    else
+      first.bottom = second.top = (box.top + box.bottom) / 2;
+    uint32_t in_first = dk_sight_changed (sight, first);
+    box = 2 * in_first >= changed ? first : second;
+    changed = DK_MAX (in_first, changed - in_first);
+  }
+  return sight->links[box.top * sight->columns + box.left] & ~DK_SET_NUMBERED;
+}
+
+/* A candidate's key is the sum of this over its blobs. */
+DK_DEVICE uint64_t
+dk_blob_key (uint32_t camera, uint32_t blob)
+{
+  uint32_t id = camera * DK_MAX_BLOBS + blob;
+
+  return (uint64_t) dk_hash (id + 0x9e3779b9u) << 32 | dk_hash (dk_hash (~id)) | 1;
+}
+
+DK_DEVICE bool
+dk_candidates_overflow (DkCandidates candidates)
+{
+  return dk_atomic_load (candidates.n) > DK_CANDIDATE_SLOTS / 2;
+}
+
+DK_DEVICE void
+dk_candidates_add (DkCandidates candidates, uint64_t key, uint32_t voxel)
+{
+  for (uint32_t probe = (uint32_t) (key >> 32); !dk_candidates_overflow (candidates); probe++) {
+    uint32_t slot = probe % DK_CANDIDATE_SLOTS;
+    uint64_t found = dk_atomic_load (&candidates.keys[slot]);
+
+    if (found == 0 && (found = dk_atomic_cas64 (&candidates.keys[slot], 0, key)) == 0)
+      candidates.list[dk_atomic_add (candidates.n, 1u)].slot = slot;
+    if (found == 0 || found == key) {
+      dk_atomic_max (&candidates.first_voxels[slot], ~voxel);
+      return;
+    }
+  }
+}
+
+/* The accepted candidate that claimed a blob, or NULL. */
+DK_DEVICE const DkCandidate *
+dk_blob_owner (const DkBlob *blob, DkCandidates candidates)
+{
+  return blob->owner ? &candidates.list[(uint32_t) blob->owner] : NULL;
+}
+
+DK_END_DECLS

@@ -1,0 +1,22 @@
+/* From each camera's motion to its running sums and, if it has room for them, its blobs. */
+#pragma once
+
+#include "gridprojection.h"
+
+DK_BEGIN_DECLS
+
+/* The same cameras, for the host and for kernels. */
+typedef struct {
+  const DkSight *on_host, *on_device;
+  uint32_t n;
+} DkSights;
+
+DK_OPERATOR (sum_motion, DkSights sights);
+/* After that, with every camera's counts of blobs at zero. Takes what may be mere noise out of the
+ * sums, and all of a camera that has too many blobs. */
+DK_OPERATOR (find_blobs, DkSights sights);
+
+/* A step of that: splits the blobs that are overlapping discs. */
+DK_OPERATOR (split_blobs, DkSights sights);
+
+DK_END_DECLS

@@ -1,0 +1,275 @@
+#include "blobs.h"
+#include "kernels/core/unionfind.h"
+
+/* What a team sums down at a time: the GPU needs many loads under way, and the CPU long rows. */
+#define COLUMNS (DK_TEAM_LANES > 1 ? 32 : 256)
+#define ROWS_AT_ONCE (DK_TEAM_LANES > 1 ? 32 : 1)
+/* Cells of a row that a team visits. */
+#define SEGMENT 64
+/* Real sensors and codecs have long tails. A blob's squared excess over the noise floor must be so
+ * many times the floor's square: one pixel at 3 times the floor, or four at twice. */
+#define SIGNIFICANT 4
+
+/* A kernel's items are so many for each camera, of which a smaller picture uses fewer. */
+typedef struct {
+  const DkSight *sights;
+  uint32_t per_camera;
+  bool blobs_only; /* sum the cells of significant blobs alone */
+} Args;
+
+DK_DEVICE size_t
+cell_corner (const DkSight *sight, uint32_t column, uint32_t row)
+{
+  return dk_motion_index (sight->motion.tiles_x, column << sight->cell_log2,
+                          row << sight->cell_log2);
+}
+
+DK_DEVICE uint32_t
+changed_in_cell (const DkSight *sight, uint32_t column, uint32_t row)
+{
+  uint32_t size = 1u << sight->cell_log2, n = 0;
+  size_t corner = cell_corner (sight, column, row);
+  const uint8_t *weights = sight->motion.weights + corner;
+  uint32_t in_tile = sight->motion.changed[corner / DK_TILE_PIXELS];
+
+  if (in_tile == 0 || in_tile == DK_TILE_PIXELS)
+    return in_tile ? size * size : 0;
+  if (size < 4)
+    return size == 1 ? weights[0] != 0
+                     : dk_count_nonzero_bytes ((uint32_t) *(const uint16_t *) weights << 16 |
+                                               *(const uint16_t *) (weights + DK_TILE));
+  for (uint32_t v = 0; v < size; v += 4)
+    for (uint32_t u = 0; u < size; u += 4)
+      for (uint32_t k = 0; k < 4; k++)
+        n += dk_count_nonzero_bytes (*(const uint32_t *) (weights + (v + k) * DK_TILE + u));
+  return n;
+}
+
+DK_DEVICE void
+add_cell_to_blob (const DkSight *sight, uint32_t column, uint32_t row, DkBlob *blob)
+{
+  uint32_t size = 1u << sight->cell_log2, noise = sight->motion.status->noise_floor;
+  const uint8_t *weights = sight->motion.weights + cell_corner (sight, column, row);
+  uint32_t n = 0, mass = 0, sum_u = 0, sum_v = 0, energy = 0;
+
+  for (uint32_t v = 0; v < size; v++) {
+    for (uint32_t u = 0; u < size; u++) {
+      uint32_t weight = weights[v * DK_TILE + u],
+               excess = weight > noise ? weight - noise : weight != 0;
+
+      n += weight != 0;
+      mass += excess;
+      sum_u += excess * u;
+      sum_v += excess * v;
+      energy += excess * excess;
+    }
+  }
+  dk_atomic_add (&blob->n_pixels, n);
+  dk_atomic_add64 (&blob->mass, mass);
+  dk_atomic_add64 (&blob->sum_u, sum_u + (uint64_t) mass * column * size);
+  dk_atomic_add64 (&blob->sum_v, sum_v + (uint64_t) mass * row * size);
+  dk_atomic_add64 (&blob->energy, energy);
+  dk_atomic_max (&blob->not_left, ~column);
+  dk_atomic_max (&blob->not_top, ~row);
+  dk_atomic_max (&blob->right, column);
+  dk_atomic_max (&blob->bottom, row);
+}
+
+DK_DEVICE bool
+is_significant (const DkSight *sight, uint32_t cell)
+{
+  return sight->links[cell] && *sight->n_blobs <= DK_MAX_BLOBS &&
+         sight->blobs[sight->links[cell] & ~DK_SET_NUMBERED].radius > 0;
+}
+
+/* The table's first row and column are zero, and so start the sums. */
+DK_DEVICE void
+sum_along_row (const Args *a, uint32_t item)
+{
+  const DkSight *sight = &a->sights[item / a->per_camera];
+  uint32_t row = item % a->per_camera, columns = sight->columns, total = 0;
+
+  if (row > sight->rows)
+    return;
+  DK_EACH_LANE (column, DK_ROUND_UP (columns + 1, DK_TEAM_LANES)) {
+    bool inside = column < columns && row > 0;
+    uint32_t cell = (row - 1) * columns + column, sum = total;
+    uint32_t count = inside && (!a->blobs_only || is_significant (sight, cell))
+                         ? changed_in_cell (sight, column, row - 1)
+                         : 0;
+
+    if (dk_team_any (count > 0)) {
+      sum += dk_team_sum_before (count);
+      total += dk_team_sum (count);
+    }
+    if (column <= columns)
+      sight->sums[row * (columns + 1) + column] = sum;
+    if (inside && sight->links && !a->blobs_only)
+      sight->links[cell] = count ? cell + 1 : 0;
+  }
+}
+DK_TEAM_KERNEL (sum_along_row, Args)
+
+DK_DEVICE void
+sum_down_columns (const Args *a, uint32_t item)
+{
+  const DkSight *sight = &a->sights[item / a->per_camera];
+  uint32_t first = item % a->per_camera * COLUMNS, pitch = sight->columns + 1,
+           rows = sight->rows + 1;
+  uint32_t totals[DK_LANE_SHARE (COLUMNS)] = { 0 };
+  int32_t n = DK_MIN ((int32_t) pitch - (int32_t) first, COLUMNS);
+
+  for (uint32_t row = 0; row < rows && n > 0; row += ROWS_AT_ONCE) {
+    uint32_t *sums = sight->sums + row * pitch + first;
+
+    DK_EACH_SHARE_WITHIN (i, own, COLUMNS, 0, n) {
+      uint32_t counts[ROWS_AT_ONCE];
+
+      DK_UNROLL
+      for (uint32_t k = 0; k < ROWS_AT_ONCE; k++)
+        counts[k] = k < rows - row ? (sums + k * pitch)[i] : 0;
+      DK_UNROLL
+      for (uint32_t k = 0; k < ROWS_AT_ONCE; k++)
+        if (k < rows - row)
+          (sums + k * pitch)[i] = totals[own] += counts[k];
+    }
+  }
+}
+DK_TEAM_KERNEL (sum_down_columns, Args)
+
+static void
+sum_cells (DkStream *stream, DkSights sights, bool blobs_only)
+{
+  Args rows = { sights.on_device, 0, blobs_only }, columns = rows;
+
+  for (uint32_t i = 0; i < sights.n; i++) {
+    rows.per_camera = DK_MAX (rows.per_camera, sights.on_host[i].rows + 1);
+    columns.per_camera =
+        DK_MAX (columns.per_camera, DK_DIV_UP (sights.on_host[i].columns + 1, COLUMNS));
+  }
+  DK_FOR (stream, sum_along_row, dk_rows (sights.n * rows.per_camera), &rows);
+  DK_FOR (stream, sum_down_columns, dk_rows (sights.n * columns.per_camera), &columns);
+}
+
+void
+DK_FN (sum_motion) (DkStream *stream, DkSights sights)
+{
+  sum_cells (stream, sights, false);
+}
+
+typedef enum {
+  JOIN,
+  NUMBER,
+  MEASURE,
+} Step;
+
+DK_DEVICE void
+join_earlier_cells (const DkSight *sight, int32_t column, int32_t row)
+{
+  int32_t reach = (int32_t) sight->join_cells, columns = (int32_t) sight->columns,
+          cell = row * columns + column;
+
+  for (int32_t r = DK_MAX (row - reach, 0); r <= row; r++) {
+    bool joined = false;
+
+    for (int32_t c = DK_MAX (column - reach, 0);
+         c <= DK_MIN (column + reach, columns - 1) && r * columns + c < cell; c++) {
+      bool changed = dk_atomic_load (&sight->links[r * columns + c]) != 0;
+
+      /* Cells side by side join each other. */
+      if (changed && !joined)
+        dk_set_join (sight->links, cell, r * columns + c);
+      joined = changed;
+    }
+  }
+}
+
+DK_DEVICE void
+visit_cell (const DkSight *sight, uint32_t column, uint32_t row, Step step)
+{
+  uint32_t cell = row * sight->columns + column, link = dk_atomic_load (&sight->links[cell]);
+
+  if (link == 0)
+    return;
+  if (step == JOIN) {
+    join_earlier_cells (sight, (int32_t) column, (int32_t) row);
+  } else if (step == NUMBER && link == cell + 1) {
+    const DkBlob empty = { 0 };
+    uint32_t number = dk_atomic_add (sight->n_blobs, 1u);
+
+    dk_atomic_add (sight->n_unsplit, 1u);
+    sight->links[cell] = DK_SET_NUMBERED | number;
+    if (number < DK_MAX_BLOBS)
+      sight->blobs[number] = empty;
+  } else if (step == MEASURE && *sight->n_blobs <= DK_MAX_BLOBS) {
+    add_cell_to_blob (sight, column, row, &sight->blobs[dk_set_number (sight->links, cell)]);
+  }
+}
+
+typedef struct {
+  Args items;
+  uint32_t per_row;
+  Step step;
+} StepArgs;
+
+DK_DEVICE void
+visit_segment (const StepArgs *a, uint32_t item)
+{
+  const DkSight *sight = &a->items.sights[item / a->items.per_camera];
+  uint32_t row = item % a->items.per_camera / a->per_row, first = item % a->per_row * SEGMENT,
+           end = DK_MIN (first + SEGMENT, sight->columns);
+  DkBox segment = { (int32_t) first, (int32_t) row, (int32_t) end, (int32_t) row + 1 };
+
+  if (row >= sight->rows || first >= end || dk_sight_changed (sight, segment) == 0)
+    return;
+  DK_EACH_LANE (i, end - first)
+    visit_cell (sight, first + i, row, a->step);
+}
+DK_TEAM_KERNEL (visit_segment, StepArgs)
+
+DK_DEVICE void
+aim_blob (const Args *a, uint32_t item)
+{
+  const DkSight *sight = &a->sights[item / DK_MAX_BLOBS];
+  uint32_t number = item % DK_MAX_BLOBS;
+
+  if (number >= *sight->n_blobs || *sight->n_blobs > DK_MAX_BLOBS)
+    return;
+
+  DkBlob *blob = &sight->blobs[number];
+  uint64_t n = blob->mass, noise = sight->motion.status->noise_floor;
+  uint32_t u = (uint32_t) (blob->sum_u / n), v = (uint32_t) (blob->sum_v / n);
+  DkVec3 corner = dk_ray_direction (&sight->rays, u, v);
+  DkVec3 ray = dk_mix (corner, dk_ray_direction (&sight->rays, u + 1, v),
+                       (float) (blob->sum_u % n) / (float) n);
+
+  ray = dk_advance (ray, dk_sub (dk_ray_direction (&sight->rays, u, v + 1), corner),
+                    (float) (blob->sum_v % n) / (float) n);
+  blob->direction = dk_normalize (dk_rotate (&sight->world_from_camera, ray));
+  blob->radius = blob->energy >= SIGNIFICANT * noise * noise && dk_is_finite (ray)
+                     ? sqrtf ((float) blob->n_pixels / 3.14159f) * sight->rays.inverse_fx
+                     : 0;
+  blob->energy_class = (dk_float_bits ((float) blob->energy) >> 23) - 127;
+  dk_atomic_add (&sight->n_by_class[blob->energy_class], 1u);
+}
+DK_KERNEL (aim_blob, Args)
+
+void
+DK_FN (find_blobs) (DkStream *stream, DkSights sights)
+{
+  StepArgs a = { { sights.on_device, 0 }, 0, JOIN };
+  uint32_t n_rows = 0;
+
+  for (uint32_t i = 0; i < sights.n; i++) {
+    n_rows = DK_MAX (n_rows, sights.on_host[i].rows);
+    a.per_row = DK_MAX (a.per_row, DK_DIV_UP (sights.on_host[i].columns, SEGMENT));
+  }
+  a.items.per_camera = n_rows * a.per_row;
+  for (int step = JOIN; step <= MEASURE; step++) {
+    a.step = (Step) step;
+    DK_FOR (stream, visit_segment, dk_rows (sights.n * a.items.per_camera), &a);
+  }
+  DK_FN (split_blobs) (stream, sights);
+  DK_FOR (stream, aim_blob, dk_rows (sights.n * DK_MAX_BLOBS), &a.items);
+  sum_cells (stream, sights, true);
+}

@@ -1,0 +1,36 @@
+/* Scores the voxels in which enough cameras see motion. */
+#pragma once
+
+#include "kernels/motion/view.h"
+
+DK_BEGIN_DECLS
+
+#define DK_MAX_VIEWS 1024
+
+typedef struct {
+  DkConstants sights;
+  DkScratch memory;
+} DkConsensus;
+
+typedef struct {
+  const DkView *views;
+  uint32_t n_views;
+  DkGrid grid;
+  uint32_t min_cameras; /* 0: by how many see the voxel */
+  bool match;           /* blobs, to remove ghosts and to centre the score */
+  float *values;        /* overwritten, from 0 to 1 */
+  uint32_t *counters;   /* of the views */
+} DkConsensusParams;
+
+DK_OPERATOR (consensus, DkConsensus *state, const DkConsensusParams *params);
+/* In place of a score, the number of cameras that watch a voxel, if there are enough. */
+DK_OPERATOR (coverage, DkConsensus *state, const DkConsensusParams *params);
+
+static inline void
+dk_consensus_clear (DkConsensus *state)
+{
+  dk_constants_clear (&state->sights);
+  dk_scratch_clear (&state->memory);
+}
+
+DK_END_DECLS

@@ -1,0 +1,379 @@
+/* The grid is cut into bricks, and only those that enough cameras may see move are looked at. There
+ * each voxel asks each of those cameras how much of its footprint has changed.
+ *
+ * A score is the voters' share of all cameras, times: in a plain vote, the geometric mean of how
+ * much of the footprint has changed; after matching, the voxel's nearness to the thing's centre,
+ * and less for a thing smaller than a voxel. */
+#include "association.h"
+#include "consensus.h"
+
+#include <stdlib.h>
+
+#define BRICK 8
+#define NO_BRICK UINT32_MAX
+/* Adding floats' bits multiplies them, near enough, and exactly alike on every back end. */
+#define LOG_SHIFT 10
+/* How far a matched thing may reach from its centre. */
+#define MAX_RADII 4.0f
+
+typedef struct {
+  const DkSight *sights;
+  uint32_t n_sights;
+  uint32_t min_cameras;
+  uint32_t size[3], bricks[3];
+  float brick_radius_m;
+  uint32_t *listed, *n_listed;
+  DkCandidates candidates;
+  float *values;
+} Args;
+
+typedef struct {
+  uint16_t cameras[DK_MAX_VIEWS];
+} Voters;
+
+DK_DEVICE DkIndex
+brick_corner (const Args *a, uint32_t brick)
+{
+  DkIndex index = dk_unravel (brick, a->bricks),
+          corner = { index.x * BRICK, index.y * BRICK, index.z * BRICK };
+  return corner;
+}
+
+/* What the cameras have to say about a brick as a whole. */
+typedef struct {
+  uint32_t n_working, n_watching;
+} Poll;
+
+/* Returns whether the camera may have seen motion there. */
+DK_DEVICE bool
+ask_about_brick (const Args *a, const DkSight *sight, DkIndex corner, Poll *poll)
+{
+  const float middle = (BRICK - 1) / 2.0f;
+  DkVec3 centre = dk_sight_locate (sight, (float) corner.x + middle, (float) corner.y + middle,
+                                   (float) corner.z + middle);
+  bool working = !sight->motion.status->blind;
+
+  poll->n_working += working;
+  poll->n_watching +=
+      working && !a->min_cameras && dk_sight_watches_all (sight, centre, a->brick_radius_m);
+  return dk_sight_may_have_changed (sight, centre, a->brick_radius_m);
+}
+
+/* What any voxel of the brick needs. Two rays cross by chance all the time, so it takes three
+ * wherever there are three cameras. */
+DK_DEVICE uint32_t
+least_votes (const Args *a, Poll poll)
+{
+  return a->min_cameras
+             ? a->min_cameras
+             : DK_MAX (DK_CLAMP (poll.n_working, 2u, 3u), DK_DIV_UP (2 * poll.n_watching, 3));
+}
+
+DK_DEVICE uint32_t
+count_watchers (const Args *a, DkVec3 voxel, bool working_only)
+{
+  uint32_t n = 0;
+
+  for (const DkSight *sight = a->sights; sight < a->sights + a->n_sights; sight++) {
+    DkFootprint footprint;
+
+    n += dk_sight_footprint (sight, dk_sight_locate (sight, voxel.x, voxel.y, voxel.z),
+                             &footprint) &&
+         dk_sight_watches (sight, &footprint) && !(working_only && sight->motion.status->blind);
+  }
+  return n;
+}
+
+DK_DEVICE bool
+enough_votes (const Args *a, DkVec3 voxel, uint32_t votes, uint32_t least)
+{
+  return votes >= least && (a->min_cameras || 3 * votes >= 2 * a->n_sights ||
+                            3 * votes >= 2 * count_watchers (a, voxel, true));
+}
+
+DK_DEVICE void
+list_brick (const Args *a, uint32_t brick)
+{
+  DkIndex corner = brick_corner (a, brick);
+  uint32_t n_moved = 0;
+  Poll poll = { 0, 0 };
+
+  for (const DkSight *sight = a->sights; sight < a->sights + a->n_sights; sight++)
+    n_moved += ask_about_brick (a, sight, corner, &poll);
+  if (n_moved >= least_votes (a, poll))
+    a->listed[dk_atomic_add (a->n_listed, 1u)] = brick;
+}
+DK_KERNEL (list_brick, Args)
+
+DK_DEVICE uint32_t
+log_of (float value)
+{
+  return dk_float_bits (value) >> LOG_SHIFT;
+}
+
+DK_DEVICE float
+score_of (const Args *a, uint32_t log_sum, uint32_t votes)
+{
+  return dk_bits_float (log_sum / votes << LOG_SHIFT) * ((float) votes / (float) a->n_sights);
+}
+
+typedef enum {
+  SCORE_BY_COVER,
+  NOMINATE,
+  SCORE_BY_BLOBS,
+} Pass;
+
+DK_DEVICE const DkCandidate *
+owner_for (const Args *a, uint32_t camera, uint32_t blob)
+{
+  return blob == DK_NO_BLOB ? NULL : dk_blob_owner (&a->sights[camera].blobs[blob], a->candidates);
+}
+
+/* A voxel belongs to the nearest thing that owns one of its blobs, if it has most of that one's. */
+DK_DEVICE float
+match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxel, uint32_t index,
+             Pass pass)
+{
+  DkVec3 centre = dk_sight_centred (a->sights, voxel), side = a->sights->voxel_size_m;
+  const DkCandidate *thing = NULL;
+  float nearest2 = MAX_RADII * MAX_RADII;
+  uint32_t shared = 0;
+  uint64_t key = 0;
+
+  for (uint32_t i = 0; i < n_voters; i++) {
+    uint32_t camera = voters->cameras[i], blob = dk_sight_blob (&a->sights[camera], voxel);
+    const DkCandidate *owner = pass == NOMINATE ? NULL : owner_for (a, camera, blob);
+
+    key += blob == DK_NO_BLOB ? 0 : dk_blob_key (camera, blob);
+
+    if (owner) {
+      DkVec3 off = dk_sub (centre, owner->position);
+      float radii2 = dk_dot (off, off) / (owner->radius2_m + dk_dot (side, side));
+
+      /* The nearest is first met at its first blob, so its count is complete. */
+      shared = radii2 < nearest2 ? 1 : shared + (owner == thing);
+      thing = radii2 < nearest2 ? owner : thing;
+      nearest2 = dk_minf (nearest2, radii2);
+    }
+  }
+
+  if (pass == NOMINATE)
+    dk_candidates_add (a->candidates, key, index);
+  /* Within a thing fewer views will do, or a hole in one would split it into many peaks. Further
+   * out, fewer than three rays don't pin a voxel to it. */
+  if (!thing || 5 * shared < (nearest2 < 1 ? 3 : 4) * thing->n_unclaimed ||
+      (shared < DK_MIN (thing->votes, 3u) && nearest2 >= 1))
+    return 0;
+  float bulk = thing->radius2_m / (thing->radius2_m + dk_dot (side, side) / 3);
+  return (float) thing->votes / (float) a->n_sights * sqrtf (bulk) / (1 + nearest2);
+}
+
+/* A lane takes a column of the brick. Lanes side by side in the horizontal mostly look at the same
+ * rows of a picture. Returns whether any voxel had the least number of votes. */
+DK_DEVICE bool
+vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t least, DkIndex at,
+                Pass pass)
+{
+  uint32_t votes[BRICK] = { 0 }, log_sums[BRICK] = { 0 };
+
+  for (uint32_t i = 0; i < n_voters; i++) {
+    const DkSight *sight = &a->sights[voters->cameras[i]];
+    DkVec3 foot = dk_sight_locate (sight, (float) at.x, (float) at.y, 0);
+    uint32_t log_cell_pixels = 2 * sight->cell_log2 << (23 - LOG_SHIFT);
+
+    DK_UNROLL
+    for (uint32_t k = 0; k < BRICK; k++) {
+      DkFootprint footprint;
+      uint32_t changed =
+          dk_sight_footprint (sight, dk_advance (foot, sight->step[2], (float) (at.z + k)),
+                              &footprint)
+              ? dk_sight_changed (sight, dk_sight_box (sight, &footprint))
+              : 0;
+      uint32_t log_area =
+          log_of ((2 * footprint.half_u + 1) * (2 * footprint.half_v + 1)) + log_cell_pixels;
+
+      votes[k] += changed > 0;
+      log_sums[k] +=
+          changed > 0 ? log_of (1) - (log_area - DK_MIN (log_of ((float) changed), log_area)) : 0;
+    }
+  }
+
+  float *values = a->values + ((size_t) at.x * a->size[1] + at.y) * a->size[2] + at.z,
+        scores[BRICK];
+  uint32_t n = DK_MIN (BRICK, a->size[2] - at.z), scoring = 0;
+  DK_UNROLL
+  for (uint32_t k = 0; k < BRICK; k++) {
+    scoring |= (uint32_t) (k < n && votes[k] >= least) << k;
+    scores[k] = votes[k] >= least && pass != NOMINATE ? score_of (a, log_sums[k], votes[k]) : 0;
+  }
+  if (!scoring)
+    return false;
+  if (pass == SCORE_BY_COVER && a->min_cameras && n == BRICK &&
+      dk_can_load (values, sizeof (DkFloat4))) {
+    for (uint32_t k = 0; k < BRICK; k += 4) {
+      DkFloat4 four = { { scores[k], scores[k + 1], scores[k + 2], scores[k + 3] } };
+      dk_store (values + k, &four);
+    }
+    return true;
+  }
+
+  /* Shifting the arrays along keeps them in registers without unrolling all of this. */
+  for (uint32_t k = 0; scoring >> k; k++) {
+    DkVec3 voxel = dk_vec3 ((float) at.x, (float) at.y, (float) (at.z + k));
+
+    if (enough_votes (a, voxel, votes[0], least)) {
+      float score =
+          pass == SCORE_BY_COVER ||
+                  (pass == SCORE_BY_BLOBS && dk_candidates_overflow (a->candidates))
+              ? scores[0]
+              : match_voxel (a, voters, n_voters, voxel, (uint32_t) (values + k - a->values), pass);
+
+      if (score > 0)
+        values[k] = score;
+    }
+    DK_UNROLL
+    for (uint32_t i = 0; i + 1 < BRICK; i++) {
+      votes[i] = votes[i + 1];
+      scores[i] = scores[i + 1];
+    }
+  }
+  return true;
+}
+
+DK_DEVICE void
+vote_in_brick (const Args *a, uint32_t index, Voters *voters, Pass pass)
+{
+  if (a->listed[index] == NO_BRICK)
+    return;
+
+  DkIndex corner = brick_corner (a, a->listed[index]);
+  uint32_t n_voters = 0;
+  Poll own = { 0, 0 };
+  bool any = false;
+
+  DK_EACH_LANE (i, DK_ROUND_UP (a->n_sights, DK_TEAM_LANES)) {
+    bool moved = i < a->n_sights && ask_about_brick (a, &a->sights[i], corner, &own);
+    uint32_t at = dk_team_place (moved, &n_voters);
+
+    if (moved)
+      voters->cameras[at] = (uint16_t) i;
+  }
+  Poll poll = { dk_team_sum (own.n_working), dk_team_sum (own.n_watching) };
+  uint32_t least = least_votes (a, poll);
+  dk_team_sync ();
+
+  DK_EACH_LANE (column, BRICK * BRICK) {
+    DkIndex at = { corner.x + column / BRICK, corner.y + column % BRICK, corner.z };
+
+    if (at.x < a->size[0] && at.y < a->size[1])
+      any |= vote_in_column (a, voters, n_voters, least, at, pass);
+  }
+  if (pass == NOMINATE && !dk_team_any (any) && dk_team_leads ())
+    a->listed[index] = NO_BRICK;
+  dk_team_sync ();
+}
+
+#define DEFINE_PASS(name, pass)                       \
+  DK_DEVICE void name (const Args *a, uint32_t index) \
+  {                                                   \
+    DK_TEAM_SHARED (Voters, voters);                  \
+    vote_in_brick (a, index, voters, pass);           \
+  }                                                   \
+  DK_TEAM_KERNEL (name, Args)
+
+DEFINE_PASS (score_by_cover, SCORE_BY_COVER)
+DEFINE_PASS (nominate, NOMINATE)
+DEFINE_PASS (score_by_blobs, SCORE_BY_BLOBS)
+
+DK_DEVICE void
+cover_voxel (const Args *a, uint32_t i)
+{
+  DkIndex at = dk_unravel (i, a->size);
+  uint32_t n = count_watchers (a, dk_vec3 ((float) at.x, (float) at.y, (float) at.z), false);
+
+  a->values[i] = n >= (a->min_cameras ? a->min_cameras : 2) ? (float) n : 0;
+}
+DK_KERNEL (cover_voxel, Args)
+
+/* Returns the cameras for the host, to be freed, and in @zeroed_bytes how much from n_listed on has
+ * to start at zero. */
+static DkSight *
+prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, Args *a,
+         size_t *zeroed_bytes)
+{
+  DkSight *sights = (DkSight *) dk_host_new (params->n_views * sizeof (DkSight));
+  size_t n_slots = params->match ? DK_CANDIDATE_SLOTS : 0;
+
+  a->n_sights = params->n_views;
+  a->min_cameras = params->min_cameras;
+  a->values = params->values;
+  a->brick_radius_m = BRICK / 2.0f * dk_length (dk_vec3_from_doubles (params->grid.voxel_size));
+  for (int i = 0; i < 3; i++) {
+    a->candidates.grid_size[i] = a->size[i] = (uint32_t) params->grid.size[i];
+    a->bricks[i] = DK_DIV_UP (a->size[i], BRICK);
+  }
+  for (uint32_t i = 0; i < params->n_views; i++)
+    dk_sight_init (&sights[i], &params->views[i], &params->grid);
+
+  DK_LAY_OUT (layout, stream, &state->memory) {
+    a->n_listed = DK_TAKE (&layout, uint32_t, 1);
+    a->candidates.n = DK_TAKE (&layout, uint32_t, 2);
+    a->candidates.keys = DK_TAKE (&layout, uint64_t, n_slots);
+    a->candidates.first_voxels = DK_TAKE (&layout, uint32_t, n_slots);
+    for (uint32_t i = 0; i < params->n_views && params->match; i++) {
+      sights[i].n_blobs = DK_TAKE (&layout, uint32_t, 1);
+      sights[i].n_unsplit = DK_TAKE (&layout, uint32_t, 1);
+      sights[i].n_by_class = DK_TAKE (&layout, uint32_t, DK_BLOB_CLASSES);
+    }
+    *zeroed_bytes = layout.size;
+
+    a->candidates.list = DK_TAKE (&layout, DkCandidate, n_slots);
+    a->listed = DK_TAKE (&layout, uint32_t, a->bricks[0] * a->bricks[1] * a->bricks[2]);
+    for (DkSight *sight = sights; sight < sights + params->n_views; sight++) {
+      sight->sums = DK_TAKE (&layout, uint32_t, (sight->columns + 1) * (sight->rows + 1));
+      if (params->match) {
+        sight->links = DK_TAKE (&layout, uint32_t, sight->columns * sight->rows);
+        sight->shapes = DK_TAKE (&layout, DkCellShape, sight->columns * sight->rows);
+        sight->blobs = DK_TAKE (&layout, DkBlob, DK_MAX_BLOBS);
+      }
+    }
+  }
+  a->sights = (const DkSight *) dk_constants (stream, &state->sights, sights,
+                                              params->n_views * sizeof (DkSight));
+  return sights;
+}
+
+void
+DK_FN (consensus) (DkStream *stream, DkConsensus *state, const DkConsensusParams *params)
+{
+  Args a = { 0 };
+  size_t zeroed_bytes = 0;
+  DkSight *on_host = prepare (stream, state, params, &a, &zeroed_bytes);
+  DkSights sights = { on_host, a.sights, a.n_sights };
+  DkRows listed = { a.bricks[0] * a.bricks[1] * a.bricks[2], a.n_listed };
+
+  dk_fill (stream, a.n_listed, 0, zeroed_bytes);
+  dk_fill (stream, a.values, 0, (size_t) dk_grid_cells (&params->grid) * sizeof (float));
+  DK_FN (sum_motion) (stream, sights);
+  if (params->match)
+    DK_FN (find_blobs) (stream, sights);
+  DK_FOR (stream, list_brick, dk_rows (listed.bound), &a);
+  if (params->match && dk_stream_ok (stream)) {
+    DK_FOR (stream, nominate, listed, &a);
+    DK_FN (match) (stream, sights, a.candidates, params->counters);
+    DK_FOR (stream, score_by_blobs, listed, &a);
+  } else {
+    DK_FOR (stream, score_by_cover, listed, &a);
+  }
+  free (on_host);
+}
+
+void
+DK_FN (coverage) (DkStream *stream, DkConsensus *state, const DkConsensusParams *params)
+{
+  Args a = { 0 };
+  size_t zeroed_bytes = 0;
+
+  free (prepare (stream, state, params, &a, &zeroed_bytes));
+  DK_FOR (stream, cover_voxel, dk_rows ((uint32_t) dk_grid_cells (&params->grid)), &a);
+}

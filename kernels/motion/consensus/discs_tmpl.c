@@ -1,0 +1,297 @@
+/* Things that overlap in a view make one blob, whose centre is that of none of them. A blob that is
+ * a few discs with a neck between each two is split into those.
+ *
+ * A cell's clearance is the radius of the largest disc round it that stays in the blob. At a
+ * thing's centre, much of that disc's rim runs along the blob's outline. Lengths are in cells. */
+#define DK_GPU_TEAM_LANES 256
+#include "blobs.h"
+#include "kernels/core/unionfind.h"
+
+#define TEAMS_PER_CAMERA 128
+#define MAX_DISCS 24
+#define MAX_BOX_CELLS (1u << 16)
+#define LEAST_CLEARANCE 2.0f
+#define RIM_SAMPLES 24
+/* How far beyond a disc its rim is sampled, and how many of the samples must be outside. */
+#define RIM_MARGIN 1.0f
+#define LEAST_CONTACT 8
+/* How much narrower than its two discs a neck is. */
+#define LEAST_NECK 0.2f
+/* Lesser discs than so much of the first are the blob's bumps. */
+#define LEAST_RATIO 0.4f
+/* The share of a blob that the discs must cover. */
+#define LEAST_COVER 0.85f
+
+typedef struct {
+  const DkSight *sights;
+} Args;
+
+typedef struct {
+  const DkSight *sight;
+  uint32_t link; /* of its cells */
+  int32_t left, top, width, height;
+} Patch;
+
+typedef struct {
+  float u, v, radius;
+} Disc;
+
+typedef struct {
+  Disc at[MAX_DISCS];
+  uint32_t n_cells[MAX_DISCS];
+} Discs;
+
+/* NULL unless the cell is the patch's. Others may be relabelling theirs, but never as ours. */
+DK_DEVICE DkCellShape *
+shape_at (const Patch *patch, int32_t u, int32_t v)
+{
+  uint32_t cell = (uint32_t) (patch->top + v) * patch->sight->columns + patch->left + u;
+
+  return u >= 0 && u < patch->width && v >= 0 && v < patch->height &&
+                 dk_atomic_load (&patch->sight->links[cell]) == patch->link
+             ? &patch->sight->shapes[cell]
+             : NULL;
+}
+
+#define EACH_CELL(shape, u, v, patch)                                                        \
+  DK_EACH_LANE (index, (patch)->width * (patch)->height)                                     \
+    for (int32_t u = (int32_t) index % (patch)->width, v = (int32_t) index / (patch)->width, \
+                 once = 1;                                                                   \
+         once; once = 0)                                                                     \
+      for (DkCellShape *shape = shape_at (patch, u, v); shape; (shape) = NULL)
+
+DK_DEVICE float
+clearance_at (const Patch *patch, int32_t u, int32_t v)
+{
+  const DkCellShape *shape = shape_at (patch, u, v);
+
+  return shape ? sqrtf (shape->clearance2) : 0;
+}
+
+/* Returns the number of cells. */
+DK_DEVICE uint32_t
+measure_clearance (const Patch *patch)
+{
+  uint32_t n_cells = 0;
+
+  EACH_CELL (shape, u, v, patch) {
+    int32_t reach = 1;
+
+    while (shape_at (patch, u - reach, v) && shape_at (patch, u + reach, v) && reach < UINT8_MAX)
+      reach++;
+    shape->along_row = (uint8_t) reach;
+    n_cells++;
+  }
+  dk_team_sync ();
+  EACH_CELL (shape, u, v, patch) {
+    int32_t least2 = shape->along_row * shape->along_row;
+
+    for (int32_t rows = 1; rows * rows < least2; rows++) {
+      const DkCellShape *above = shape_at (patch, u, v - rows),
+                        *below = shape_at (patch, u, v + rows);
+      int32_t across = above && below ? DK_MIN (above->along_row, below->along_row) : 0;
+
+      least2 = DK_MIN (least2, rows * rows + across * across);
+    }
+    shape->clearance2 = (uint16_t) least2;
+  }
+  dk_team_sync ();
+  return dk_team_sum (n_cells);
+}
+
+/* Whether a disc beside this one holds it. */
+DK_DEVICE bool
+is_on_a_slope (const Patch *patch, int32_t u, int32_t v, float clearance)
+{
+  bool rises = false;
+
+  for (int32_t i = 0; i < 9; i++)
+    rises |= clearance_at (patch, u + i % 3 - 1, v + i / 3 - 1) > clearance + 0.6f;
+  return rises;
+}
+
+DK_DEVICE uint32_t
+contact_of (const Patch *patch, int32_t u, int32_t v, float clearance)
+{
+  const float cos_step = 0.96592583f, sin_step = 0.25881905f;
+  float x = clearance + RIM_MARGIN, y = 0;
+  uint32_t outside = 0;
+
+  for (int i = 0; i < RIM_SAMPLES; i++) {
+    float next_x = x * cos_step - y * sin_step;
+
+    outside += !shape_at (patch, u + (int32_t) rintf (x), v + (int32_t) rintf (y));
+    y = x * sin_step + y * cos_step;
+    x = next_x;
+  }
+  return outside;
+}
+
+/* In a convex blob the clearance between two points is never less than theirs, interpolated. */
+DK_DEVICE bool
+has_neck (const Patch *patch, Disc a, Disc b)
+{
+  bool found = false;
+
+  for (int i = 1; i < 8; i++) {
+    float t = (float) i / 8, u = a.u + (b.u - a.u) * t, v = a.v + (b.v - a.v) * t, widest = 0;
+
+    for (int32_t k = 0; k < 4; k++)
+      widest = dk_maxf (widest, clearance_at (patch, (int32_t) (k % 2 ? ceilf (u) : u),
+                                              (int32_t) (k / 2 ? ceilf (v) : v)));
+    found |= widest < a.radius + (b.radius - a.radius) * t - LEAST_NECK;
+  }
+  return found;
+}
+
+DK_DEVICE Disc
+disc_at (const Patch *patch, int32_t u, int32_t v)
+{
+  Disc disc = { (float) u, (float) v, clearance_at (patch, u, v) };
+  return disc;
+}
+
+/* Takes the disc with the longest contact, strikes out those that are the same thing, and again.
+ * Returns more than MAX_DISCS if there are too many. */
+DK_DEVICE uint32_t
+choose_discs (const Patch *patch, Discs *discs)
+{
+  EACH_CELL (shape, u, v, patch) {
+    float clearance = sqrtf (shape->clearance2);
+
+    shape->contact = clearance < LEAST_CLEARANCE || is_on_a_slope (patch, u, v, clearance)
+                         ? 0
+                         : (uint8_t) contact_of (patch, u, v, clearance);
+  }
+  for (uint32_t n = 0;; n++) {
+    uint32_t best = 0;
+
+    EACH_CELL (shape, u, v, patch) {
+      if (shape->contact < LEAST_CONTACT)
+        continue;
+      Disc disc = disc_at (patch, u, v);
+      if (n > 0 && (disc.radius < LEAST_RATIO * discs->at[0].radius ||
+                    !has_neck (patch, discs->at[n - 1], disc)))
+        shape->contact = 0;
+      else
+        best = DK_MAX (best, (uint32_t) (8 * disc.radius * shape->contact) << 16 | index);
+    }
+    best = dk_team_max (best);
+    if (best == 0 || n == MAX_DISCS)
+      return n + (best != 0);
+    if (dk_team_leads ()) {
+      int32_t index = (int32_t) (best % MAX_BOX_CELLS);
+
+      discs->at[n] = disc_at (patch, index % patch->width, index / patch->width);
+      discs->n_cells[n] = 0;
+    }
+    dk_team_sync ();
+  }
+}
+
+DK_DEVICE float
+area_of (Disc disc)
+{
+  return 3.14159f * disc.radius * disc.radius;
+}
+
+DK_DEVICE uint32_t
+nearest_disc (const Discs *discs, uint32_t n, int32_t u, int32_t v)
+{
+  uint32_t nearest = 0;
+  float least = INFINITY;
+
+  for (uint32_t i = 0; i < n; i++) {
+    float du = (float) u - discs->at[i].u, dv = (float) v - discs->at[i].v;
+    float radii2 = (du * du + dv * dv) / area_of (discs->at[i]);
+
+    nearest = radii2 < least ? i : nearest;
+    least = dk_minf (least, radii2);
+  }
+  return nearest;
+}
+
+DK_DEVICE uint32_t
+count_covered (const Patch *patch, const Discs *discs, uint32_t n)
+{
+  uint32_t covered = 0;
+
+  EACH_CELL (shape, u, v, patch) {
+    Disc disc = discs->at[nearest_disc (discs, n, u, v)];
+    float du = (float) u - disc.u, dv = (float) v - disc.v, reach = disc.radius + RIM_MARGIN;
+
+    covered += du * du + dv * dv <= reach * reach;
+  }
+  return dk_team_sum (covered);
+}
+
+/* A part is as large as its disc, or as the cells that fell to it if something else is in them. */
+DK_DEVICE DkBlob
+part_of (const Patch *patch, const DkBlob *whole, uint32_t whole_cells, Disc disc, uint32_t n_cells)
+{
+  uint32_t size = 1u << patch->sight->cell_log2;
+  float share = dk_maxf (area_of (disc), (float) n_cells) / (float) whole_cells;
+  DkBlob part = { 2, (2 * (uint64_t) (patch->left + (int32_t) disc.u) + 1) * size - 1,
+                  (2 * (uint64_t) (patch->top + (int32_t) disc.v) + 1) * size - 1,
+                  (uint64_t) ((float) whole->energy * share) + 1 };
+
+  part.n_pixels = (uint32_t) ((float) whole->n_pixels * share) + 1;
+  return part;
+}
+
+DK_DEVICE void
+split_blob (const DkSight *sight, uint32_t number, Discs *discs)
+{
+  const DkBlob whole = sight->blobs[number];
+  Patch patch = { sight,
+                  DK_SET_NUMBERED | number,
+                  (int32_t) ~whole.not_left,
+                  (int32_t) ~whole.not_top,
+                  (int32_t) (whole.right - ~whole.not_left + 1),
+                  (int32_t) (whole.bottom - ~whole.not_top + 1) };
+  uint32_t box_cells = (uint32_t) (patch.width * patch.height);
+
+  if (box_cells > MAX_BOX_CELLS || (float) box_cells < 6 * LEAST_CLEARANCE * LEAST_CLEARANCE)
+    return;
+  uint32_t n_cells = measure_clearance (&patch), n = choose_discs (&patch, discs);
+  if (n < 2 || n > MAX_DISCS ||
+      (float) count_covered (&patch, discs, n) < LEAST_COVER * (float) n_cells)
+    return;
+
+  /* The first part keeps the blob's number. */
+  uint32_t before =
+      dk_team_get (dk_team_leads () ? dk_atomic_add (sight->n_blobs, n - 1) - 1 : 0, 0);
+  EACH_CELL (shape, u, v, &patch) {
+    uint32_t i = nearest_disc (discs, n, u, v);
+
+    dk_shared_add (&discs->n_cells[i], 1u);
+    dk_atomic_store (&sight->links[shape - sight->shapes],
+                     DK_SET_NUMBERED | (i ? before + i : number));
+  }
+  dk_team_sync ();
+  DK_EACH_LANE (i, before + n <= DK_MAX_BLOBS ? n : 0)
+    sight->blobs[i ? before + i : number] =
+        part_of (&patch, &whole, n_cells, discs->at[i], discs->n_cells[i]);
+}
+
+DK_DEVICE void
+split_some_blobs (const Args *a, uint32_t team)
+{
+  const DkSight *sight = &a->sights[team / TEAMS_PER_CAMERA];
+  uint32_t n = *sight->n_unsplit;
+  DK_TEAM_SHARED (Discs, discs);
+
+  for (uint32_t i = team % TEAMS_PER_CAMERA; i < n && n <= DK_MAX_BLOBS; i += TEAMS_PER_CAMERA) {
+    split_blob (sight, i, discs);
+    dk_team_sync ();
+  }
+}
+DK_TEAM_KERNEL (split_some_blobs, Args)
+
+void
+DK_FN (split_blobs) (DkStream *stream, DkSights sights)
+{
+  Args a = { sights.on_device };
+
+  DK_FOR (stream, split_some_blobs, dk_rows (sights.n * TEAMS_PER_CAMERA), &a);
+}

@@ -1,0 +1,94 @@
+#include "gridprojection.h"
+
+/* A voxel in the middle of the grid is at least so many cells wide, if it has the pixels. */
+#define CELLS_PER_VOXEL 3
+#define MAX_CELL_LOG2 5
+#define MAX_JOIN_CELLS 3
+
+/* Walks out along the radius until it has left the picture, or the lens folds. */
+static void
+measure_lens (DkSight *sight, const DkLens *lens)
+{
+  double corner = hypot ((DK_MAX (lens->cx, lens->width - lens->cx) + 1) / lens->fx,
+                         (DK_MAX (lens->cy, lens->height - lens->cy) + 1) / lens->fy);
+  DkDistortion distortion = dk_lens_distortion (lens);
+  double tangential = 6 * (fabs (distortion.k[2]) + fabs (distortion.k[3])), r = 0, image_r = 0,
+         stretch = 1;
+
+  while (distortion.bend && image_r - tangential * r * r < corner && r < 100) {
+    double step = 0.01 * corner * (1 + r * r), next = r + step,
+           next_image_r = next * dk_distortion_radial (&distortion, next * next);
+
+    if (!(next_image_r > image_r))
+      break;
+    stretch = DK_MAX (stretch, (next_image_r - image_r) / step + tangential * r);
+    r = next;
+    image_r = next_image_r;
+  }
+  sight->distortion = dk_distortion_narrow (&distortion);
+  sight->max_radius = (float) (distortion.bend ? r : corner);
+  sight->max_stretch = (float) stretch;
+}
+
+/* A direction of the world in the camera's frame. */
+static DkVec3
+seen (const double *world_from_camera, const double direction[3])
+{
+  double result[3] = { 0 };
+
+  for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 3; j++)
+      result[j] += world_from_camera[4 * i + j] * direction[i];
+  return dk_vec3_from_doubles (result);
+}
+
+void
+dk_sight_init (DkSight *sight, const DkView *view, const DkGrid *grid)
+{
+  const DkLens *lens = &view->camera->lens;
+  const double *pose = view->camera->world_from_camera;
+  double to_first[3], from_centre[3], extent2_m = 0;
+
+  sight->motion = view->motion;
+  sight->rays = view->rays;
+  sight->counter = view->counter;
+  for (int i = 0; i < 3; i++) {
+    double step[3] = { 0 }, extent_m = grid->size[i] * grid->voxel_size[i];
+
+    step[i] = grid->voxel_size[i];
+    DkVec3 s = sight->step[i] = seen (pose, step);
+    sight->half_voxel =
+        dk_advance (sight->half_voxel, dk_vec3 (fabsf (s.x), fabsf (s.y), fabsf (s.z)), 0.5f);
+    to_first[i] = grid->min[i] + step[i] / 2 - pose[4 * i + 3];
+    from_centre[i] = pose[4 * i + 3] - grid->min[i] - extent_m / 2;
+    extent2_m += extent_m * extent_m;
+  }
+  sight->first = seen (pose, to_first);
+  sight->voxel_size_m = dk_vec3_from_doubles (grid->voxel_size);
+  sight->first_centred = dk_mul (sight->voxel_size_m, dk_vec3 ((float) (1 - grid->size[0]) / 2,
+                                                               (float) (1 - grid->size[1]) / 2,
+                                                               (float) (1 - grid->size[2]) / 2));
+  sight->world_from_camera = dk_camera_pose (view->camera);
+  sight->world_from_camera.translation = dk_vec3_from_doubles (from_centre);
+
+  measure_lens (sight, lens);
+
+  double typical_m =
+      DK_MAX (dk_length (sight->world_from_camera.translation), sqrt (extent2_m) / 4);
+  double voxel_px = DK_MIN (lens->fx, lens->fy) *
+                    cbrt (grid->voxel_size[0] * grid->voxel_size[1] * grid->voxel_size[2]) /
+                    typical_m;
+  while (sight->cell_log2 < MAX_CELL_LOG2 && (2 << sight->cell_log2) * CELLS_PER_VOXEL <= voxel_px)
+    sight->cell_log2++;
+
+  uint32_t cell = 1u << sight->cell_log2;
+  sight->columns = DK_DIV_UP (lens->width, cell);
+  sight->rows = DK_DIV_UP (lens->height, cell);
+  sight->width = (float) lens->width / (float) cell;
+  sight->height = (float) lens->height / (float) cell;
+  sight->fx = (float) (lens->fx / cell);
+  sight->fy = (float) (lens->fy / cell);
+  sight->cx = (float) ((lens->cx + 0.5) / cell);
+  sight->cy = (float) ((lens->cy + 0.5) / cell);
+  sight->join_cells = (uint32_t) DK_CLAMP (round (voxel_px / 2 / cell), 1, MAX_JOIN_CELLS);
+}

@@ -1,0 +1,194 @@
+/* How a camera sees a grid: where a voxel falls in its picture, and what has changed there.
+ *
+ * Changed pixels are counted in square cells, a few to a voxel's width, and a table of running sums
+ * over the cells gives the count in any box from four reads. */
+#pragma once
+
+#include "kernels/motion/view.h"
+
+DK_BEGIN_DECLS
+
+/* With more blobs than this, a camera's are of no use for matching. */
+#define DK_MAX_BLOBS 16384
+#define DK_BLOB_CLASSES 48
+
+/* A connected patch of changed pixels. */
+typedef struct {
+  uint64_t mass, sum_u, sum_v; /* of the weights above the noise floor */
+  uint64_t energy;             /* their squares */
+  uint64_t bid;
+  uint64_t owner; /* 0, or a rank to settle ties and then an index */
+  uint32_t n_pixels, energy_class;
+  uint32_t not_left, not_top, right, bottom; /* its outermost cells; inverted, so that 0 is none */
+  DkVec3 direction;                          /* through its centre: a unit vector in the world */
+  float radius;                              /* as an angle; 0 if the blob may be mere noise */
+} DkBlob;
+
+/* Where a cell lies within its blob, as discs_tmpl.c finds it. */
+typedef struct {
+  uint8_t along_row, contact;
+  uint16_t clearance2;
+} DkCellShape;
+
+typedef struct {
+  DkMotion motion;
+  DkRays rays;
+  DkPose world_from_camera; /* with the grid's centre as the origin */
+  DkVec3 first, step[3]; /* voxel (0, 0, 0)'s centre, and a step along each axis, as it sees them */
+  DkVec3 first_centred, voxel_size_m;
+  DkVec3 half_voxel;    /* of the box round a voxel, in the camera's frame */
+  float fx, fy, cx, cy; /* in cells, from the picture's corner */
+  float width, height;  /* in cells */
+  DkDistortionf distortion;
+  float max_radius;  /* normalised; nothing in the picture is beyond it */
+  float max_stretch; /* of the lens, anywhere in the picture */
+
+  uint32_t cell_log2, columns, rows;
+  uint32_t *sums; /* (rows + 1) x (columns + 1): the changed pixels above and to the left */
+
+  /* For matching. */
+  uint32_t join_cells;            /* cells as near as this are of one blob */
+  uint32_t *links;                /* for each cell: 0, or as unionfind.h says */
+  uint32_t *n_blobs, *n_by_class; /* a blob's class is the octave of its energy */
+  uint32_t *n_unsplit;
+  DkBlob *blobs;
+  DkCellShape *shapes; /* for each cell */
+  uint32_t counter;    /* the first of this camera's */
+} DkSight;
+
+/* Fills in all but the memory. @sight must be zeroed. */
+void dk_sight_init (DkSight *sight, const DkView *view, const DkGrid *grid);
+
+/* Cells, the right and bottom ends excluded. */
+typedef struct {
+  int32_t left, top, right, bottom;
+} DkBox;
+
+/* A voxel in a picture, in cells. */
+typedef struct {
+  float u, v, half_u, half_v;
+} DkFootprint;
+
+DK_INLINE DkVec3
+dk_sight_locate (const DkSight *sight, float x, float y, float z)
+{
+  return dk_advance (dk_advance (dk_advance (sight->first, sight->step[0], x), sight->step[1], y),
+                     sight->step[2], z);
+}
+
+/* A voxel's centre, in metres from the grid's. Any camera knows it. */
+DK_INLINE DkVec3
+dk_sight_centred (const DkSight *sight, DkVec3 voxel)
+{
+  return dk_add (sight->first_centred, dk_mul (voxel, sight->voxel_size_m));
+}
+
+/* Returns the most that the lens stretches things there. */
+DK_INLINE float
+dk_sight_project (const DkSight *sight, float x, float y, DkFootprint *footprint)
+{
+  float distorted[2] = { x, y };
+  float radial = sight->distortion.bend ? dk_distortf (&sight->distortion, x, y, distorted) : 1;
+
+  footprint->u = fmaf (distorted[0], sight->fx, sight->cx);
+  footprint->v = fmaf (distorted[1], sight->fy, sight->cy);
+  return sight->distortion.bend == DK_BEND_FISHEYE ? radial : sight->max_stretch;
+}
+
+/* Of the voxel whose centre is at @point in the camera's frame. Returns whether that is in view. */
+DK_INLINE bool
+dk_sight_footprint (const DkSight *sight, DkVec3 point, DkFootprint *footprint)
+{
+  float inverse_z = 1 / point.z, x = point.x * inverse_z, y = point.y * inverse_z;
+  float scale = inverse_z * dk_sight_project (sight, x, y, footprint);
+
+  footprint->half_u =
+      fmaf (fabsf (x), sight->half_voxel.z, sight->half_voxel.x) * scale * sight->fx;
+  footprint->half_v =
+      fmaf (fabsf (y), sight->half_voxel.z, sight->half_voxel.y) * scale * sight->fy;
+  return point.z > sight->half_voxel.z && footprint->u >= 0 && footprint->u < sight->width &&
+         footprint->v >= 0 && footprint->v < sight->height &&
+         (!sight->distortion.bend || x * x + y * y < sight->max_radius * sight->max_radius);
+}
+
+/* Whether the voxel's centre, which is in view, isn't masked. */
+DK_INLINE bool
+dk_sight_watches (const DkSight *sight, const DkFootprint *footprint)
+{
+  float pixels = (float) (1u << sight->cell_log2);
+  size_t pixel = dk_motion_index (sight->motion.tiles_x, (uint32_t) (footprint->u * pixels),
+                                  (uint32_t) (footprint->v * pixels));
+
+  return !sight->motion.mask || sight->motion.mask[pixel / 16] >> pixel % 16 & 1;
+}
+
+/* The cells that a footprint touches. Its centre may be outside the picture. */
+DK_INLINE DkBox
+dk_sight_box (const DkSight *sight, const DkFootprint *f)
+{
+  float columns = (float) sight->columns, rows = (float) sight->rows;
+  DkBox box = { (int32_t) DK_CLAMP (f->u - f->half_u, 0.0f, columns),
+                (int32_t) DK_CLAMP (f->v - f->half_v, 0.0f, rows),
+                (int32_t) DK_CLAMP (f->u + f->half_u + 1, 0.0f, columns),
+                (int32_t) DK_CLAMP (f->v + f->half_v + 1, 0.0f, rows) };
+  return box;
+}
+
+DK_INLINE uint32_t
+dk_sight_changed (const DkSight *sight, DkBox box)
+{
+  const uint32_t *top = sight->sums + box.top * (sight->columns + 1),
+                 *bottom = sight->sums + box.bottom * (sight->columns + 1);
+
+  return bottom[box.right] - bottom[box.left] - top[box.right] + top[box.left];
+}
+
+/* How far in the picture, before the lens, a ball reaches from its centre, which is at radius @r.
+ */
+DK_INLINE float
+dk_normalised_reach (DkVec3 centre, float r, float radius_m)
+{
+  return radius_m * sqrtf (1 + r * r) / (centre.z - radius_m);
+}
+
+/* Whether it is sure to watch every voxel within @radius_m of @point, in the camera's frame. */
+DK_INLINE bool
+dk_sight_watches_all (const DkSight *sight, DkVec3 point, float radius_m)
+{
+  float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
+  float reach = dk_normalised_reach (point, r, radius_m), stretched = reach * sight->max_stretch;
+  DkFootprint at;
+
+  dk_sight_project (sight, x, y, &at);
+  return !sight->motion.mask && point.z > 1.5f * radius_m && r + reach < sight->max_radius &&
+         fabsf (at.u - sight->width / 2) + stretched * sight->fx < sight->width / 2 &&
+         fabsf (at.v - sight->height / 2) + stretched * sight->fy < sight->height / 2;
+}
+
+/* Whether anything may have changed within @radius_m of @point, in the camera's frame. */
+DK_INLINE bool
+dk_sight_may_have_changed (const DkSight *sight, DkVec3 point, float radius_m)
+{
+  DkFootprint around = { 0, 0, INFINITY, INFINITY };
+
+  if (point.z < -radius_m)
+    return false;
+  if (point.z > 1.5f * radius_m) {
+    float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
+    float reach = dk_normalised_reach (point, r, radius_m);
+    /* Drawing the centre in to the picture's rim brings it no further from any point within. */
+    float inwards = r > sight->max_radius ? sight->max_radius / r : 1;
+
+    if (r - reach > sight->max_radius)
+      return false;
+    dk_sight_project (sight, x * inwards, y * inwards, &around);
+    around.half_u = reach * sight->max_stretch * sight->fx;
+    around.half_v = reach * sight->max_stretch * sight->fy;
+  } else if (sqrtf (point.x * point.x + point.y * point.y) - radius_m >
+             sight->max_radius * (point.z + radius_m)) {
+    return false;
+  }
+  return dk_sight_changed (sight, dk_sight_box (sight, &around)) > 0;
+}
+
+DK_END_DECLS

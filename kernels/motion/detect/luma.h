@@ -1,0 +1,48 @@
+/* Reads any picture as 8-bit luma, a run of pixels at a time. For templates. */
+#pragma once
+
+#include "kernels/backend/backend.h"
+
+typedef struct __attribute__ ((aligned (16))) {
+  uint16_t at[DK_RUN_PIXELS];
+} DkWordRun;
+
+DK_DEVICE uint8_t
+dk_luma (const DkImage *image, uint32_t u, uint32_t v)
+{
+  const uint8_t *red = dk_image_at (image, u, v);
+
+  if (image->to_green)
+    return (uint8_t) ((77 * red[0] + 150 * red[image->to_green] + 29 * red[image->to_blue] + 128) >>
+                      8);
+  return (uint8_t) (dk_image_sample (image, u, v) >> (image->bits - 8));
+}
+
+/* The pixels from column @u, a multiple of the run's length. Those beyond the picture are 0. */
+DK_DEVICE DkByteRun
+dk_luma_run (const DkImage *image, uint32_t u, uint32_t v)
+{
+  DkByteRun run = { { 0 } };
+
+  if (v >= image->height || u >= image->width)
+    return run;
+
+  const uint8_t *start = dk_image_at (image, u, v);
+  bool whole = u + DK_RUN_PIXELS <= image->width && dk_can_load (start, sizeof run);
+  if (whole && image->pixel_stride == 1) {
+    dk_load (&run, start);
+  } else if (whole && image->pixel_stride == 2 && image->bits > 8 && !image->big_endian) {
+    DkWordRun wide;
+
+    dk_load (&wide, start);
+    DK_UNROLL
+    for (int i = 0; i < DK_RUN_PIXELS; i++)
+      run.at[i] = (uint8_t) (wide.at[i] >> (image->shift + image->bits - 8));
+  } else {
+    DK_UNROLL
+    for (int i = 0; i < DK_RUN_PIXELS; i++)
+      if (u + i < image->width)
+        run.at[i] = dk_luma (image, u + i, v);
+  }
+  return run;
+}

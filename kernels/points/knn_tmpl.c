@@ -1,0 +1,416 @@
+/* Searches the tree. A team takes one query, and looks at a node's 32 boxes or a leaf's 32 points
+ * at once. What lies within a bound goes into a list; when that has more than it needs, the bound
+ * is drawn in. Only the final list is sorted, and only if someone will read it. */
+#include "bvh.h"
+#include "kernels/backend/backend.h"
+
+#define NONE UINT32_MAX
+#define CHILD_BITS (DK_FANOUT - 1u)
+#define SORT_STEP 8
+/* The list may overshoot by a leaf and a half. */
+#define SLACK 64
+/* Small lists leave more of a multiprocessor's memory to its cache. */
+#define FEW_NEIGHBORS 64
+/* How much the squared reach of a neighbourhood is expected to grow, at most, to the next. */
+#define GUESS_MARGIN 1.5f
+/* Adding this leaves a float of up to 2^22, rounded, in the low bits. */
+#define ROUNDER 0x1.8p23f
+
+typedef struct {
+  DkTree tree;
+  DkSearch s;
+  uint32_t radius2; /* its bits */
+} Args;
+
+/* Squared distances are held as their bits, which puts NaN beyond infinity. With the row below
+ * them, they make the key that neighbours are ordered by. */
+typedef struct {
+  DkVec3 query;
+  uint32_t *distances, *rows, n;
+  uint64_t bound;    /* no key is greater */
+  uint32_t k, limit; /* with so many, the bound is drawn in */
+} List;
+
+DK_DEVICE uint64_t
+key_of (uint32_t distance, uint32_t row)
+{
+  return (uint64_t) distance << 32 | row;
+}
+
+DK_DEVICE bool
+is_within (uint64_t bound, uint32_t distance, uint32_t row)
+{
+#ifdef __CUDACC__
+  return key_of (distance, row) <= bound;
+#else
+  /* In 32 bits, for vectors. */
+  return distance < (uint32_t) (bound >> 32) + (row <= (uint32_t) bound);
+#endif
+}
+
+DK_DEVICE uint32_t
+squared_length (float x, float y, float z)
+{
+  return dk_float_bits (x * x + y * y + z * z);
+}
+
+DK_DEVICE uint32_t
+farthest (const List *list)
+{
+  uint32_t most = 0;
+
+  DK_ROLLED
+  DK_EACH_LANE (i, list->n)
+    most = DK_MAX (most, list->distances[i]);
+  return dk_team_max (most);
+}
+
+DK_DEVICE void
+keep_nearest (List *list)
+{
+  uint32_t distance = NONE, row = NONE;
+
+  DK_ROLLED
+  DK_EACH_LANE (i, list->n)
+    distance = DK_MIN (distance, list->distances[i]);
+  distance = dk_team_min (distance);
+  DK_ROLLED
+  DK_EACH_LANE (i, list->n)
+    row = DK_MIN (row, list->distances[i] == distance ? list->rows[i] : NONE);
+  row = dk_team_min (row);
+  dk_team_sync ();
+  if (dk_team_leads ()) {
+    list->distances[0] = distance;
+    list->rows[0] = row;
+  }
+  list->bound = key_of (distance, row);
+  list->n = 1;
+}
+
+/* Lowers the bound until from k to k + @spare keys are within it, and drops the others. */
+DK_DEVICE void
+draw_in (List *list, uint32_t spare)
+{
+  uint32_t n = list->n, kept = 0;
+
+  dk_team_sync ();
+  if (list->k == 1) {
+    keep_nearest (list);
+    return;
+  }
+  uint64_t low = 0, high = key_of (farthest (list), NONE), stride = (uint64_t) 1 << (32 + 23);
+  /* Downwards by an octave, then two, then four, and by halves once that has gone too far. */
+  for (uint32_t within = n; within > list->k + spare;
+       stride += stride < (uint64_t) 1 << 62 ? stride : 0) {
+    uint64_t middle = high - DK_MIN ((high - low + 1) / 2, stride);
+    uint32_t count = 0;
+
+    DK_ROLLED
+    DK_EACH_LANE (i, n)
+      count += is_within (middle, list->distances[i], list->rows[i]);
+    count = dk_team_sum (count);
+    if (count < list->k) {
+      low = middle + 1;
+    } else {
+      high = middle;
+      within = count;
+    }
+  }
+  list->bound = DK_MIN (list->bound, high);
+
+  DK_ROLLED
+  DK_EACH_LANE (i, DK_ROUND_UP (n, DK_TEAM_LANES)) {
+    uint32_t distance = i < n ? list->distances[i] : NONE, row = i < n ? list->rows[i] : NONE;
+    bool stays = key_of (distance, row) <= high;
+
+    dk_team_sync ();
+    uint32_t place = dk_team_place (stays, &kept);
+    /* A lone lane writes over what doesn't stay, which is quicker than a branch. */
+    if (stays || DK_TEAM_LANES == 1) {
+      list->distances[place] = distance;
+      list->rows[place] = row;
+    }
+  }
+  list->n = kept;
+}
+
+DK_DEVICE void
+visit_leaf (List *list, const DkLeaf *leaf)
+{
+  uint32_t distances[DK_LANE_SHARE (DK_FANOUT)], within = 0;
+
+  DK_EACH_SHARE (i, own, DK_FANOUT) {
+    distances[own] = squared_length (leaf->at[0][i] - list->query.x, leaf->at[1][i] - list->query.y,
+                                     leaf->at[2][i] - list->query.z);
+    within |= dk_team_bit (i, is_within (list->bound, distances[own], leaf->rows[i]));
+  }
+  DK_EACH_BIT (i, own, place, within) {
+    list->distances[list->n + place] = distances[own];
+    list->rows[list->n + place] = leaf->rows[i];
+  }
+  list->n += dk_popcount (within);
+  if (list->n >= list->limit) {
+    draw_in (list, DK_MIN (list->k / 8 + 1, 16));
+    list->limit = list->k + DK_MIN (list->k * 3 / 4 + 1, SLACK - DK_FANOUT);
+  }
+}
+
+/* A child that may hold a key within the bound gets its distance, rounded down, with its number in
+ * the low bits. */
+DK_DEVICE void
+open_node (const List *list, const DkNode *node, uint32_t skipped, uint32_t waiting[])
+{
+  DK_EACH_SHARE (i, own, DK_FANOUT) {
+    float off[3];
+
+    DK_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+      float x = dk_axis (list->query, axis);
+
+      off[axis] = dk_minf (dk_maxf (x, node->low[axis][i]), node->high[axis][i]) - x;
+    }
+    uint32_t distance = squared_length (off[0], off[1], off[2]);
+    waiting[own] = (is_within (list->bound, distance, node->first_rows[i]) & (i != skipped))
+                       ? (distance & ~CHILD_BITS) | i
+                       : NONE;
+  }
+}
+
+/* The nearest of them, unless the bound has passed it since. */
+DK_DEVICE bool
+next_child (const List *list, uint32_t waiting[], uint32_t *child)
+{
+  uint32_t best = NONE;
+
+  DK_EACH_SHARE (i, own, DK_FANOUT)
+    best = DK_MIN (best, waiting[own]);
+  best = dk_team_min (best);
+  DK_EACH_SHARE (i, own, DK_FANOUT)
+    waiting[own] = waiting[own] == best ? NONE : waiting[own];
+  *child = best & CHILD_BITS;
+  return best <= ((uint32_t) (list->bound >> 32) | CHILD_BITS);
+}
+
+DK_DEVICE void
+walk_leaf (const DkTree *tree, List *list, uint32_t at, uint32_t visited)
+{
+  visit_leaf (list, &tree->leaves[at]);
+}
+
+/* Visits all leaves under a node but one. Each level has a function of its own, so that what waits
+ * there stays in registers. A level that the tree lacks has one child. */
+#define DEFINE_WALK(name, level, below)                                                          \
+  DK_DEVICE void name (const DkTree *tree, List *list, uint32_t at, uint32_t visited)            \
+  {                                                                                              \
+    uint32_t waiting[DK_LANE_SHARE (DK_FANOUT)], child = 0;                                      \
+    bool is_there = (level) == 0 || (level) < tree->n_levels;                                    \
+    if (is_there)                                                                                \
+      open_node (list, &tree->levels[level][at], (level) == 0 ? visited - at * DK_FANOUT : NONE, \
+                 waiting);                                                                       \
+    for (bool more = true; more && (!is_there || next_child (list, waiting, &child));            \
+         more = is_there)                                                                        \
+      below (tree, list, at * DK_FANOUT + child, visited);                                       \
+  }
+
+DEFINE_WALK (walk_0, 0, walk_leaf)
+DEFINE_WALK (walk_1, 1, walk_0)
+DEFINE_WALK (walk_2, 2, walk_1)
+DEFINE_WALK (walk_3, 3, walk_2)
+DEFINE_WALK (walk, DK_MAX_LEVELS - 1, walk_3)
+
+/* Each finds its place by counting those before it. Returns whether no two found the same, which
+ * only equal distances can, unless it looks @at_rows. */
+DK_DEVICE bool
+write_sorted (const DkSearch *s, const List *list, size_t first, bool at_rows)
+{
+  uint32_t n = list->n, sum = 0;
+
+  dk_team_sync ();
+  DK_ROLLED
+  DK_EACH_LANE (i, n) {
+    uint32_t distance = list->distances[i], row = list->rows[i], place = 0;
+
+    DK_ROLLED
+    for (uint32_t j = 0; j < n; j += SORT_STEP) {
+      DK_UNROLL
+      for (uint32_t l = 0; l < SORT_STEP; l++)
+        place += (list->distances[j + l] - distance - (at_rows & (list->rows[j + l] < row))) >> 31;
+    }
+    sum += place;
+    if (place < s->k) {
+      s->neighbors[first + place] = (int32_t) row;
+      s->distances[first + place] = sqrtf (dk_bits_float (distance));
+    }
+  }
+  return dk_team_sum (sum) == n * (n - 1) / 2;
+}
+
+DK_DEVICE void
+write_neighbors (const DkSearch *s, const List *list, uint32_t query)
+{
+  size_t first = (size_t) query * s->k;
+
+  if (s->distances) {
+    DK_ROLLED
+    DK_EACH_LANE (i, SORT_STEP) {
+      list->distances[list->n + i] = INT32_MAX;
+      list->rows[list->n + i] = NONE;
+    }
+    if (!write_sorted (s, list, first, false))
+      write_sorted (s, list, first, true);
+    DK_ROLLED
+    DK_EACH_LANE (i, s->k - DK_MIN (list->n, s->k)) {
+      s->neighbors[first + list->n + i] = -1;
+      s->distances[first + list->n + i] = INFINITY;
+    }
+  } else {
+    DK_ROLLED
+    DK_EACH_LANE (i, s->k)
+      s->neighbors[first + i] = i < list->n ? (int32_t) list->rows[i] : -1;
+  }
+}
+
+DK_DEVICE void
+write_moments (const DkSearch *s, const List *list, uint32_t query)
+{
+  /* A power of two that brings the farthest within 1. */
+  uint32_t exponent = farthest (list) >> 23, n = exponent > 0 && exponent < 255 ? list->n : 0,
+           sums[9] = { 0 };
+  float scale = dk_bits_float ((190 - (exponent + 1) / 2) << 23);
+
+  DK_ROLLED
+  DK_EACH_LANE (i, n) {
+    DkVec3 d = dk_scale (dk_sub (s->positions[list->rows[i]], list->query), scale),
+           e = dk_scale (d, DK_MOMENT_STEPS);
+    const float terms[9] = { fmaf (d.x, e.x, ROUNDER),
+                             fmaf (d.y, e.y, ROUNDER),
+                             fmaf (d.z, e.z, ROUNDER),
+                             fmaf (d.x, e.y, ROUNDER),
+                             fmaf (d.y, e.z, ROUNDER),
+                             fmaf (d.z, e.x, ROUNDER),
+                             e.x + ROUNDER,
+                             e.y + ROUNDER,
+                             e.z + ROUNDER };
+
+    DK_UNROLL
+    for (int t = 0; t < 9; t++)
+      sums[t] += dk_float_bits (terms[t]) - dk_float_bits (ROUNDER);
+  }
+  DkMoments moments = { { 0 }, n };
+  DK_UNROLL
+  for (int t = 0; t < 9; t++)
+    moments.sums[t] = (int32_t) dk_team_sum (sums[t]);
+  if (dk_team_leads ())
+    s->moments[query] = moments;
+}
+
+DK_DEVICE void
+write_distance_sum (const DkSearch *s, const List *list, uint32_t query)
+{
+  float reach = sqrtf (dk_bits_float (farthest (list)));
+  uint32_t sum = 0;
+
+  DK_ROLLED
+  DK_EACH_LANE (i, reach > 0 && reach < INFINITY ? list->n : 0)
+    sum += (uint32_t) (sqrtf (dk_bits_float (list->distances[i])) / reach * DK_MOMENT_STEPS);
+  sum = dk_team_sum (sum);
+  if (dk_team_leads ())
+    s->distance_sums[query] = reach < INFINITY ? (float) sum / DK_MOMENT_STEPS * reach : reach;
+}
+
+DK_DEVICE void
+gather (const DkTree *tree, List *list, uint32_t own_leaf)
+{
+  if (own_leaf != NONE)
+    visit_leaf (list, &tree->leaves[own_leaf]);
+  walk (tree, list, 0, own_leaf);
+}
+
+/* With @guess, tries that bound first, and leaves there one for a query nearby. */
+DK_DEVICE void
+search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint32_t *guess)
+{
+  const DkSearch *s = &a->s;
+  uint32_t query = item, own_leaf = s->queries ? NONE : item / DK_FANOUT;
+  List list = { { 0, 0, 0 }, distances, rows, 0, key_of (a->radius2, NONE - 1), s->k, s->k };
+
+  if (s->queries) {
+    list.query = dk_add (s->queries[item], s->shift);
+  } else {
+    const DkLeaf *leaf = &a->tree.leaves[own_leaf];
+    uint32_t i = item % DK_FANOUT;
+
+    list.query = dk_vec3 (leaf->at[0][i], leaf->at[1][i], leaf->at[2][i]);
+    query = leaf->rows[i];
+  }
+  for (bool again = dk_is_finite (list.query), guessing = guess && *guess < a->radius2; again;
+       guessing = false) {
+    list.n = 0;
+    list.bound = key_of (guessing ? *guess : a->radius2, NONE - 1);
+    list.limit = guessing ? s->k + SLACK - DK_FANOUT : s->k;
+    gather (&a->tree, &list, own_leaf);
+    again = guessing && list.n < s->k;
+  }
+
+  /* Sorting picks the first k by itself. */
+  uint32_t spare = s->distances && !s->moments ? DK_FANOUT - 1 - (s->k - 1) % DK_FANOUT : 0;
+  if (list.n > s->k + spare && (s->neighbors || s->moments || s->distance_sums))
+    draw_in (&list, spare);
+  dk_team_sync ();
+  if (guess)
+    *guess = list.n < s->k ? NONE : dk_float_bits (dk_bits_float (farthest (&list)) * GUESS_MARGIN);
+  if (s->counts && dk_team_leads ())
+    s->counts[query] = DK_MIN (list.n, s->k);
+  if (s->neighbors)
+    write_neighbors (s, &list, query);
+  if (s->moments)
+    write_moments (s, &list, query);
+  if (s->distance_sums)
+    write_distance_sum (s, &list, query);
+  dk_team_sync ();
+}
+
+#ifdef __CUDACC__
+#define DEFINE_SEARCH(name, most)                                                           \
+  typedef struct __attribute__ ((aligned (16))) {                                           \
+    uint32_t distances[DK_ROUND_UP (most, 4) + SLACK], rows[DK_ROUND_UP (most, 4) + SLACK]; \
+  } name##_memory;                                                                          \
+  DK_DEVICE void name (const Args *a, uint32_t item)                                        \
+  {                                                                                         \
+    DK_TEAM_SHARED (name##_memory, shared);                                                 \
+    search (a, item, shared->distances, shared->rows, NULL);                                \
+  }                                                                                         \
+  DK_TEAM_KERNEL (name, Args)
+
+DEFINE_SEARCH (search_few, FEW_NEIGHBORS)
+DEFINE_SEARCH (search_many, DK_MAX_NEIGHBORS)
+#else
+/* A thread takes queries one after another, and so can learn from each how far to look. */
+DK_CPU_VARIANTS static void
+search_in_turn (const void *args, uint32_t begin, uint32_t end)
+{
+  const Args a = *(const Args *) args;
+  uint32_t distances[DK_MAX_NEIGHBORS + 1 + SLACK], rows[DK_MAX_NEIGHBORS + 1 + SLACK],
+      guess = NONE;
+
+  for (uint32_t item = begin; item < end; item++)
+    search (&a, item, distances, rows, &guess);
+}
+#endif
+
+void
+DK_FN (index_search) (DkStream *stream, const DkPointIndex *index, const DkSearch *s)
+{
+  float radius_m = s->radius_m > 0 ? (float) s->radius_m : INFINITY;
+  Args a = { index->tree, *s, dk_float_bits (radius_m * radius_m) };
+  DkRows queries = s->queries ? s->n_queries : dk_rows (index->tree.n_points);
+
+#ifdef __CUDACC__
+  if (s->k <= FEW_NEIGHBORS)
+    DK_FOR (stream, search_few, queries, &a);
+  else
+    DK_FOR (stream, search_many, queries, &a);
+#else
+  dk_cpu_launch (stream, search_in_turn, &a, queries, DK_FANOUT);
+#endif
+}

@@ -1,0 +1,44 @@
+/* Moves a cloud, crops it, and removes its outliers, in that order. */
+#pragma once
+
+#include "bvh.h"
+#include "kernels/core/rows.h"
+
+DK_BEGIN_DECLS
+
+typedef struct {
+  DkPointIndex index;
+  DkScratch memory, scan;
+} DkPointFilter;
+
+typedef struct {
+  DkRowCopy copy;  /* column 0 is the positions */
+  bool keeps_rows; /* a point that isn't kept becomes NaN, and isn't left out */
+
+  bool moves;
+  DkPose motion;
+  int normal_column; /* or -1 */
+
+  bool crops, inverts;
+  DkVec3 min, max; /* min <= p < max */
+
+  /* A point needs so many others within the radius, if that isn't 0. */
+  double radius_m;
+  uint32_t min_neighbors;
+  /* Its mean distance to so many others, if not 0, may be so many deviations above the cloud's
+   * mean. */
+  uint32_t mean_k;
+  double max_deviations;
+} DkPointFilterParams;
+
+DK_OPERATOR (filter_points, DkPointFilter *state, const DkPointFilterParams *params);
+
+static inline void
+dk_point_filter_clear (DkPointFilter *state)
+{
+  dk_point_index_clear (&state->index);
+  dk_scratch_clear (&state->memory);
+  dk_scratch_clear (&state->scan);
+}
+
+DK_END_DECLS

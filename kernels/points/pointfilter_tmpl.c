@@ -1,0 +1,196 @@
+#include "kernels/backend/backend.h"
+#include "pointfilter.h"
+
+#define TEAM_ROWS 128
+/* Sums are taken so many at a time, in a fixed order. */
+#define SUM_WIDTH 32
+
+typedef struct {
+  double n, sum, squares;
+} Tally;
+
+typedef struct {
+  DkPointFilterParams p;
+  DkVec3 *placed; /* NaN once a point is ruled out; NULL if there is no search */
+  DkMarks kept;
+  uint32_t *counts;
+  float *distance_sums;
+  const Tally *parts; /* NULL for the points themselves; in the end one for all */
+  Tally *sums;
+  uint32_t n_parts;
+} Args;
+
+DK_DEVICE DkVec3
+no_point (void)
+{
+  return dk_vec3 (NAN, NAN, NAN);
+}
+
+DK_DEVICE DkVec3
+place (const DkPointFilterParams *p, uint32_t i)
+{
+  DkVec3 point = ((const DkVec3 *) p->copy.columns[0].in)[i];
+
+  point = p->moves ? dk_transform (&p->motion, point) : point;
+  return dk_is_finite (point) && (!p->crops || dk_all_within (point, p->min, p->max) != p->inverts)
+             ? point
+             : no_point ();
+}
+
+DK_DEVICE DkVec3
+outcome (const Args *a, uint32_t i)
+{
+  return a->placed ? a->placed[i] : place (&a->p, i);
+}
+
+DK_DEVICE void
+place_point (const Args *a, uint32_t i)
+{
+  a->placed[i] = place (&a->p, i);
+}
+DK_KERNEL (place_point, Args)
+
+DK_DEVICE void
+remove_lonely (const Args *a, uint32_t i)
+{
+  if (a->counts[i] <= a->p.min_neighbors)
+    a->placed[i] = no_point ();
+}
+DK_KERNEL (remove_lonely, Args)
+
+DK_DEVICE double
+mean_distance (const Args *a, uint32_t i)
+{
+  return a->counts[i] > 1 ? (double) a->distance_sums[i] / (a->counts[i] - 1) : 0;
+}
+
+DK_DEVICE void
+add_up (const Args *a, uint32_t item)
+{
+  Tally total = { 0, 0, 0 };
+
+  for (uint32_t i = item; i < a->n_parts; i += DK_DIV_UP (a->n_parts, SUM_WIDTH)) {
+    double mean = a->parts ? 0 : mean_distance (a, i);
+    Tally part = { 1, mean, mean * mean };
+
+    if (a->parts)
+      part = a->parts[i];
+    else if (a->counts[i] == 0 || !(mean < INFINITY))
+      continue;
+    total.n += part.n;
+    total.sum += part.sum;
+    total.squares += part.squares;
+  }
+  a->sums[item] = total;
+}
+DK_KERNEL (add_up, Args)
+
+DK_DEVICE void
+remove_distant (const Args *a, uint32_t i)
+{
+  Tally all = *a->parts;
+  double mean = all.sum / all.n,
+         variance = all.n > 1 ? (all.squares - all.sum * mean) / (all.n - 1) : 0;
+
+  /* Where all are alike, rounding alone must not make outliers. */
+  if (mean_distance (a, i) > mean * (1 + 1e-6) + a->p.max_deviations * sqrt (DK_MAX (variance, 0)))
+    a->placed[i] = no_point ();
+}
+DK_KERNEL (remove_distant, Args)
+
+DK_DEVICE void
+mark_kept (const Args *a, uint32_t team)
+{
+  uint32_t n = dk_rows_count (a->p.copy.rows), bits = 0;
+
+  DK_EACH_SHARE (i, own, TEAM_ROWS) {
+    uint32_t row = team * TEAM_ROWS + i;
+
+    if (dk_team_gather_bit (&bits, i, row < n && !isnan (outcome (a, row).x)))
+      a->kept.bits[row / 32] = bits;
+  }
+}
+DK_TEAM_KERNEL (mark_kept, Args)
+
+DK_DEVICE void
+write_row (const Args *a, uint32_t i)
+{
+  const DkRowCopy *copy = &a->p.copy;
+  uint32_t n = dk_rows_count (copy->rows);
+
+  if (i == 0 && copy->counters.device)
+    dk_counters_publish (copy->counters, 0, a->p.keeps_rows ? n : *dk_marks_total (a->kept));
+  if (i >= n || !(a->p.keeps_rows || a->kept.bits[i / 32] >> i % 32 & 1))
+    return;
+
+  uint32_t to = a->p.keeps_rows ? i : dk_marks_rank (a->kept, i);
+  ((DkVec3 *) copy->columns[0].out)[to] = outcome (a, i);
+  for (uint32_t c = 1; c < copy->n_columns; c++) {
+    const DkColumn *column = &copy->columns[c];
+
+    if ((int) c == a->p.normal_column && a->p.moves &&
+        dk_is_finite (((const DkVec3 *) column->in)[i]))
+      ((DkVec3 *) column->out)[to] = dk_rotate (&a->p.motion, ((const DkVec3 *) column->in)[i]);
+    else
+      dk_column_copy_row (column, to, i);
+  }
+}
+DK_KERNEL (write_row, Args)
+
+static void
+remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
+{
+  DkRows rows = dk_rows (dk_rows_fetch (stream, a->p.copy.rows));
+
+  DK_FOR (stream, place_point, rows, a);
+  if (a->p.radius_m > 0) {
+    DkSearch search = { .k = a->p.min_neighbors + 1,
+                        .radius_m = a->p.radius_m,
+                        .counts = a->counts };
+
+    DK_FN (index_build) (stream, &state->index, a->placed, rows);
+    DK_FN (index_search) (stream, &state->index, &search);
+    DK_FOR (stream, remove_lonely, rows, a);
+  }
+  if (a->p.mean_k > 0 && rows.bound > 0 && dk_stream_ok (stream)) {
+    DkSearch search = { .k = a->p.mean_k + 1,
+                        .counts = a->counts,
+                        .distance_sums = a->distance_sums };
+
+    DK_FN (index_build) (stream, &state->index, a->placed, rows);
+    DK_FN (index_search) (stream, &state->index, &search);
+    for (a->n_parts = rows.bound; !a->parts || a->n_parts > 1; a->sums += a->n_parts) {
+      DK_FOR (stream, add_up, dk_rows (DK_DIV_UP (a->n_parts, SUM_WIDTH)), a);
+      a->n_parts = DK_DIV_UP (a->n_parts, SUM_WIDTH);
+      a->parts = a->sums;
+    }
+    DK_FOR (stream, remove_distant, rows, a);
+  }
+}
+
+void
+DK_FN (filter_points) (DkStream *stream, DkPointFilter *state, const DkPointFilterParams *params)
+{
+  uint32_t bound = params->copy.rows.bound, n_teams = bound / TEAM_ROWS + 1;
+  bool searches = params->radius_m > 0 || params->mean_k > 0;
+  Args a = { .p = *params };
+
+  a.kept.n_words = n_teams * (TEAM_ROWS / 32);
+  DK_LAY_OUT (layout, stream, &state->memory) {
+    a.kept.bits = DK_TAKE (&layout, uint32_t, a.kept.n_words);
+    a.kept.before = DK_TAKE (&layout, uint32_t, a.kept.n_words + 1);
+    if (searches) {
+      a.placed = DK_TAKE (&layout, DkVec3, bound);
+      a.counts = DK_TAKE (&layout, uint32_t, bound);
+      a.distance_sums = DK_TAKE (&layout, float, bound);
+      a.sums = DK_TAKE (&layout, Tally, bound / (SUM_WIDTH - 1) + 8);
+    }
+  }
+  if (searches)
+    remove_outliers (stream, state, &a);
+  if (!params->keeps_rows) {
+    DK_FOR (stream, mark_kept, dk_rows (n_teams), &a);
+    DK_FN (rank_marks) (stream, a.kept, &state->scan);
+  }
+  DK_FOR (stream, write_row, dk_rows (DK_MAX (bound, 1u)), &a);
+}

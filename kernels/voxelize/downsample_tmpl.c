@@ -1,0 +1,402 @@
+/* cudavoxelize's centroid and first. Sums are integers: of offsets from a voxel's first point, and
+ * of other values in steps that suit that voxel's largest. */
+#include "voxelhash.h"
+
+#define VALUE_BITS 33
+#define NOT_FINITE UINT32_MAX
+#define EXPONENT_BIAS 2000
+
+typedef struct {
+  int64_t sum;
+  uint32_t exponent;
+} ValueSum;
+
+typedef struct {
+  DkCells cells;
+  DkThinParams p;
+  /* For each voxel, three sums of offsets and one to spare; and a sum for each averaged element. */
+  int64_t *offset_sums;
+  ValueSum *value_sums;
+  uint32_t n_values;
+  DkColumn copied;
+} Args;
+
+/* Integers of up to 32 bits are summed as they are. */
+DK_INLINE bool
+needs_exponent (DkType type)
+{
+  return dk_type_is_float (type) || dk_type_size (type) == 8;
+}
+
+static bool
+any_needs_exponent (const DkThinParams *p)
+{
+  for (uint32_t i = 0; i < p->n_averaged; i++)
+    if (needs_exponent (p->averaged[i].type))
+      return true;
+  return false;
+}
+
+DK_DEVICE int
+value_shift (const DkColumn *column, const ValueSum *sum)
+{
+  return needs_exponent (column->type) ? VALUE_BITS - ((int) sum->exponent - EXPONENT_BIAS) : 0;
+}
+
+/* Of the whole range of doubles, which takes two steps. */
+DK_DEVICE double
+times_power_of_two (double value, int exponent)
+{
+  uint64_t bits[2] = { (uint64_t) (1023 + exponent / 2) << 52,
+                       (uint64_t) (1023 + exponent - exponent / 2) << 52 };
+  double factors[2];
+
+  memcpy (factors, bits, sizeof factors);
+  return value * factors[0] * factors[1];
+}
+
+DK_DEVICE uint32_t
+exponent_of (double value)
+{
+  uint64_t bits;
+
+  memcpy (&bits, &value, sizeof bits);
+  uint32_t field = (uint32_t) (bits >> 52) & 2047;
+  return value == 0 ? 0 : field == 2047 ? NOT_FINITE : field - 1023 + EXPONENT_BIAS;
+}
+
+#define EACH_VALUE(column, k, index, a)                                                  \
+  for (uint32_t column##_number = 0, index = 0; column##_number < (a)->p.n_averaged;     \
+       column##_number++)                                                                \
+    for (uint32_t k = 0; (k) < (a)->p.averaged[column##_number].width; (k)++, (index)++) \
+      for (const DkColumn *column = &(a)->p.averaged[column##_number]; column; (column) = NULL)
+
+DK_DEVICE ValueSum *
+value_sum (const Args *a, uint32_t voxel, uint32_t index)
+{
+  return &a->value_sums[(size_t) voxel * a->n_values + index];
+}
+
+DK_DEVICE double
+value_of (const DkColumn *column, uint32_t point, uint32_t k)
+{
+  return dk_element_load (column->in, column->type, (size_t) point * column->width + k);
+}
+
+DK_DEVICE int64_t
+steps_of (const DkColumn *column, const ValueSum *sum, double value)
+{
+  return value != 0 && sum->exponent != NOT_FINITE
+             ? (int64_t) times_power_of_two (value, value_shift (column, sum))
+             : 0;
+}
+
+DK_DEVICE void
+raise_exponent (ValueSum *sum, uint32_t exponent)
+{
+  if (exponent > 0 && exponent > dk_atomic_load (&sum->exponent))
+    dk_atomic_max (&sum->exponent, exponent);
+}
+
+#ifdef __CUDACC__
+DK_DEVICE void
+find_exponents (const Args *a, uint32_t i)
+{
+  EACH_VALUE (column, k, index, a) {
+    uint32_t exponent = needs_exponent (column->type) ? exponent_of (value_of (column, i, k)) : 0;
+    uint32_t voxel = exponent > 0 ? dk_cells_voxel_of (&a->cells, i) : DK_NONE;
+
+    if (voxel != DK_NONE)
+      raise_exponent (value_sum (a, voxel, index), exponent);
+  }
+}
+DK_KERNEL (find_exponents, Args)
+
+/* Adds the peers' @n @values to the @totals, in 32 bits if those are enough. */
+template<int n> DK_DEVICE void
+hand_in (DkPeers peers, int64_t (&values)[n], int64_t *totals)
+{
+  const int64_t small = 1 << 26;
+  int32_t narrow[n];
+  uint64_t any = 0;
+
+  for (int k = 0; k < n; k++) {
+    narrow[k] = (int32_t) values[k];
+    any |= values[k] + small;
+  }
+  if (__all_sync (peers.running, any < 2 * small)) {
+    dk_peers_sum (peers, narrow, n);
+    for (int k = 0; k < n; k++)
+      values[k] = narrow[k];
+  } else {
+    dk_peers_sum (peers, values, n);
+  }
+  for (int k = 0; k < n; k++)
+    if (values[k] != 0 && dk_peers_leads (peers))
+      dk_atomic_add64 (&totals[k], values[k]);
+}
+
+DK_DEVICE void
+add_point (const Args *a, uint32_t i)
+{
+  const DkCells *c = &a->cells;
+  uint32_t voxel = dk_cells_voxel_of (c, i);
+  bool kept = voxel != DK_NONE;
+  DkPeers peers = dk_peers (i, dk_rows_count (c->points), voxel);
+  int64_t offset[3] = { 0, 0, 0 };
+
+  peers = dk_peers_where (peers, kept);
+  if (kept)
+    dk_cells_offset (c, c->positions[i], c->positions[c->voxels[voxel].first], offset);
+  hand_in (peers, offset, a->offset_sums + 4 * (size_t) voxel);
+  EACH_VALUE (column, k, index, a) {
+    ValueSum *sum = value_sum (a, kept ? voxel : 0, index);
+    int64_t steps[1] = { kept ? steps_of (column, sum, value_of (column, i, k)) : 0 };
+
+    hand_in (peers, steps, &sum->sum);
+  }
+}
+DK_KERNEL (add_point, Args)
+
+static void
+add_points (DkStream *stream, const Args *a)
+{
+  if (any_needs_exponent (&a->p))
+    DK_FOR (stream, find_exponents, a->cells.points, a);
+  DK_FOR (stream, add_point, a->cells.points, a);
+}
+#else
+/* The same sums, first over the groups of a batch. */
+typedef struct {
+  const DkBatch *batch;
+  uint32_t begin;
+  uint32_t voxels[DK_BATCH];
+  bool is_whole[DK_BATCH]; /* its voxel has no other */
+} Groups;
+
+DK_DEVICE void
+find_groups (const DkCells *c, uint32_t number, Groups *groups)
+{
+  const DkBatch *batch = groups->batch = &c->batches[number];
+
+  groups->begin = number * c->batch_size;
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    groups->voxels[g] = batch->slots[g] == DK_NONE ? DK_NONE : c->voxel_of_slot[batch->slots[g]];
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    groups->is_whole[g] =
+        groups->voxels[g] != DK_NONE && c->voxels[groups->voxels[g]].count == batch->counts[g];
+}
+
+/* Adds @n sums of group @g to those of its voxel. */
+DK_DEVICE void
+hand_in (const Groups *groups, uint32_t g, const int64_t *sums, uint32_t n, int64_t *totals)
+{
+  for (uint32_t i = 0; i < n; i++) {
+    if (groups->is_whole[g])
+      totals[i] = sums[i];
+    else
+      dk_atomic_add64 (&totals[i], sums[i]);
+  }
+}
+
+DK_DEVICE void
+add_offsets (const Args *a, const Groups *groups)
+{
+  const DkCells *c = &a->cells;
+  const DkBatch *batch = groups->batch;
+  struct {
+    DkVec3 first;
+    int64_t sums[3];
+  } of[DK_BATCH];
+
+  for (uint32_t g = 0; g < batch->n_groups; g++) {
+    uint32_t voxel = groups->voxels[g];
+
+    of[g].first = voxel == DK_NONE ? dk_vec3 (NAN, 0, 0) : c->positions[c->voxels[voxel].first];
+    memset (of[g].sums, 0, sizeof of[g].sums);
+  }
+  for (uint32_t i = 0; i < batch->n_points; i++) {
+    uint32_t g = batch->group_of[i];
+    int64_t offset[3];
+
+    if (isnan (of[g].first.x))
+      continue;
+    dk_cells_offset (c, c->positions[groups->begin + i], of[g].first, offset);
+    for (int axis = 0; axis < 3; axis++)
+      of[g].sums[axis] += offset[axis];
+  }
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    if (groups->voxels[g] != DK_NONE)
+      hand_in (groups, g, of[g].sums, 3, a->offset_sums + 4 * (size_t) groups->voxels[g]);
+}
+
+DK_DEVICE void
+find_exponents (const Args *a, const Groups *groups, const DkColumn *column, uint32_t k,
+                uint32_t index)
+{
+  const DkBatch *batch = groups->batch;
+  uint32_t largest[DK_BATCH];
+
+  memset (largest, 0, batch->n_groups * sizeof *largest);
+  for (uint32_t i = 0; i < batch->n_points; i++) {
+    uint32_t g = batch->group_of[i],
+             exponent = exponent_of (value_of (column, groups->begin + i, k));
+
+    largest[g] = DK_MAX (largest[g], exponent);
+  }
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    if (groups->voxels[g] != DK_NONE)
+      raise_exponent (value_sum (a, groups->voxels[g], index), largest[g]);
+}
+
+DK_DEVICE void
+add_element (const Args *a, const Groups *groups, const DkColumn *column, uint32_t k,
+             uint32_t index)
+{
+  const DkBatch *batch = groups->batch;
+  int64_t sums[DK_BATCH];
+
+  memset (sums, 0, batch->n_groups * sizeof *sums);
+  if (column->type == DK_U8) {
+    const uint8_t *bytes =
+        (const uint8_t *) column->in + (size_t) groups->begin * column->width + k;
+
+    for (size_t i = 0; i < batch->n_points; i++)
+      sums[batch->group_of[i]] += bytes[i * column->width];
+  } else {
+    for (uint32_t i = 0; i < batch->n_points; i++) {
+      uint32_t g = batch->group_of[i], voxel = groups->voxels[g];
+
+      if (voxel != DK_NONE)
+        sums[g] +=
+            steps_of (column, value_sum (a, voxel, index), value_of (column, groups->begin + i, k));
+    }
+  }
+  for (uint32_t g = 0; g < batch->n_groups; g++)
+    if (groups->voxels[g] != DK_NONE)
+      hand_in (groups, g, &sums[g], 1, &value_sum (a, groups->voxels[g], index)->sum);
+}
+
+/* All but the values that need exponents, of which it finds those. */
+DK_DEVICE void
+add_batch (const Args *a, uint32_t number)
+{
+  Groups groups;
+
+  find_groups (&a->cells, number, &groups);
+  add_offsets (a, &groups);
+  EACH_VALUE (column, k, index, a) {
+    if (needs_exponent (column->type))
+      find_exponents (a, &groups, column, k, index);
+    else
+      add_element (a, &groups, column, k, index);
+  }
+}
+DK_CPU_KERNEL (add_batch, Args, 1)
+
+DK_DEVICE void
+add_scaled_values (const Args *a, uint32_t number)
+{
+  Groups groups;
+
+  find_groups (&a->cells, number, &groups);
+  EACH_VALUE (column, k, index, a)
+    if (needs_exponent (column->type))
+      add_element (a, &groups, column, k, index);
+}
+DK_CPU_KERNEL (add_scaled_values, Args, 1)
+
+static void
+add_points (DkStream *stream, const Args *a)
+{
+  DK_FOR (stream, add_batch, dk_cells_batches (&a->cells), a);
+  if (any_needs_exponent (&a->p))
+    DK_FOR (stream, add_scaled_values, dk_cells_batches (&a->cells), a);
+}
+#endif
+
+DK_DEVICE void
+store_coords (const DkThinParams *p, size_t voxel, DkCell cell)
+{
+  const int64_t coords[3] = { p->first_cell[0] + cell.x, p->first_cell[1] + cell.y,
+                              p->first_cell[2] + cell.z };
+
+  for (size_t axis = 0; axis < 3; axis++) {
+    if (p->wide_coords)
+      ((int64_t *) p->coords)[3 * voxel + axis] = coords[axis];
+    else
+      ((int32_t *) p->coords)[3 * voxel + axis] = (int32_t) coords[axis];
+  }
+}
+
+DK_DEVICE void
+finish_voxel (const Args *a, uint32_t voxel)
+{
+  const DkCells *c = &a->cells;
+
+  if (voxel == *c->n_kept) {
+    dk_cells_publish (c, c->max_voxels);
+    return;
+  }
+
+  DkCellHead head = c->voxels[voxel];
+  DkVec3 position = c->positions[head.first];
+  a->p.counts[voxel] = (int32_t) head.count;
+  store_coords (&a->p, voxel, dk_cell_of (c, position));
+  if (a->p.centroid && head.count > 1) {
+    int64_t *sums = a->offset_sums + 4 * (size_t) voxel;
+
+    position = dk_add (position, dk_cells_mean_offset (c, sums, head.count));
+    sums[0] = sums[1] = sums[2] = 0;
+  }
+  a->p.positions[voxel] = position;
+
+  EACH_VALUE (column, k, index, a) {
+    const ValueSum zero = { 0, 0 };
+    ValueSum *stored = value_sum (a, voxel, index), sum = *stored;
+    double mean = sum.exponent == NOT_FINITE ? NAN
+                  : sum.sum == 0             ? 0
+                                             : times_power_of_two ((double) sum.sum / head.count,
+                                                                   -value_shift (column, &sum));
+
+    *stored = zero;
+    dk_element_store (column->out, column->type, (size_t) voxel * column->width + k, mean);
+  }
+}
+DK_KERNEL (finish_voxel, Args)
+
+DK_DEVICE void
+copy_first_row (const Args *a, uint32_t voxel)
+{
+  dk_column_copy_row (&a->copied, voxel, a->cells.voxels[voxel].first);
+}
+DK_KERNEL (copy_first_row, Args)
+
+void
+DK_FN (voxelize_thin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
+                       const DkThinParams *thin)
+{
+  Args a = { .p = *thin };
+
+  DK_FN (cells_begin) (stream, state, params, DK_CELLS_FROM_MIN, 0, &a.cells);
+  size_t n_summed = thin->centroid ? a.cells.max_voxels : 0;
+  for (uint32_t i = 0; i < thin->n_averaged; i++)
+    a.n_values += thin->averaged[i].width;
+  a.offset_sums = (int64_t *) dk_scratch_zeroed (
+      stream, &state->sums, n_summed * (4 * sizeof (int64_t) + a.n_values * sizeof (ValueSum)));
+  if (!dk_stream_ok (stream))
+    return;
+  a.value_sums = (ValueSum *) (a.offset_sums + 4 * n_summed);
+  a.cells.extra_items = 1;
+  DkRows items = { a.cells.max_voxels + 1, a.cells.n_items },
+         voxels = { a.cells.max_voxels, a.cells.n_kept };
+
+  DK_FN (cells_group) (stream, &a.cells);
+  if (thin->centroid)
+    add_points (stream, &a);
+  DK_FOR (stream, finish_voxel, items, &a);
+  for (uint32_t i = 0; i < thin->n_copied; i++) {
+    a.copied = thin->copied[i];
+    DK_FOR (stream, copy_first_row, voxels, &a);
+  }
+}
