@@ -33,8 +33,18 @@ templates = files(
   'voxelize/ptv3_tmpl.c',
   'voxelize/voxelhash_tmpl.c',
 )
-kernel_sources = templates + files('voxelize/voxelhash_cpu.c', 'backend/cpu/cpu_driver.c', 'backend/cpu/cpu_primitives.c', 'backend/cpu/threadpool.c', 'backend/device.c', 'motion/detect/mask.c',
-  'core/records.c', 'motion/consensus/gridprojection.c', 'motion/detect/sparse.c')
+kernel_sources = templates + files(
+  'backend/cpu/cpu_driver.c',
+  'backend/cpu/cpu_primitives.c',
+  'backend/cpu/threadpool.c',
+  'backend/device.c',
+  'camera/zbuffer_cpu.c',
+  'core/records.c',
+  'motion/consensus/gridprojection.c',
+  'motion/detect/mask.c',
+  'motion/detect/sparse.c',
+  'voxelize/voxelhash_cpu.c',
+)
 kernel_deps = [math_dep, dependency('threads')]
 
 if nvcc.found()

@@ -4,6 +4,8 @@
 
 #include "common/camera/camera.h"
 #include "common/memory/memory.h"
+#include "kernels/core/grid.h"
+#include "kernels/core/types.h"
 
 G_BEGIN_DECLS
 

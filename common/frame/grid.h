@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/util/text.h"
-#include "kernels/backend/base.h"
+#include "kernels/core/grid.h"
 
 #include <gst/gst.h>
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine.h"
+#include "kernels/core/image.h"
 #include "kernels/core/picture.h"
 
 G_BEGIN_DECLS

@@ -34,7 +34,7 @@
  * Atomics are relaxed, and return the old value. */
 #pragma once
 
-#include "kernels/core/rows.h"
+#include "device.h"
 
 #include <string.h>
 
@@ -164,55 +164,4 @@ dk_load_float4 (const float *values, uint32_t i, uint32_t n, float beyond)
       four.at[k] = i + k < n ? values[i + k] : beyond;
   }
   return four;
-}
-
-DK_DEVICE void
-dk_column_copy_row (const DkColumn *column, size_t to_row, size_t from_row)
-{
-  size_t bytes = (size_t) column->width * dk_type_size (column->type);
-  uint8_t *to = (uint8_t *) column->out + to_row * bytes;
-  const uint8_t *from = (const uint8_t *) column->in + from_row * bytes;
-
-  if (bytes % 4 == 0 && dk_can_load ((uintptr_t) to | (uintptr_t) from, 4)) {
-    for (size_t i = 0; i < bytes; i += 4) {
-      uint32_t word;
-
-      dk_load (&word, from + i);
-      dk_store (to + i, &word);
-    }
-  } else {
-    memcpy (to, from, bytes);
-  }
-}
-
-/* One bit for each of some items. Once ranked, the marked ones are numbered in order. */
-typedef struct {
-  uint32_t *bits;
-  uint32_t *before; /* n_words + 1 running totals */
-  uint32_t n_words;
-} DkMarks;
-
-/* Up to so many keys are ordered with no new memory. */
-#define DK_FEW_KEYS 8192u
-
-DK_BEGIN_DECLS
-DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);
-/* Puts into @order the indices of the @keys, which are below 2^@key_bits, from the least. Keys of
- * up to 31 bits must be distinct; equal longer ones keep their order. On the GPU, many keys that
- * are long and counted there make the host wait for their count. */
-DK_OPERATOR (order_keys, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
-             DkScratch *scratch);
-DK_END_DECLS
-
-/* How many marked items come before @item. */
-DK_INLINE uint32_t
-dk_marks_rank (DkMarks marks, uint32_t item)
-{
-  return marks.before[item / 32] + dk_popcount (marks.bits[item / 32] & ((1u << item % 32) - 1));
-}
-
-DK_INLINE const uint32_t *
-dk_marks_total (DkMarks marks)
-{
-  return marks.before + marks.n_words;
 }

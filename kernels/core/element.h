@@ -1,7 +1,7 @@
 /* One element of an array whose type is known only at run time. */
 #pragma once
 
-#include "kernels/backend/base.h"
+#include "types.h"
 
 DK_INLINE bool
 dk_type_is_float (DkType type)

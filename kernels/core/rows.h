@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/backend/device.h"
+#include "types.h"
 #include "vector.h"
 
 DK_BEGIN_DECLS

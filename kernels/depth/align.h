@@ -3,6 +3,7 @@
 
 #include "kernels/camera/projector.h"
 #include "kernels/camera/rays.h"
+#include "kernels/core/image.h"
 
 DK_BEGIN_DECLS
 

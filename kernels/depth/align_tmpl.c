@@ -2,6 +2,7 @@
  * depth of the corner between them, so that no crack opens, however the surface slants. */
 #include "align.h"
 #include "kernels/camera/raybatch.h"
+#include "kernels/camera/zbuffer.h"
 
 /* A footprint that is more than so many times its usual size is all but inside the colour camera.
  */

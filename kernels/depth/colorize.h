@@ -3,6 +3,7 @@
 
 #include "kernels/camera/projector.h"
 #include "kernels/camera/rays.h"
+#include "kernels/core/image.h"
 #include "kernels/core/picture.h"
 
 DK_BEGIN_DECLS

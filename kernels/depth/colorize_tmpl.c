@@ -5,6 +5,7 @@
  * it, which on a surface that merely slants they don't. */
 #include "colorize.h"
 #include "kernels/camera/raybatch.h"
+#include "kernels/camera/zbuffer.h"
 
 /* A cell holds the frame's number above the depth, so that it seldom has to be cleared. */
 #define DEPTH_BITS 24

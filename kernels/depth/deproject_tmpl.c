@@ -1,4 +1,5 @@
 #include "deproject.h"
+#include "kernels/backend/primitives.h"
 #include "kernels/camera/raybatch.h"
 
 #include <float.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/backend/device.h"
+#include "kernels/core/image.h"
 
 DK_BEGIN_DECLS
 

@@ -1,7 +1,7 @@
 /* Between its steps a picture is a plane of floats with a margin of holes, so that no step has to
  * look out for its borders. */
 #include "depthfilter.h"
-#include "kernels/camera/raybatch.h"
+#include "kernels/core/batch.h"
 #include "kernels/core/unionfind.h"
 
 #define MARGIN 32

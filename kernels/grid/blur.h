@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/backend/device.h"
+#include "kernels/core/grid.h"
 
 DK_BEGIN_DECLS
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/backend/device.h"
+#include "kernels/core/grid.h"
 #include "kernels/core/vector.h"
 
 DK_BEGIN_DECLS

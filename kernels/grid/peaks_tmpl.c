@@ -1,6 +1,7 @@
 /* A "top" is a voxel that no neighbour exceeds. Neighbouring tops are equal, and form a plateau. A
  * plateau is a peak unless it borders on an equal voxel that isn't a top: then it is a mere
  * shoulder. */
+#include "kernels/backend/primitives.h"
 #include "kernels/core/compaction.h"
 #include "kernels/core/unionfind.h"
 #include "peaks.h"

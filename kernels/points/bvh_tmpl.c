@@ -3,6 +3,7 @@
  * it coarse. The lattice bears only on speed. */
 #include "bvh.h"
 #include "kernels/backend/backend.h"
+#include "kernels/backend/primitives.h"
 
 #define N_KNOTS 64
 #define SAMPLING_TEAMS 1024

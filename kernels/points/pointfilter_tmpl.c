@@ -1,4 +1,6 @@
 #include "kernels/backend/backend.h"
+#include "kernels/backend/primitives.h"
+#include "kernels/core/columns.h"
 #include "pointfilter.h"
 
 #define TEAM_ROWS 128

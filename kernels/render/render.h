@@ -2,6 +2,8 @@
 #pragma once
 
 #include "kernels/camera/camera.h"
+#include "kernels/core/grid.h"
+#include "kernels/core/image.h"
 #include "kernels/core/rows.h"
 
 DK_BEGIN_DECLS

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/camera/rays.h"
+#include "kernels/core/image.h"
 
 DK_BEGIN_DECLS
 

@@ -1,5 +1,6 @@
 /* cudavoxelize's centroid and first. Sums are integers: of offsets from a voxel's first point, and
  * of other values in steps that suit that voxel's largest. */
+#include "kernels/core/columns.h"
 #include "voxelhash.h"
 
 #define VALUE_BITS 33

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/backend/backend.h"
+#include "kernels/backend/primitives.h"
 #include "kernels/core/element.h"
 #include "voxelize.h"
 

@@ -1,3 +1,4 @@
+#include "kernels/core/columns.h"
 #include "voxelhash.h"
 
 #define CHUNK 256

@@ -2,6 +2,7 @@
  * with one engine, cells.h, and their results don't depend on the order of the work. */
 #pragma once
 
+#include "kernels/core/grid.h"
 #include "kernels/core/rows.h"
 
 DK_BEGIN_DECLS

@@ -1,4 +1,5 @@
 /* The back-end interface itself. */
+#include "kernels/backend/primitives.h"
 #include "kernels/backend/backend.h"
 #include "kernels/core/element.h"
 #include "tests/support/test.h"

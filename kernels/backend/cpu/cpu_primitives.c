@@ -1,11 +1,7 @@
 /* The CPU back end's collective operations. */
-#include "kernels/camera/raybatch.h"
-
-#include <sched.h>
+#include "kernels/backend/primitives.h"
 
 #define DIGIT_BITS 11
-#define BAND_ROWS 8
-#define N_BANDS 512
 
 void
 dk_cpu_rank_marks (DkStream *stream, DkMarks marks, DkScratch *scratch)
@@ -42,96 +38,4 @@ dk_cpu_order_keys (DkStream *stream, const uint64_t *keys, DkRows rows, int key_
     }
     from = to;
   }
-}
-
-/* An atomic for each cell would cost more than all else. Instead a thread locks the bands of rows
- * that it draws in, which boxes from one run mostly share. All pictures use the same locks. */
-static struct __attribute__ ((aligned (64))) {
-  bool locked;
-} bands[N_BANDS];
-
-typedef struct {
-  int32_t first, last;
-} Bands;
-
-static int32_t
-band_of (int32_t row)
-{
-  return (int32_t) DK_MIN ((uint32_t) row / BAND_ROWS, N_BANDS - 1);
-}
-
-static void
-lock_bands (Bands wanted)
-{
-  for (int32_t i = wanted.first; i <= wanted.last; i++)
-    while (__atomic_test_and_set (&bands[i].locked, __ATOMIC_ACQUIRE))
-      sched_yield ();
-}
-
-static void
-unlock_bands (Bands held)
-{
-  for (int32_t i = held.first; i <= held.last; i++)
-    __atomic_clear (&bands[i].locked, __ATOMIC_RELEASE);
-}
-
-static void
-raise_cell (uint32_t *cell, uint32_t key)
-{
-  *cell = DK_MAX (*cell, key);
-}
-
-static void
-draw_box (uint32_t *cells, ptrdiff_t columns, const DkBoxRun *boxes, uint32_t l)
-{
-  int32_t left = boxes->left[l], right = boxes->right[l], top = boxes->top[l],
-          bottom = boxes->bottom[l];
-  uint32_t key = boxes->keys[l];
-
-  /* Most boxes are all corners. Loops of one or two turns would often be mispredicted. */
-  if (((right - left) | (bottom - top)) >> 1 == 0) {
-    raise_cell (&cells[top * columns + left], key);
-    raise_cell (&cells[top * columns + right], key);
-    raise_cell (&cells[bottom * columns + left], key);
-    raise_cell (&cells[bottom * columns + right], key);
-    return;
-  }
-  for (int32_t y = top; y <= bottom; y++)
-    for (int32_t x = left; x <= right; x++)
-      raise_cell (&cells[y * columns + x], key);
-}
-
-DK_CPU_VARIANTS static void
-draw_boxes (uint32_t *cells, int32_t columns, const DkBoxRun *boxes)
-{
-  int32_t top = INT32_MAX, bottom = -1;
-  uint32_t drawn = 0;
-
-  DK_EACH_OF_RUN (l) {
-    drawn |= dk_team_bit (l, boxes->keys[l] != 0);
-    top = DK_MIN (top, boxes->keys[l] ? boxes->top[l] : INT32_MAX);
-    bottom = DK_MAX (bottom, boxes->keys[l] ? boxes->bottom[l] : 0);
-  }
-  Bands all = { band_of (top), band_of (bottom) };
-
-  if (all.last - all.first < (int32_t) DK_SIMD / 2) {
-    lock_bands (all);
-    for (; drawn; drawn &= drawn - 1)
-      draw_box (cells, columns, boxes, dk_lowest_bit (drawn));
-    unlock_bands (all);
-  }
-  for (; drawn; drawn &= drawn - 1) {
-    uint32_t l = dk_lowest_bit (drawn);
-    Bands own = { band_of (boxes->top[l]), band_of (boxes->bottom[l]) };
-
-    lock_bands (own);
-    draw_box (cells, columns, boxes, l);
-    unlock_bands (own);
-  }
-}
-
-void
-dk_draw_boxes (uint32_t *cells, int32_t columns, const DkBoxRun *boxes)
-{
-  draw_boxes (cells, columns, boxes);
 }

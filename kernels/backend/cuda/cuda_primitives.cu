@@ -1,5 +1,6 @@
 /* The CUDA back end's collective operations, from CUB. */
 #include "kernels/backend/backend.h"
+#include "kernels/backend/primitives.h"
 
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>

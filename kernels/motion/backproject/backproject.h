@@ -1,6 +1,7 @@
 /* Adds each weighted pixel to every voxel that its ray crosses. */
 #pragma once
 
+#include "kernels/core/grid.h"
 #include "kernels/motion/view.h"
 
 DK_BEGIN_DECLS

@@ -1,6 +1,7 @@
 /* Scores the voxels in which enough cameras see motion. */
 #pragma once
 
+#include "kernels/core/grid.h"
 #include "kernels/motion/view.h"
 
 DK_BEGIN_DECLS

@@ -4,6 +4,7 @@
  * over the cells gives the count in any box from four reads. */
 #pragma once
 
+#include "kernels/core/grid.h"
 #include "kernels/motion/view.h"
 
 DK_BEGIN_DECLS

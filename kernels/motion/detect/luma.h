@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/backend/backend.h"
+#include "kernels/core/image.h"
 
 typedef struct __attribute__ ((aligned (16))) {
   uint16_t at[DK_RUN_PIXELS];
