@@ -26,7 +26,7 @@ stop_pad (GstDepthAggregatorPad *pad, GstDepthEngine *engine)
 
   if (klass->stop)
     klass->stop (pad);
-  gst_depth_inlet_clear (&pad->inlet, engine);
+  gst_depth_input_port_clear (&pad->port, engine);
   gst_clear_caps (&pad->next_caps);
   gst_clear_buffer (&pad->held);
   pad->state = GST_DEPTH_INPUT_RUNNING;
@@ -117,8 +117,8 @@ stop (gpointer self)
   CLASS_OF (self)->stop (self);
   gst_depth_pair_stop (self);
   SELF (self)->autoplugger_waits = 0;
-  SELF (self)->schedule = (GstDepthSchedule){ 0 };
-  gst_depth_schedule_reset (&SELF (self)->schedule);
+  SELF (self)->sync = (GstDepthSynchronizer){ 0 };
+  gst_depth_synchronizer_reset (&SELF (self)->sync);
 }
 
 static GstStateChangeReturn
@@ -143,8 +143,8 @@ negotiate (GstDepthAggregator *self)
   g_autoptr (GstCaps) template = gst_pad_get_pad_template_caps (src);
   g_autoptr (GstCaps) ours = gst_caps_copy (template);
 
-  gst_caps_set_simple (ours, "framerate", GST_TYPE_FRACTION, self->schedule.fps_n,
-                       self->schedule.fps_d, NULL);
+  gst_caps_set_simple (ours, "framerate", GST_TYPE_FRACTION, self->sync.fps_n, self->sync.fps_d,
+                       NULL);
   for (guint i = gst_caps_get_size (ours); CLASS_OF (self)->output_caps && i-- > 0;)
     if (!CLASS_OF (self)->output_caps (self, gst_caps_get_structure (ours, i)))
       gst_caps_remove_structure (ours, i);
@@ -191,18 +191,17 @@ static GstClockTime
 stamp (GstDepthAggregator *self, GstClockTime *duration)
 {
   GstSegment *segment = &GST_AGGREGATOR_PAD (self->parent.srcpad)->segment;
-  GstClockTime start = self->schedule.time;
+  GstClockTime start = self->sync.time;
 
-  gst_depth_schedule_advance (self);
+  gst_depth_synchronizer_advance (self);
   GST_OBJECT_LOCK (self);
-  GstClockTime length =
-      (GstClockTime) ((gdouble) (self->schedule.time - start) * ABS (segment->rate));
+  GstClockTime length = (GstClockTime) ((gdouble) (self->sync.time - start) * ABS (segment->rate));
   GstClockTime pts = gst_segment_position_from_running_time (
-      segment, GST_FORMAT_TIME, segment->rate > 0 ? start : self->schedule.time);
+      segment, GST_FORMAT_TIME, segment->rate > 0 ? start : self->sync.time);
   if (GST_CLOCK_TIME_IS_VALID (pts))
     segment->position = segment->rate > 0 ? pts + length : pts;
   GST_OBJECT_UNLOCK (self);
-  *duration = self->schedule.fps_n > 0 ? length : GST_CLOCK_TIME_NONE;
+  *duration = self->sync.fps_n > 0 ? length : GST_CLOCK_TIME_NONE;
   return pts;
 }
 
@@ -218,7 +217,7 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
   for (guint i = 0; i < pads->len; i++) {
     GstDepthAggregatorPad *pad = pads->pdata[i];
 
-    if (pad->buffer && !gst_depth_inlet_check_caps (&pad->inlet, error)) {
+    if (pad->buffer && !gst_depth_input_port_check_caps (&pad->port, error)) {
       g_prefix_error (error, "%s: ", GST_PAD_NAME (pad));
       return GST_FLOW_ERROR;
     }
@@ -226,7 +225,7 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
   if (!apply_properties (self, pads, FALSE, error))
     return GST_FLOW_ERROR;
   for (guint i = 0; i < pads->len; i++)
-    if (!gst_depth_intake_screen (self, pads->pdata[i], error))
+    if (!gst_depth_validate_input (self, pads->pdata[i], error))
       return GST_FLOW_ERROR;
   if (klass->prepare && !klass->prepare (self, PADS (pads), error))
     return *error ? GST_FLOW_ERROR : GST_FLOW_OK;
@@ -288,12 +287,12 @@ upload_next_set (GstDepthAggregator *self, GPtrArray *pads)
 {
   for (guint i = 0; i < pads->len && self->engine.compute.is_cuda; i++) {
     g_autoptr (GstBuffer) next = gst_aggregator_pad_peek_buffer (pads->pdata[i]);
-    GstDepthInlet *inlet = &PAD (pads->pdata[i])->inlet;
+    GstDepthInputPort *port = &PAD (pads->pdata[i])->port;
 
     if (next)
-      gst_depth_job_upload_early (self->engine.job, inlet, next);
+      gst_depth_job_upload_early (self->engine.job, port, next);
     else
-      gst_depth_inlet_drop_early (inlet);
+      gst_depth_input_port_drop_early (port);
   }
 }
 
@@ -311,7 +310,7 @@ aggregate (GstAggregator *base, gboolean timed_out)
   g_autoptr (GPtrArray) pads = list_pads (self);
 
   if (g_atomic_int_compare_and_exchange (&self->flushed, TRUE, FALSE)) {
-    gst_depth_schedule_reset (&self->schedule);
+    gst_depth_synchronizer_reset (&self->sync);
     if (self->is_pair)
       gst_depth_pair_flush (self, pads->pdata[1]);
     if (CLASS_OF (self)->flush)
@@ -319,7 +318,7 @@ aggregate (GstAggregator *base, gboolean timed_out)
   }
 
   switch (self->is_pair ? gst_depth_pair_collect (self, pads->pdata[0], pads->pdata[1], timed_out)
-                        : gst_depth_schedule_collect (self, pads, timed_out)) {
+                        : gst_depth_synchronizer_collect (self, pads, timed_out)) {
     case GST_DEPTH_SET_NOT_YET:
       return GST_AGGREGATOR_FLOW_NEED_DATA;
     case GST_DEPTH_SET_END:
@@ -331,7 +330,7 @@ aggregate (GstAggregator *base, gboolean timed_out)
 
   GstFlowReturn flow = process_set (self, pads, &output, &error);
   for (guint i = 0; i < pads->len; i++)
-    gst_depth_intake_release (pads->pdata[i]);
+    gst_depth_release_input (pads->pdata[i]);
   if (output) {
     upload_next_set (self, pads);
     flow = gst_aggregator_finish_buffer (base, output);
@@ -344,12 +343,12 @@ aggregate (GstAggregator *base, gboolean timed_out)
 static GstClockTime
 get_next_time (GstAggregator *base)
 {
-  GstClockTime time = SELF (base)->schedule.time;
+  GstClockTime time = SELF (base)->sync.time;
 
   if (SELF (base)->is_pair)
     return gst_depth_pair_next_time (GST_ELEMENT (base)->sinkpads->data);
   return GST_CLOCK_TIME_IS_VALID (time) && !g_atomic_int_get (&SELF (base)->flushed)
-             ? time + SELF (base)->schedule.grace
+             ? time + SELF (base)->sync.extra_timeout
              : gst_aggregator_simple_get_next_time (base);
 }
 
@@ -360,7 +359,7 @@ flush (GstAggregator *base)
   g_autoptr (GPtrArray) pads = list_pads (base);
 
   for (guint i = 0; i < pads->len; i++)
-    gst_depth_inlet_drop_early (&PAD (pads->pdata[i])->inlet);
+    gst_depth_input_port_drop_early (&PAD (pads->pdata[i])->port);
   g_atomic_int_set (&SELF (base)->flushed, TRUE);
   return GST_FLOW_OK;
 }
@@ -375,7 +374,7 @@ sink_event (GstAggregator *base, GstAggregatorPad *pad, GstEvent *event)
     /* A frame that is held keeps the caps that it came with. */
     if (PAD (pad)->held) {
       gst_caps_replace (&PAD (pad)->next_caps, caps);
-    } else if (!gst_depth_inlet_set_caps (&PAD (pad)->inlet, caps)) {
+    } else if (!gst_depth_input_port_set_caps (&PAD (pad)->port, caps)) {
       gst_event_unref (event);
       return FALSE;
     }
@@ -401,7 +400,7 @@ src_event (GstAggregator *base, GstEvent *event)
   }
   if (GST_EVENT_TYPE (event) == GST_EVENT_LATENCY) {
     GST_OBJECT_LOCK (base);
-    gst_event_parse_latency (event, &SELF (base)->schedule.pipeline_latency);
+    gst_event_parse_latency (event, &SELF (base)->sync.pipeline_latency);
     GST_OBJECT_UNLOCK (base);
   }
   return PARENT_CLASS->src_event (base, event);
@@ -413,7 +412,7 @@ sink_query (GstAggregator *base, GstAggregatorPad *pad, GstQuery *query)
 {
   if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS || GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS)
     return gst_pad_query_default (GST_PAD (pad), GST_OBJECT (base), query);
-  return gst_depth_engine_query (&SELF (base)->engine, &PAD (pad)->inlet, query) ||
+  return gst_depth_engine_query (&SELF (base)->engine, &PAD (pad)->port, query) ||
          PARENT_CLASS->sink_query (base, pad, query);
 }
 
@@ -421,7 +420,7 @@ sink_query (GstAggregator *base, GstAggregatorPad *pad, GstQuery *query)
 static gboolean
 sink_query_pre_queue (GstAggregator *base, GstAggregatorPad *pad, GstQuery *query)
 {
-  return gst_depth_engine_query (&SELF (base)->engine, &PAD (pad)->inlet, query) ||
+  return gst_depth_engine_query (&SELF (base)->engine, &PAD (pad)->port, query) ||
          PARENT_CLASS->sink_query_pre_queue (base, pad, query);
 }
 
@@ -520,6 +519,6 @@ gst_depth_aggregator_init (GstDepthAggregator *self)
 {
   gst_depth_engine_init (&self->engine, self);
   self->engine.report = report;
-  gst_depth_schedule_reset (&self->schedule);
+  gst_depth_synchronizer_reset (&self->sync);
   g_object_set (self, "start-time-selection", GST_AGGREGATOR_START_TIME_SELECTION_FIRST, NULL);
 }

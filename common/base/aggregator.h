@@ -19,7 +19,7 @@ typedef enum {
 typedef struct {
   GstAggregatorPad parent;
   guint number; /* as in its name */
-  GstDepthInlet inlet;
+  GstDepthInputPort port;
   GstBuffer *buffer; /* its frame in the set, or NULL */
   /* For the second of a pair. */
   gboolean lasts;  /* its frame never grows too old */
@@ -54,16 +54,17 @@ typedef struct {
   GstClockTime time; /* of the next set; none until the first frame */
   GstClockTime last_time, anchor;
   guint64 n_since_anchor, n_sets;
-  GstClockTime grace; /* how much later than its time a set is given up on, after a slow start */
+  GstClockTime
+      extra_timeout; /* how much later than its time a set is given up on, after a slow start */
   GstClockTime pipeline_latency; /* under the object lock */
-} GstDepthSchedule;
+} GstDepthSynchronizer;
 
 typedef struct {
   GstAggregator parent;
   GstDepthEngine engine;
 
   /*< private >*/
-  GstDepthSchedule schedule;
+  GstDepthSynchronizer sync;
   gboolean is_pair;
   GstSegment leaders_segment;
   GstClockID link_timer;
@@ -112,8 +113,8 @@ GType gst_depth_aggregator_pad_get_type (void);
 
 /* For the init of a class whose inputs may come over a network. A plain frame that is damaged or
  * too large is then counted and left out of its set, before that is prepared. */
-void gst_depth_aggregator_class_screen_frames (GstDepthAggregatorClass *klass,
-                                               GstDepthAdmitFunc admit);
+void gst_depth_aggregator_class_validate_frames (GstDepthAggregatorClass *klass,
+                                                 GstDepthAdmitFunc admit);
 /* gst_depth_job_read_frame() for the pad's buffer, which isn't parsed again if it was screened. */
 gboolean gst_depth_aggregator_pad_read_frame (GstDepthAggregatorPad *pad, GstDepthJob *job,
                                               GstDepthFrame *frame, GError **error);

@@ -59,7 +59,7 @@ stop (gpointer object)
   GstDepthDecoder *self = object;
 
   forget_position (self);
-  gst_depth_inlet_clear (&self->inlet, &self->engine);
+  gst_depth_input_port_clear (&self->port, &self->engine);
   self->framing_found = GST_DEPTH_FRAMING_AUTO;
   self->fps_n = 0;
 }
@@ -119,8 +119,8 @@ negotiate (GstDepthDecoder *self, GstStructure *plain)
 {
   gst_structure_set (plain, "framerate", GST_TYPE_FRACTION, self->fps_n, self->fps_d, NULL);
   g_autoptr (GstCaps) frames = gst_caps_new_full (plain, NULL);
-  if (!gst_pad_check_reconfigure (self->src_pad) && self->inlet.caps &&
-      gst_caps_is_equal (frames, self->inlet.caps))
+  if (!gst_pad_check_reconfigure (self->src_pad) && self->port.caps &&
+      gst_caps_is_equal (frames, self->port.caps))
     return GST_FLOW_OK;
 
   g_autoptr (GstCaps) both = gst_caps_copy (frames);
@@ -129,7 +129,7 @@ negotiate (GstDepthDecoder *self, GstStructure *plain)
   g_autoptr (GstCaps) caps = NULL;
   GstFlowReturn flow = gst_depth_engine_negotiate (&self->engine, self->src_pad, both, &caps);
   if (flow == GST_FLOW_OK) {
-    gst_depth_inlet_set_caps (&self->inlet, frames);
+    gst_depth_input_port_set_caps (&self->port, frames);
     gst_pad_push_event (self->src_pad, gst_event_new_caps (caps));
   }
   return flow;

@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
   GstElement parent;
   GstDepthEngine engine;
-  GstDepthInlet inlet;
+  GstDepthInputPort port;
 
   /*< private >*/
   GstDepthFraming framing;

@@ -1,7 +1,7 @@
 #include "pair.h"
 
 /* Demuxers and decodebin link their pads when they know their streams. */
-#define LINK_PATIENCE_S 5
+#define LINK_TIMEOUT_S 5
 
 GstDepthAggregatorPad *
 gst_depth_aggregator_add_pair (GstDepthAggregator *self, const gchar *leader, const gchar *follower)
@@ -40,8 +40,8 @@ hold_next (GstDepthAggregatorPad *pad)
 
   if (!frame)
     return;
-  if (caps && !gst_depth_inlet_set_caps (&pad->inlet, caps))
-    gst_clear_caps (&pad->inlet.caps);
+  if (caps && !gst_depth_input_port_set_caps (&pad->port, caps))
+    gst_clear_caps (&pad->port.caps);
   pad->interval =
       pad->held && GST_CLOCK_TIME_IS_VALID (pad->next_time) && pad->next_time > pad->last_time
           ? pad->next_time - pad->last_time
@@ -125,7 +125,7 @@ gst_depth_pair_collect (GstDepthAggregator *self, GstDepthAggregatorPad *leader,
   if (!leader->has_next)
     return GST_DEPTH_SET_NOT_YET;
 
-  gst_depth_schedule_follow_rate (self, &leader, 1);
+  gst_depth_synchronizer_follow_rate (self, &leader, 1);
   if (!catch_up (follower, leader->next_time, timed_out) || !(leader->buffer = pop_frame (leader)))
     return GST_DEPTH_SET_NOT_YET;
 
@@ -213,7 +213,7 @@ gst_depth_pair_expect_links (GstDepthAggregator *self)
 
     g_weak_ref_init (weak, self);
     self->link_timer = gst_clock_new_single_shot_id (clock, gst_clock_get_time (clock) +
-                                                                LINK_PATIENCE_S * GST_SECOND);
+                                                                LINK_TIMEOUT_S * GST_SECOND);
     gst_clock_id_wait_async (self->link_timer, check_links, weak, free_weak);
   }
   GST_OBJECT_UNLOCK (self);

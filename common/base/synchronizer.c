@@ -7,26 +7,26 @@
 /* A live set that is so many periods overdue is given up, to catch up with the clock. */
 #define OVERDUE_PERIODS 2
 /* Decoders, and this element too, take their time over their first frames. If one of the first sets
- * is overdue, those that follow may be as late and this much later. That grace shrinks by a third
- * of a period with each set, and ends with the first set that is on time. */
+ * is overdue, those that follow may be as late and this much later. That extra_timeout shrinks by a
+ * third of a period with each set, and ends with the first set that is on time. */
 #define STARTING_SETS 3
-#define STARTING_PATIENCE (500 * GST_MSECOND)
+#define STARTUP_TIMEOUT (500 * GST_MSECOND)
 /* The share of a small offset between live sets and their frames that each set makes up. */
 #define PHASE_GAIN 0.25
 
 void
-gst_depth_schedule_reset (GstDepthSchedule *schedule)
+gst_depth_synchronizer_reset (GstDepthSynchronizer *sync)
 {
-  schedule->time = schedule->last_time = GST_CLOCK_TIME_NONE;
-  schedule->grace = schedule->n_sets = 0;
+  sync->time = sync->last_time = GST_CLOCK_TIME_NONE;
+  sync->extra_timeout = sync->n_sets = 0;
 }
 
 gboolean
 gst_depth_input_rate (const GstDepthAggregatorPad *pad, gint *fps_n, gint *fps_d)
 {
-  return pad->inlet.caps &&
-         gst_structure_get_fraction (gst_caps_get_structure (pad->inlet.caps, 0), "framerate",
-                                     fps_n, fps_d) &&
+  return pad->port.caps &&
+         gst_structure_get_fraction (gst_caps_get_structure (pad->port.caps, 0), "framerate", fps_n,
+                                     fps_d) &&
          *fps_n > 0;
 }
 
@@ -42,19 +42,19 @@ gst_depth_input_period (const GstDepthAggregatorPad *pad)
 }
 
 static void
-anchor (GstDepthSchedule *schedule, GstClockTime time)
+anchor (GstDepthSynchronizer *sync, GstClockTime time)
 {
-  if (GST_CLOCK_TIME_IS_VALID (schedule->last_time))
-    time = MAX (time, schedule->last_time + 1);
-  schedule->time = schedule->anchor = time;
-  schedule->n_since_anchor = 0;
+  if (GST_CLOCK_TIME_IS_VALID (sync->last_time))
+    time = MAX (time, sync->last_time + 1);
+  sync->time = sync->anchor = time;
+  sync->n_since_anchor = 0;
 }
 
 void
-gst_depth_schedule_follow_rate (GstDepthAggregator *self, GstDepthAggregatorPad **pads,
-                                guint n_pads)
+gst_depth_synchronizer_follow_rate (GstDepthAggregator *self, GstDepthAggregatorPad **pads,
+                                    guint n_pads)
 {
-  GstDepthSchedule *schedule = &self->schedule;
+  GstDepthSynchronizer *sync = &self->sync;
   GstClockTime period = ASSUMED_PERIOD;
   gint best_n = 0, best_d = 1, fps_n, fps_d;
 
@@ -64,20 +64,20 @@ gst_depth_schedule_follow_rate (GstDepthAggregator *self, GstDepthAggregatorPad 
       best_n = fps_n;
       best_d = fps_d;
       period = gst_depth_input_period (pads[i]);
-      schedule->exact_period =
+      sync->exact_period =
           (gdouble) GST_SECOND * fps_d / fps_n / ABS (pads[i]->parent.segment.rate);
     }
   }
   if (best_n == 0)
-    schedule->exact_period = (gdouble) period;
-  if (period == schedule->period && best_n == schedule->fps_n && best_d == schedule->fps_d)
+    sync->exact_period = (gdouble) period;
+  if (period == sync->period && best_n == sync->fps_n && best_d == sync->fps_d)
     return;
 
-  schedule->period = period;
-  schedule->fps_n = best_n;
-  schedule->fps_d = best_d;
-  if (GST_CLOCK_TIME_IS_VALID (schedule->time))
-    anchor (schedule, schedule->time);
+  sync->period = period;
+  sync->fps_n = best_n;
+  sync->fps_d = best_d;
+  if (GST_CLOCK_TIME_IS_VALID (sync->time))
+    anchor (sync, sync->time);
   /* A set's last frame is due half a period after its time, and is given as long again. */
   gst_aggregator_set_latency (&self->parent, period, period);
   gst_pad_mark_reconfigure (self->parent.srcpad);
@@ -134,33 +134,33 @@ overdue (GstDepthAggregator *self, GstClockTime latency)
 
   GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (self));
   GST_OBJECT_LOCK (self);
-  latency = MAX (latency, self->schedule.pipeline_latency);
+  latency = MAX (latency, self->sync.pipeline_latency);
   GST_OBJECT_UNLOCK (self);
-  return GST_CLOCK_TIME_IS_VALID (now) ? GST_CLOCK_DIFF (self->schedule.time + latency, now) : 0;
+  return GST_CLOCK_TIME_IS_VALID (now) ? GST_CLOCK_DIFF (self->sync.time + latency, now) : 0;
 }
 
 /* Returns whether there was anything to drop or to skip, or more time was granted. */
 static gboolean
 catch_up (GstDepthAggregator *self, GPtrArray *pads, GstClockTime latency)
 {
-  GstDepthSchedule *schedule = &self->schedule;
-  GstClockTimeDiff period = (GstClockTimeDiff) schedule->period, behind = overdue (self, latency);
+  GstDepthSynchronizer *sync = &self->sync;
+  GstClockTimeDiff period = (GstClockTimeDiff) sync->period, behind = overdue (self, latency);
 
   if (behind <= 0)
-    schedule->grace = 0;
-  behind -= (GstClockTimeDiff) schedule->grace;
+    sync->extra_timeout = 0;
+  behind -= (GstClockTimeDiff) sync->extra_timeout;
   gboolean acted = behind > OVERDUE_PERIODS * period;
-  if (acted && schedule->n_sets < STARTING_SETS) {
-    schedule->grace += behind + STARTING_PATIENCE;
+  if (acted && sync->n_sets < STARTING_SETS) {
+    sync->extra_timeout += behind + STARTUP_TIMEOUT;
     return TRUE;
   }
   if (acted) {
-    schedule->n_since_anchor += behind / period - 1;
-    gst_depth_schedule_advance (self);
+    sync->n_since_anchor += behind / period - 1;
+    gst_depth_synchronizer_advance (self);
   }
   for (guint i = 0; i < pads->len; i++) {
     GstDepthAggregatorPad *pad = pads->pdata[i];
-    GstClockTimeDiff lateness = GST_CLOCK_DIFF (pad->next_time, schedule->time);
+    GstClockTimeDiff lateness = GST_CLOCK_DIFF (pad->next_time, sync->time);
 
     if (GST_CLOCK_TIME_IS_VALID (pad->next_time) && lateness >= period - period / 4) {
       drop_late_frame (self, pad, lateness);
@@ -193,10 +193,10 @@ gst_depth_input_announce (GstDepthAggregator *self, GstDepthAggregatorPad *pad,
 static void
 take_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad)
 {
-  GstClockTime time = self->schedule.time;
+  GstClockTime time = self->sync.time;
   gboolean timed = GST_CLOCK_TIME_IS_VALID (pad->next_time);
 
-  if (pad->has_next && (!timed || pad->next_time <= time + self->schedule.period / 2))
+  if (pad->has_next && (!timed || pad->next_time <= time + self->sync.period / 2))
     pad->buffer = gst_aggregator_pad_pop_buffer (&pad->parent);
   if (pad->buffer && GST_BUFFER_FLAG_IS_SET (pad->buffer, GST_BUFFER_FLAG_GAP) &&
       gst_buffer_get_size (pad->buffer) == 0)
@@ -219,27 +219,27 @@ take_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad)
  * between frames, those of one instant would fall now into one set and now into the next. So sets
  * drift towards the frames of the fastest inputs, and away from that halfway point. */
 static void
-follow_phase (GstDepthSchedule *schedule, GPtrArray *pads)
+follow_phase (GstDepthSynchronizer *sync, GPtrArray *pads)
 {
-  gdouble radian = schedule->exact_period / (2 * G_PI), pull = 0;
+  gdouble radian = sync->exact_period / (2 * G_PI), pull = 0;
   guint n = 0;
 
   for (guint i = 0; i < pads->len; i++) {
     GstDepthAggregatorPad *pad = pads->pdata[i];
 
-    if (pad->buffer && gst_depth_input_period (pad) == schedule->period) {
+    if (pad->buffer && gst_depth_input_period (pad) == sync->period) {
       pull += sin ((gdouble) pad->skew / radian);
       n++;
     }
   }
   if (n > 0)
-    schedule->anchor += (GstClockTimeDiff) (PHASE_GAIN * radian * pull / n);
+    sync->anchor += (GstClockTimeDiff) (PHASE_GAIN * radian * pull / n);
 }
 
 GstDepthSetStatus
-gst_depth_schedule_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean timed_out)
+gst_depth_synchronizer_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean timed_out)
 {
-  GstDepthSchedule *schedule = &self->schedule;
+  GstDepthSynchronizer *sync = &self->sync;
   GstClockTime earliest = GST_CLOCK_TIME_NONE, latency = gst_aggregator_get_latency (&self->parent);
   gboolean any_next = FALSE, all_ended = pads->len > 0, live = GST_CLOCK_TIME_IS_VALID (latency);
 
@@ -259,42 +259,40 @@ gst_depth_schedule_collect (GstDepthAggregator *self, GPtrArray *pads, gboolean 
   if (all_ended)
     return GST_DEPTH_SET_END;
 
-  gst_depth_schedule_follow_rate (self, (GstDepthAggregatorPad **) pads->pdata, pads->len);
-  gboolean begun = GST_CLOCK_TIME_IS_VALID (schedule->time),
-           timed = GST_CLOCK_TIME_IS_VALID (earliest);
+  gst_depth_synchronizer_follow_rate (self, (GstDepthAggregatorPad **) pads->pdata, pads->len);
+  gboolean begun = GST_CLOCK_TIME_IS_VALID (sync->time), timed = GST_CLOCK_TIME_IS_VALID (earliest);
   if (!begun) {
     GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (self));
 
-    anchor (schedule, timed ? earliest : live && GST_CLOCK_TIME_IS_VALID (now) ? now : 0);
+    anchor (sync, timed ? earliest : live && GST_CLOCK_TIME_IS_VALID (now) ? now : 0);
   }
   if (live && (timed || !any_next) && catch_up (self, pads, latency))
     return GST_DEPTH_SET_NOT_YET;
 
   /* Inputs whose rate is unknown, or isn't what they state, set the pace themselves. */
-  if (timed &&
-      (earliest + schedule->period < schedule->time || (!timed_out && schedule->fps_n == 0) ||
-       (!timed_out && earliest > schedule->time + MAX_GAP_PERIODS * schedule->period)))
-    anchor (schedule, earliest);
+  if (timed && (earliest + sync->period < sync->time || (!timed_out && sync->fps_n == 0) ||
+                (!timed_out && earliest > sync->time + MAX_GAP_PERIODS * sync->period)))
+    anchor (sync, earliest);
 
-  if (!any_next && schedule->fps_n == 0) {
-    gst_depth_schedule_advance (self);
+  if (!any_next && sync->fps_n == 0) {
+    gst_depth_synchronizer_advance (self);
     return GST_DEPTH_SET_NOT_YET;
   }
   for (guint i = 0; i < pads->len; i++)
     take_frame (self, pads->pdata[i]);
-  if (live && schedule->fps_n > 0)
-    follow_phase (schedule, pads);
-  schedule->last_time = schedule->time;
-  schedule->grace -= MIN (schedule->grace, schedule->period / 3);
-  schedule->n_sets++;
+  if (live && sync->fps_n > 0)
+    follow_phase (sync, pads);
+  sync->last_time = sync->time;
+  sync->extra_timeout -= MIN (sync->extra_timeout, sync->period / 3);
+  sync->n_sets++;
   return GST_DEPTH_SET_READY;
 }
 
 void
-gst_depth_schedule_advance (GstDepthAggregator *self)
+gst_depth_synchronizer_advance (GstDepthAggregator *self)
 {
-  GstDepthSchedule *schedule = &self->schedule;
+  GstDepthSynchronizer *sync = &self->sync;
 
-  schedule->time = schedule->anchor +
-                   (GstClockTime) ((gdouble) ++schedule->n_since_anchor * schedule->exact_period);
+  sync->time =
+      sync->anchor + (GstClockTime) ((gdouble) ++sync->n_since_anchor * sync->exact_period);
 }

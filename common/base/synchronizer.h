@@ -9,18 +9,18 @@
 G_BEGIN_DECLS
 
 typedef enum {
-  GST_DEPTH_SET_READY,   /* at schedule->time, with each pad's buffer or none */
+  GST_DEPTH_SET_READY,   /* at sync->time, with each pad's buffer or none */
   GST_DEPTH_SET_NOT_YET, /* frames were dropped or time was skipped: look again */
   GST_DEPTH_SET_END,
 } GstDepthSetStatus;
 
-void gst_depth_schedule_reset (GstDepthSchedule *schedule);
-GstDepthSetStatus gst_depth_schedule_collect (GstDepthAggregator *aggregator, GPtrArray *pads,
-                                              gboolean timed_out);
-void gst_depth_schedule_advance (GstDepthAggregator *aggregator);
+void gst_depth_synchronizer_reset (GstDepthSynchronizer *sync);
+GstDepthSetStatus gst_depth_synchronizer_collect (GstDepthAggregator *aggregator, GPtrArray *pads,
+                                                  gboolean timed_out);
+void gst_depth_synchronizer_advance (GstDepthAggregator *aggregator);
 /* Takes the rate of the fastest of these, and declares the latency that goes with it. */
-void gst_depth_schedule_follow_rate (GstDepthAggregator *aggregator, GstDepthAggregatorPad **pads,
-                                     guint n_pads);
+void gst_depth_synchronizer_follow_rate (GstDepthAggregator *aggregator,
+                                         GstDepthAggregatorPad **pads, guint n_pads);
 
 /* An input that has been silent for so many of its own periods has stalled. */
 #define GST_DEPTH_STALL_PERIODS 3

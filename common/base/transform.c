@@ -17,7 +17,7 @@ stop (gpointer self)
 {
   if (CLASS_OF (self)->stop)
     CLASS_OF (self)->stop (self);
-  gst_depth_inlet_clear (&SELF (self)->inlet, &SELF (self)->engine);
+  gst_depth_input_port_clear (&SELF (self)->port, &SELF (self)->engine);
   SELF (self)->unsettled = FALSE;
 }
 
@@ -89,7 +89,7 @@ fixate_caps (GstBaseTransform *base, GstPadDirection direction, GstCaps *input, 
 static gboolean
 set_caps (GstBaseTransform *base, GstCaps *input, GstCaps *output)
 {
-  return gst_depth_inlet_set_caps (&SELF (base)->inlet, input) &&
+  return gst_depth_input_port_set_caps (&SELF (base)->port, input) &&
          gst_depth_engine_set_output_caps (&SELF (base)->engine, output);
 }
 
@@ -97,8 +97,7 @@ static gboolean
 query (GstBaseTransform *base, GstPadDirection direction, GstQuery *question)
 {
   return gst_depth_engine_query (&SELF (base)->engine,
-                                 direction == GST_PAD_SINK ? &SELF (base)->inlet : NULL,
-                                 question) ||
+                                 direction == GST_PAD_SINK ? &SELF (base)->port : NULL, question) ||
          PARENT_CLASS->query (base, direction, question);
 }
 
@@ -128,7 +127,7 @@ submit_input_buffer (GstBaseTransform *base, gboolean discont, GstBuffer *input)
   g_autoptr (GError) error = NULL;
   gboolean changed;
 
-  if (!gst_depth_inlet_check_caps (&SELF (base)->inlet, &error) ||
+  if (!gst_depth_input_port_check_caps (&SELF (base)->port, &error) ||
       !gst_depth_properties_apply (base, &changed, &error) ||
       (changed && !configure (base, &error))) {
     gst_depth_properties_invalidate (base);

@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 typedef struct {
   GstBaseTransform parent;
   GstDepthEngine engine;
-  GstDepthInlet inlet;
+  GstDepthInputPort port;
   gboolean unsettled;
 } GstDepthTransform;
 

@@ -10,14 +10,14 @@ static const GstDepthProperty properties[] = {
 };
 
 void
-gst_depth_aggregator_class_screen_frames (GstDepthAggregatorClass *klass, GstDepthAdmitFunc admit)
+gst_depth_aggregator_class_validate_frames (GstDepthAggregatorClass *klass, GstDepthAdmitFunc admit)
 {
   gst_depth_properties_install (klass, properties, 0);
   klass->admit = admit;
 }
 
 void
-gst_depth_intake_release (GstDepthAggregatorPad *pad)
+gst_depth_release_input (GstDepthAggregatorPad *pad)
 {
   if (pad->is_parsed) {
     gst_depth_frame_clear (&pad->frame);
@@ -46,7 +46,7 @@ parse (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GError **error)
   if (!gst_buffer_map (pad->buffer, &pad->map, GST_MAP_READ))
     return gst_depth_fail (error, RESOURCE, READ, "it can't be read");
   pad->is_parsed = TRUE;
-  return gst_depth_inlet_parse (&pad->inlet, &pad->map, frame, error) &&
+  return gst_depth_input_port_parse (&pad->port, &pad->map, frame, error) &&
          (frame->kind != GST_DEPTH_MOTION ||
           check_size (self, (guint64) frame->width * frame->height, error));
 }
@@ -56,7 +56,7 @@ reject (GstDepthAggregator *self, GstDepthAggregatorPad *pad, const GError *reas
 {
   g_autofree gchar *name = gst_pad_get_name (pad), *why = g_utf8_make_valid (reason->message, -1);
 
-  gst_depth_intake_release (pad);
+  gst_depth_release_input (pad);
   pad->skew = 0;
   if (pad->n_rejected++ == 0)
     GST_ELEMENT_WARNING_WITH_DETAILS (self, STREAM, DECODE,
@@ -66,13 +66,13 @@ reject (GstDepthAggregator *self, GstDepthAggregatorPad *pad, const GError *reas
 }
 
 gboolean
-gst_depth_intake_screen (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GError **error)
+gst_depth_validate_input (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GError **error)
 {
   g_autoptr (GError) reason = NULL;
   GstDepthFrameKind kind;
 
   if (!CLASS_OF (self)->admit || !pad->buffer || gst_depth_buffer_get_frame (pad->buffer) ||
-      !gst_depth_inlet_frame_kind (&pad->inlet, &kind))
+      !gst_depth_input_port_frame_kind (&pad->port, &kind))
     return TRUE;
 
   gboolean is_sound = parse (self, pad, &reason);
@@ -93,7 +93,7 @@ gst_depth_aggregator_pad_read_frame (GstDepthAggregatorPad *pad, GstDepthJob *jo
                                      GstDepthFrame *frame, GError **error)
 {
   if (!pad->is_parsed)
-    return gst_depth_job_read_frame (job, &pad->inlet, pad->buffer, frame, error);
+    return gst_depth_job_read_frame (job, &pad->port, pad->buffer, frame, error);
   gst_depth_frame_copy (frame, &pad->frame);
-  return gst_depth_job_read_parsed (job, &pad->inlet, pad->buffer, pad->map.data, frame, error);
+  return gst_depth_job_read_parsed (job, &pad->port, pad->buffer, pad->map.data, frame, error);
 }

@@ -7,9 +7,9 @@
 G_BEGIN_DECLS
 
 /* Fails only if a setting is to blame. */
-gboolean gst_depth_intake_screen (GstDepthAggregator *aggregator, GstDepthAggregatorPad *pad,
-                                  GError **error);
+gboolean gst_depth_validate_input (GstDepthAggregator *aggregator, GstDepthAggregatorPad *pad,
+                                   GError **error);
 /* Lets go of the pad's frame in the set, screened or not. */
-void gst_depth_intake_release (GstDepthAggregatorPad *pad);
+void gst_depth_release_input (GstDepthAggregatorPad *pad);
 
 G_END_DECLS

@@ -16,18 +16,19 @@ position (const GstDepthCamera *camera, gint axis)
 }
 
 static guint
-count_views (const DkSight *sights, guint n, DkIndex at)
+count_views (const DkGridProjection *projections, guint n, DkIndex at)
 {
   DkVec3 first = dk_vec3 (0, 0, 0);
   gboolean differ = FALSE;
   guint count = 0;
 
-  for (const DkSight *sight = sights; sight < sights + n; sight++) {
-    DkVec3 point = dk_sight_locate (sight, (gfloat) at.x, (gfloat) at.y, (gfloat) at.z);
+  for (const DkGridProjection *projection = projections; projection < projections + n;
+       projection++) {
+    DkVec3 point = dk_projection_locate (projection, (gfloat) at.x, (gfloat) at.y, (gfloat) at.z);
     DkFootprint footprint;
 
-    if (dk_sight_footprint (sight, point, &footprint)) {
-      DkVec3 direction = dk_normalize (dk_rotate (&sight->world_from_camera, point));
+    if (dk_projection_footprint (projection, point, &footprint)) {
+      DkVec3 direction = dk_normalize (dk_rotate (&projection->world_from_camera, point));
 
       first = count++ ? first : direction;
       differ |= fabsf (dk_dot (first, direction)) < COS_LEAST_ANGLE;
@@ -39,10 +40,10 @@ count_views (const DkSight *sights, guint n, DkIndex at)
 static const guint32 lattice[3] = { SAMPLES, SAMPLES, SAMPLES };
 
 /* The cameras, as they see a @grid of samples over @range. */
-static DkSight *
+static DkGridProjection *
 look_at_samples (const GstDepthRig *rig, const GstDepthVector *range, DkGrid *grid)
 {
-  DkSight *sights = g_new0 (DkSight, rig->n_cameras);
+  DkGridProjection *projections = g_new0 (DkGridProjection, rig->n_cameras);
 
   for (gint i = 0; i < 3; i++) {
     grid->min[i] = range->v[i];
@@ -50,8 +51,8 @@ look_at_samples (const GstDepthRig *rig, const GstDepthVector *range, DkGrid *gr
     grid->size[i] = SAMPLES;
   }
   for (guint i = 0; i < rig->n_cameras; i++)
-    dk_sight_init (&sights[i], &(DkView){ .camera = &rig->cameras[i].geometry }, grid);
-  return sights;
+    dk_projection_init (&projections[i], &(DkView){ .camera = &rig->cameras[i].geometry }, grid);
+  return projections;
 }
 
 /* Narrows @range to the samples in it that three cameras and two thirds of them see, or failing
@@ -60,14 +61,14 @@ static gboolean
 narrow (const GstDepthRig *rig, GstDepthVector *range)
 {
   DkGrid grid;
-  g_autofree DkSight *sights = look_at_samples (rig, range, &grid);
+  g_autofree DkGridProjection *projections = look_at_samples (rig, range, &grid);
   guint wanted = MAX (3, DK_DIV_UP (2 * rig->n_cameras, 3)), best = 2,
         low[3] = { SAMPLES, SAMPLES, SAMPLES }, high[3] = { 0 };
 
   for (guint i = 0; i < SAMPLES * SAMPLES * SAMPLES; i++) {
     DkIndex at = dk_unravel (i, lattice);
     guint index[3] = { at.x, at.y, at.z },
-          count = MIN (count_views (sights, rig->n_cameras, at), wanted);
+          count = MIN (count_views (projections, rig->n_cameras, at), wanted);
 
     for (gint axis = 0; axis < 3 && count >= best; axis++) {
       low[axis] = count > best ? index[axis] : MIN (low[axis], index[axis]);
@@ -87,11 +88,11 @@ gst_depth_range_is_seen (const GstDepthRig *rig, GstDepthVector range)
 {
   const guint n = SAMPLES * SAMPLES * SAMPLES, stride = 30011;
   DkGrid grid;
-  g_autofree DkSight *sights = look_at_samples (rig, &range, &grid);
+  g_autofree DkGridProjection *projections = look_at_samples (rig, &range, &grid);
 
   /* A prime stride visits them all, and soon gets everywhere. */
   for (guint i = 0, sample = 0; i < n; i++, sample = (sample + stride) % n)
-    if (count_views (sights, rig->n_cameras, dk_unravel (sample, lattice)) > 0)
+    if (count_views (projections, rig->n_cameras, dk_unravel (sample, lattice)) > 0)
       return TRUE;
   return FALSE;
 }

@@ -232,7 +232,7 @@ gst_depth_file_parse_rows (GstDepthPointFile *file, const GstDepthFileRows *rows
   Parsing parsing = { .rows = rows, .text = &file->rest, .n_good = rows->count };
 
   g_mutex_init (&parsing.lock);
-  dk_threads_run (parse_batches, &parsing, DK_DIV_UP (rows->count, BATCH_LINES), 1);
+  dk_parallel_for (parse_batches, &parsing, DK_DIV_UP (rows->count, BATCH_LINES), 1);
   g_mutex_clear (&parsing.lock);
 
   if (parsing.error) {

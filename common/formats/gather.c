@@ -19,7 +19,7 @@ block_at (const GstDepthPointFile *file, gsize index)
 static void
 run_on_blocks (const GstDepthPointFile *file, DkSpanFunc func, gpointer data)
 {
-  dk_threads_run (func, data, DK_DIV_UP (file->n_points, DK_BLOCK_RECORDS), DK_BLOCKS_GRAIN);
+  dk_parallel_for (func, data, DK_DIV_UP (file->n_points, DK_BLOCK_RECORDS), DK_BLOCKS_GRAIN);
 }
 
 /* Into our byte order. */

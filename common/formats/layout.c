@@ -137,7 +137,7 @@ place_of (const GstDepthField *field, const GstDepthArray *array)
 }
 
 gboolean
-gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDepthInlet *inlet,
+gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDepthInputPort *port,
                          GstBuffer *records, GError **error)
 {
   DkUnpackParams params = { .n_records = gst_buffer_get_size (records) / layout->record_bytes,
@@ -152,14 +152,14 @@ gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDept
     if (!gst_depth_frame_find (&cloud, field->name))
       gst_depth_frame_add (&cloud, field->name, field->type, params.n_records,
                            field->count > 1 ? field->count : 0, GST_DEPTH_UNCOUNTED);
-  if (!gst_depth_job_read_bytes (job, inlet, records, &params.records, error) ||
+  if (!gst_depth_job_read_bytes (job, port, records, &params.records, error) ||
       !gst_depth_job_write_frame (job, &cloud, error))
     return FALSE;
 
   for (guint i = 0; i < layout->n_fields; i++)
     params.fields[i] =
         place_of (&layout->fields[i], gst_depth_frame_find (&cloud, layout->fields[i].name));
-  DK_RUN (unpack_records, job->stream, &params);
+  DK_CALL (unpack_records, job->stream, &params);
   return TRUE;
 }
 
@@ -276,7 +276,7 @@ gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
        field++)
     if (!pack_field (&packing, field, gst_depth_frame_find (cloud, field->name), error))
       return NULL;
-  dk_threads_run (copy_blocks, &packing, DK_DIV_UP (packing.n_records, DK_BLOCK_RECORDS),
-                  DK_BLOCKS_GRAIN);
+  dk_parallel_for (copy_blocks, &packing, DK_DIV_UP (packing.n_records, DK_BLOCK_RECORDS),
+                   DK_BLOCKS_GRAIN);
   return g_steal_pointer (&file);
 }

@@ -26,7 +26,7 @@ gboolean gst_depth_layout_parse (GstDepthLayout *layout, const gchar *text, GErr
 
 /* Makes the job's output of a buffer of whole records. */
 gboolean gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job,
-                                  GstDepthInlet *inlet, GstBuffer *records, GError **error);
+                                  GstDepthInputPort *port, GstBuffer *records, GError **error);
 /* From a cloud in host memory. */
 GstBuffer *gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
                                   const GstDepthFrame *cloud, GError **error);

@@ -112,7 +112,7 @@ compress_all (const guint8 *from, gsize size, guint8 *to)
   gsize n_pieces = DK_DIV_UP (size, PIECE_BYTES), total = 0;
   g_autofree guint *sizes = g_new (guint, n_pieces);
 
-  dk_threads_run (compress_pieces, &(Compression){ from, to, size, sizes }, n_pieces, 1);
+  dk_parallel_for (compress_pieces, &(Compression){ from, to, size, sizes }, n_pieces, 1);
   for (gsize i = 0; i < n_pieces; total += sizes[i++])
     memmove (to + total, to + i * PIECE_ROOM, sizes[i]);
   return total;

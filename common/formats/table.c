@@ -44,7 +44,7 @@ gst_depth_table_init (GstDepthTable *table, GArray *columns, gboolean keeps_hole
   table->kept_before = g_new0 (guint, table->n_blocks + 1);
 
   if (!keeps_holes)
-    dk_threads_run (count_kept, table, table->n_blocks, DK_BLOCKS_GRAIN);
+    dk_parallel_for (count_kept, table, table->n_blocks, DK_BLOCKS_GRAIN);
   for (guint block = 1; block <= table->n_blocks; block++)
     table->kept_before[block] = keeps_holes
                                     ? block_start (table, block)
@@ -154,7 +154,7 @@ gst_depth_table_pack (const GstDepthTable *table, guint first, guint n_columns, 
   const GstDepthColumn *columns = table->columns + first;
   Packing packing = { table, columns, columns + n_columns, to, record_bytes (columns, n_columns) };
 
-  dk_threads_run (pack_blocks, &packing, table->n_blocks, DK_BLOCKS_GRAIN);
+  dk_parallel_for (pack_blocks, &packing, table->n_blocks, DK_BLOCKS_GRAIN);
   return to + table->n_kept * packing.record_bytes;
 }
 
@@ -238,7 +238,7 @@ gst_depth_table_write_lines (const GstDepthTable *table, GstDepthFileWriter *wri
   gsize size = header->len;
   guint8 *to;
 
-  dk_threads_run (print_blocks, &printing, table->n_blocks, 1);
+  dk_parallel_for (print_blocks, &printing, table->n_blocks, 1);
   for (guint block = 0; block < table->n_blocks; block++)
     size += printing.texts[block]->len;
   GstBuffer *file = gst_depth_file_writer_acquire (writer, size, &to, error);
@@ -248,7 +248,7 @@ gst_depth_table_write_lines (const GstDepthTable *table, GstDepthFileWriter *wri
   to = mempcpy (to, header->str, header->len);
   for (guint block = 0; block < table->n_blocks; to += printing.texts[block++]->len)
     places[block] = to;
-  dk_threads_run (place_texts, &printing, table->n_blocks, DK_BLOCKS_GRAIN);
+  dk_parallel_for (place_texts, &printing, table->n_blocks, DK_BLOCKS_GRAIN);
   return file;
 }
 

@@ -123,6 +123,6 @@ gst_depth_cloud_pass_on (GstDepthJob *job, GstDepthFrame *out, const GstDepthFra
 
   if (!gst_depth_cloud_write (job, out, in, replaced, &copy, error))
     return FALSE;
-  DK_RUN (copy_rows, job->stream, &copy, NULL);
+  DK_CALL (copy_rows, job->stream, &copy, NULL);
   return TRUE;
 }

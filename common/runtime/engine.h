@@ -136,15 +136,15 @@ typedef struct {
   GstDepthAllocator *bounce, *uploaded;
   guint n_planes_uploaded; /* of a picture, since the last early upload */
   GstDepthUpload *early;   /* or NULL */
-} GstDepthInlet;
+} GstDepthInputPort;
 
-gboolean gst_depth_inlet_set_caps (GstDepthInlet *inlet, GstCaps *caps);
-gboolean gst_depth_inlet_check_caps (const GstDepthInlet *inlet, GError **error);
-void gst_depth_inlet_drop_early (GstDepthInlet *inlet);
-void gst_depth_inlet_clear (GstDepthInlet *inlet, GstDepthEngine *engine);
+gboolean gst_depth_input_port_set_caps (GstDepthInputPort *port, GstCaps *caps);
+gboolean gst_depth_input_port_check_caps (const GstDepthInputPort *port, GError **error);
+void gst_depth_input_port_drop_early (GstDepthInputPort *port);
+void gst_depth_input_port_clear (GstDepthInputPort *port, GstDepthEngine *engine);
 
 /* Answers a context query, or on a sink pad an allocation query. On any thread. */
-gboolean gst_depth_engine_query (GstDepthEngine *engine, GstDepthInlet *inlet, GstQuery *query);
+gboolean gst_depth_engine_query (GstDepthEngine *engine, GstDepthInputPort *port, GstQuery *query);
 /* Narrows @possible, which it takes, to the one structure whose form suits what is downstream. */
 GstCaps *gst_depth_engine_choose_form (GstDepthEngine *engine, GstPad *src_pad, GstCaps *possible);
 gboolean gst_depth_engine_set_output_caps (GstDepthEngine *engine, GstCaps *caps);

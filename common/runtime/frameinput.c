@@ -27,11 +27,11 @@ plan_pieces (const GstDepthFrame *frame, gconstpointer base, GstDepthPiece *piec
 }
 
 static gboolean
-upload_arrays (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, GstDepthFrame *frame,
+upload_arrays (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, GstDepthFrame *frame,
                gconstpointer base, GError **error)
 {
   GstDepthPiece pieces[GST_DEPTH_MAX_ARRAYS];
-  guint8 *data = gst_depth_job_upload (job, inlet, buffer, pieces, frame->n_arrays,
+  guint8 *data = gst_depth_job_upload (job, port, buffer, pieces, frame->n_arrays,
                                        plan_pieces (frame, base, pieces), error);
 
   for (guint i = 0; data && i < frame->n_arrays; i++)
@@ -49,20 +49,20 @@ is_aligned (const GstDepthFrame *frame)
 }
 
 gboolean
-gst_depth_inlet_frame_kind (const GstDepthInlet *inlet, GstDepthFrameKind *kind)
+gst_depth_input_port_frame_kind (const GstDepthInputPort *port, GstDepthFrameKind *kind)
 {
   return gst_depth_frame_kind_parse (
-      gst_structure_get_name (gst_caps_get_structure (inlet->caps, 0)), kind);
+      gst_structure_get_name (gst_caps_get_structure (port->caps, 0)), kind);
 }
 
 gboolean
-gst_depth_inlet_parse (const GstDepthInlet *inlet, const GstMapInfo *map, GstDepthFrame *frame,
-                       GError **error)
+gst_depth_input_port_parse (const GstDepthInputPort *port, const GstMapInfo *map,
+                            GstDepthFrame *frame, GError **error)
 {
   GstDepthFrameKind kind = GST_DEPTH_POINTS;
   GstDepthTimes times;
 
-  gst_depth_inlet_frame_kind (inlet, &kind);
+  gst_depth_input_port_frame_kind (port, &kind);
   if (!gst_depth_safetensors_parse (map->data, map->size, kind, frame, &times, error))
     return gst_depth_fail_in (error, "the input is not a valid frame: ");
   return frame->kind == kind ||
@@ -72,7 +72,7 @@ gst_depth_inlet_parse (const GstDepthInlet *inlet, const GstMapInfo *map, GstDep
 }
 
 gboolean
-gst_depth_job_read_parsed (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gst_depth_job_read_parsed (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                            gconstpointer base, GstDepthFrame *frame, GError **error)
 {
   GstMapInfo map;
@@ -86,11 +86,11 @@ gst_depth_job_read_parsed (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *bu
     if (is_aligned (frame))
       return TRUE;
   }
-  return upload_arrays (job, inlet, buffer, frame, base, error);
+  return upload_arrays (job, port, buffer, frame, base, error);
 }
 
 static gboolean
-read_plain (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, GstDepthFrame *frame,
+read_plain (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, GstDepthFrame *frame,
             GError **error)
 {
   GstMapInfo map;
@@ -99,15 +99,15 @@ read_plain (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, GstDepthF
   if (!gst_depth_map_for_host (buffer, &map, error))
     return FALSE;
 
-  gboolean ok = gst_depth_inlet_parse (inlet, &map, frame, error) &&
-                gst_depth_job_read_parsed (job, inlet, buffer, map.data, frame, error);
+  gboolean ok = gst_depth_input_port_parse (port, &map, frame, error) &&
+                gst_depth_job_read_parsed (job, port, buffer, map.data, frame, error);
   gst_buffer_unmap (buffer, &map);
   return ok;
 }
 
 /* From another device, or from a copy in system memory. Only the rows that count are fetched. */
 static gboolean
-read_from_elsewhere (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+read_from_elsewhere (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                      GstDepthFrame *frame, GError **error)
 {
   guint32 counts[GST_DEPTH_MAX_NAMED_COUNTERS];
@@ -118,7 +118,7 @@ read_from_elsewhere (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
   gst_depth_frame_trim (frame, counts);
   gsize size = plan_pieces (frame, g_steal_pointer (&frame->counters), pieces);
   DkMemoryKind kind = job->stream->is_cuda ? DK_MEMORY_PINNED : DK_MEMORY_DEVICE;
-  GstMemory *memory = gst_depth_job_acquire (job, &inlet->bounce, kind, size, error);
+  GstMemory *memory = gst_depth_job_acquire (job, &port->bounce, kind, size, error);
   if (!memory)
     return FALSE;
 
@@ -132,23 +132,23 @@ read_from_elsewhere (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
                                    pieces[i].row_bytes, error))
       return FALSE;
   }
-  return job->stream->is_cuda ? upload_arrays (job, inlet, fetched, frame, data, error)
+  return job->stream->is_cuda ? upload_arrays (job, port, fetched, frame, data, error)
                               : gst_depth_job_read_resident (job, memory) != NULL;
 }
 
 gboolean
-gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gst_depth_job_read_frame (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                           GstDepthFrame *frame, GError **error)
 {
   const GstDepthFrame *resident = gst_depth_buffer_get_frame (buffer);
   GstMemory *memory = gst_depth_buffer_only_memory (buffer);
 
   if (!resident)
-    return read_plain (job, inlet, buffer, frame, error);
+    return read_plain (job, port, buffer, frame, error);
 
   gst_depth_frame_copy (frame, resident);
   if (!gst_depth_memory_is (memory, job->engine->device, DK_MEMORY_DEVICE))
-    return read_from_elsewhere (job, inlet, buffer, frame, error);
+    return read_from_elsewhere (job, port, buffer, frame, error);
 
   frame->counters = (guint32 *) gst_depth_job_read_resident (job, memory);
   for (GstDepthArray *array = frame->arrays; array < frame->arrays + frame->n_arrays; array++)

@@ -39,11 +39,11 @@ gst_depth_map_for_host (GstBuffer *buffer, GstMapInfo *map, GError **error)
 /* Copies the pieces into pinned memory, laid out as on the device. All threads together do that
  * faster than the driver would, and the buffer is free at once. */
 static GstMemory *
-bounce (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, const GstDepthPiece *pieces,
+bounce (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, const GstDepthPiece *pieces,
         guint n, gsize size, GError **error)
 {
   g_autoptr (GstMemory) pinned =
-      gst_depth_job_acquire (job, &inlet->bounce, DK_MEMORY_PINNED, size, error);
+      gst_depth_job_acquire (job, &port->bounce, DK_MEMORY_PINNED, size, error);
   GstMapInfo map;
 
   if (!pinned || !gst_depth_map_for_host (buffer, &map, error))
@@ -76,11 +76,11 @@ gst_depth_job_is_pinned (GstDepthJob *job, GstMemory *memory)
 }
 
 guint8 *
-gst_depth_job_upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gst_depth_job_upload (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                       const GstDepthPiece *pieces, guint n, gsize size, GError **error)
 {
   g_autoptr (GstMemory) target =
-      gst_depth_job_acquire (job, &inlet->uploaded, DK_MEMORY_DEVICE, size, error);
+      gst_depth_job_acquire (job, &port->uploaded, DK_MEMORY_DEVICE, size, error);
   GstMemory *source = gst_depth_buffer_only_memory (buffer);
   GstMapInfo map;
 
@@ -94,7 +94,7 @@ gst_depth_job_upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
   } else if (gst_depth_job_is_pinned (job, source)) {
     gst_depth_job_start_upload (job, target, source, pieces, n);
   } else {
-    g_autoptr (GstMemory) bounced = bounce (job, inlet, buffer, pieces, n, size, error);
+    g_autoptr (GstMemory) bounced = bounce (job, port, buffer, pieces, n, size, error);
 
     if (!bounced)
       return NULL;
@@ -114,14 +114,14 @@ gst_depth_job_keep_mapped (GstDepthJob *job, GstBuffer *buffer, const GstMapInfo
 }
 
 gboolean
-gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                           const guint8 **bytes, GError **error)
 {
   gsize size = gst_buffer_get_size (buffer);
   GstMapInfo map;
 
   if (job->stream->is_cuda)
-    return (*bytes = gst_depth_job_upload (job, inlet, buffer,
+    return (*bytes = gst_depth_job_upload (job, port, buffer,
                                            &(GstDepthPiece){ 0, size, 0, size, size, 1 }, 1, size,
                                            error)) != NULL;
   if (!gst_depth_map_for_host (buffer, &map, error))

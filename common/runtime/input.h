@@ -11,7 +11,7 @@ typedef struct {
 guint8 *gst_depth_job_read_resident (GstDepthJob *job, GstMemory *memory);
 gboolean gst_depth_map_for_host (GstBuffer *buffer, GstMapInfo *map, GError **error);
 /* Returns @size bytes on the device that hold the pieces. */
-guint8 *gst_depth_job_upload (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+guint8 *gst_depth_job_upload (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                               const GstDepthPiece *pieces, guint n, gsize size, GError **error);
 /* Leaves @buffer mapped until the job is over. */
 void gst_depth_job_keep_mapped (GstDepthJob *job, GstBuffer *buffer, const GstMapInfo *map,

@@ -33,24 +33,24 @@ struct GstDepthJob {
 void gst_depth_job_stream_through (GstDepthJob *job);
 
 /* The first component: luma, depth, or packed RGB. */
-gboolean gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gboolean gst_depth_job_read_image (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                                    DkImage *image, GError **error);
 /* Of one of GST_DEPTH_COLOR_FORMATS. */
-gboolean gst_depth_job_read_picture (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gboolean gst_depth_job_read_picture (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                                      DkPicture *picture, GError **error);
-gboolean gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gboolean gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                                    const guint8 **bytes, GError **error);
 /* Clear @frame afterwards, whatever the outcome. */
-gboolean gst_depth_job_read_frame (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gboolean gst_depth_job_read_frame (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                                    GstDepthFrame *frame, GError **error);
 
 /* FALSE if the caps are not those of frames. */
-gboolean gst_depth_inlet_frame_kind (const GstDepthInlet *inlet, GstDepthFrameKind *kind);
+gboolean gst_depth_input_port_frame_kind (const GstDepthInputPort *port, GstDepthFrameKind *kind);
 /* A plain frame can also be read in two steps. This checks it, and points @frame into the @map. */
-gboolean gst_depth_inlet_parse (const GstDepthInlet *inlet, const GstMapInfo *map,
-                                GstDepthFrame *frame, GError **error);
+gboolean gst_depth_input_port_parse (const GstDepthInputPort *port, const GstMapInfo *map,
+                                     GstDepthFrame *frame, GError **error);
 /* @base is the data of that map. */
-gboolean gst_depth_job_read_parsed (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gboolean gst_depth_job_read_parsed (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                                     gconstpointer base, GstDepthFrame *frame, GError **error);
 
 /* An element calls one of these, once. */
@@ -87,7 +87,7 @@ GstBuffer *gst_depth_job_finish (GstDepthJob *job, GstClockTime pts, GstClockTim
                                  GError **error);
 /* After that, starts to upload the picture that an input has waiting, if the job uploaded its last
  * one. Whatever is wrong with it is left for its own job to find. */
-void gst_depth_job_upload_early (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer);
+void gst_depth_job_upload_early (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer);
 /* Gives borrowed CUDA memory back and posts the frame's message. If there is either, that waits. */
 gboolean gst_depth_job_settle (GstDepthJob *job, GError **error);
 

@@ -124,45 +124,45 @@ gst_depth_engine_negotiate (GstDepthEngine *self, GstPad *src_pad, GstCaps *offe
 }
 
 gboolean
-gst_depth_inlet_set_caps (GstDepthInlet *inlet, GstCaps *caps)
+gst_depth_input_port_set_caps (GstDepthInputPort *port, GstCaps *caps)
 {
-  gst_caps_replace (&inlet->caps, caps);
-  return !is_video (caps) || gst_depth_video_info_from_caps (&inlet->video, caps);
+  gst_caps_replace (&port->caps, caps);
+  return !is_video (caps) || gst_depth_video_info_from_caps (&port->video, caps);
 }
 
 gboolean
-gst_depth_inlet_check_caps (const GstDepthInlet *inlet, GError **error)
+gst_depth_input_port_check_caps (const GstDepthInputPort *port, GError **error)
 {
-  return inlet->caps || gst_depth_fail (error, CORE, NEGOTIATION,
-                                        "the input has no caps: a file needs a decoder first, such "
-                                        "as decodebin or pointclouddec");
+  return port->caps || gst_depth_fail (error, CORE, NEGOTIATION,
+                                       "the input has no caps: a file needs a decoder first, such "
+                                       "as decodebin or pointclouddec");
 }
 
 void
-gst_depth_inlet_clear (GstDepthInlet *inlet, GstDepthEngine *engine)
+gst_depth_input_port_clear (GstDepthInputPort *port, GstDepthEngine *engine)
 {
   if (engine)
     g_mutex_lock (&engine->lock);
-  gst_clear_object (&inlet->offered);
+  gst_clear_object (&port->offered);
   if (engine)
     g_mutex_unlock (&engine->lock);
-  gst_depth_inlet_drop_early (inlet);
-  gst_clear_object (&inlet->bounce);
-  gst_clear_object (&inlet->uploaded);
-  gst_clear_caps (&inlet->caps);
+  gst_depth_input_port_drop_early (port);
+  gst_clear_object (&port->bounce);
+  gst_clear_object (&port->uploaded);
+  gst_clear_caps (&port->caps);
 }
 
 /* The GPU fetches pinned memory by itself, while it computes. */
 static void
-offer_pinned_memory (GstDepthEngine *self, GstDepthInlet *inlet, GstQuery *query, GstCaps *caps,
+offer_pinned_memory (GstDepthEngine *self, GstDepthInputPort *port, GstQuery *query, GstCaps *caps,
                      gboolean wants_pool)
 {
   GstVideoInfo video;
 
-  if (!inlet->offered)
-    inlet->offered =
+  if (!port->offered)
+    port->offered =
         gst_depth_allocator_new (self->device, DK_MEMORY_PINNED, GST_DEPTH_FRAMES_IN_FLIGHT);
-  gst_query_add_allocation_param (query, GST_ALLOCATOR (inlet->offered), NULL);
+  gst_query_add_allocation_param (query, GST_ALLOCATOR (port->offered), NULL);
   if (!is_video (caps) || !gst_depth_video_info_from_caps (&video, caps))
     return;
 
@@ -173,17 +173,17 @@ offer_pinned_memory (GstDepthEngine *self, GstDepthInlet *inlet, GstQuery *query
     GstStructure *config = gst_buffer_pool_get_config (pool);
 
     gst_buffer_pool_config_set_params (config, caps, video.size, GST_DEPTH_FRAMES_IN_FLIGHT, 0);
-    gst_buffer_pool_config_set_allocator (config, GST_ALLOCATOR (inlet->offered), NULL);
+    gst_buffer_pool_config_set_allocator (config, GST_ALLOCATOR (port->offered), NULL);
     gst_buffer_pool_set_config (pool, config);
   }
   gst_query_add_allocation_pool (query, pool, video.size, GST_DEPTH_FRAMES_IN_FLIGHT, 0);
 }
 
 gboolean
-gst_depth_engine_query (GstDepthEngine *self, GstDepthInlet *inlet, GstQuery *query)
+gst_depth_engine_query (GstDepthEngine *self, GstDepthInputPort *port, GstQuery *query)
 {
   if (GST_QUERY_TYPE (query) != GST_QUERY_CONTEXT &&
-      (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION || !inlet))
+      (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION || !port))
     return FALSE;
 
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
@@ -198,7 +198,7 @@ gst_depth_engine_query (GstDepthEngine *self, GstDepthInlet *inlet, GstQuery *qu
     gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
   if (caps && gst_caps_get_size (caps) > 0 && form_of (caps, 0) == GST_DEPTH_FORM_PLAIN &&
       self->device && dk_device_info (self->device)->is_cuda)
-    offer_pinned_memory (self, inlet, query, caps, wants_pool);
+    offer_pinned_memory (self, port, query, caps, wants_pool);
   return TRUE;
 }
 

@@ -68,48 +68,48 @@ plan_planes (const GstVideoInfo *video, GstBuffer *buffer, guint n, GstDepthPiec
 }
 
 void
-gst_depth_inlet_drop_early (GstDepthInlet *inlet)
+gst_depth_input_port_drop_early (GstDepthInputPort *port)
 {
-  if (inlet->early) {
-    gst_buffer_unref (inlet->early->buffer);
-    gst_memory_unref (inlet->early->memory);
+  if (port->early) {
+    gst_buffer_unref (port->early->buffer);
+    gst_memory_unref (port->early->memory);
   }
-  g_clear_pointer (&inlet->early, g_free);
+  g_clear_pointer (&port->early, g_free);
 }
 
 void
-gst_depth_job_upload_early (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer)
+gst_depth_job_upload_early (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer)
 {
   GstMemory *source = gst_depth_buffer_only_memory (buffer);
-  GstDepthUpload early = { .n_planes = inlet->n_planes_uploaded };
+  GstDepthUpload early = { .n_planes = port->n_planes_uploaded };
   gsize size = 0;
 
-  inlet->n_planes_uploaded = 0;
-  if (inlet->early && inlet->early->buffer == buffer)
+  port->n_planes_uploaded = 0;
+  if (port->early && port->early->buffer == buffer)
     return;
-  gst_depth_inlet_drop_early (inlet);
+  gst_depth_input_port_drop_early (port);
   if (early.n_planes == 0 || !gst_depth_job_is_pinned (job, source) ||
-      !plan_planes (&inlet->video, buffer, early.n_planes, early.planes, &size, NULL) ||
-      !(early.memory = gst_depth_job_acquire (job, &inlet->uploaded, DK_MEMORY_DEVICE, size, NULL)))
+      !plan_planes (&port->video, buffer, early.n_planes, early.planes, &size, NULL) ||
+      !(early.memory = gst_depth_job_acquire (job, &port->uploaded, DK_MEMORY_DEVICE, size, NULL)))
     return;
   gst_depth_job_start_upload (job, early.memory, source, early.planes, early.n_planes);
   early.buffer = gst_buffer_ref (buffer);
-  inlet->early = g_memdup2 (&early, sizeof early);
+  port->early = g_memdup2 (&early, sizeof early);
 }
 
 static guint8 *
-upload_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+upload_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                const GstDepthPiece *planes, guint n, gsize size, GError **error)
 {
-  const GstDepthUpload *early = inlet->early;
+  const GstDepthUpload *early = port->early;
 
-  inlet->n_planes_uploaded = n;
+  port->n_planes_uploaded = n;
   if (!early || early->buffer != buffer || early->n_planes != n ||
       memcmp (early->planes, planes, n * sizeof *planes) != 0)
-    return gst_depth_job_upload (job, inlet, buffer, planes, n, size, error);
+    return gst_depth_job_upload (job, port, buffer, planes, n, size, error);
 
   guint8 *data = gst_depth_job_read_resident (job, early->memory);
-  gst_depth_inlet_drop_early (inlet);
+  gst_depth_input_port_drop_early (port);
   return data;
 }
 
@@ -123,7 +123,7 @@ is_aligned_plane (GstMemory *memory, const GstDepthPiece *plane)
 
 /* Returns memory on the device in which the first @n planes lie as the pieces' "from" says. */
 static guint8 *
-read_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, guint n,
+read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint n,
              GstDepthPiece *planes, GError **error)
 {
   GstMemory *memory = gst_depth_buffer_only_memory (buffer);
@@ -131,7 +131,7 @@ read_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, guint n,
   gsize upload_size = 0;
   GstMapInfo map;
 
-  if (!plan_planes (&inlet->video, buffer, n, planes, &upload_size, error))
+  if (!plan_planes (&port->video, buffer, n, planes, &upload_size, error))
     return NULL;
   if (gst_depth_memory_is (memory, device, DK_MEMORY_DEVICE) ||
       (job->stream->crosses_bus && gst_depth_job_is_pinned (job, memory) &&
@@ -158,21 +158,21 @@ read_planes (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, guint n,
     gst_depth_job_keep_mapped (job, buffer, &map, FALSE);
     return map.data;
   }
-  guint8 *uploaded = upload_planes (job, inlet, buffer, planes, n, upload_size, error);
+  guint8 *uploaded = upload_planes (job, port, buffer, planes, n, upload_size, error);
   for (guint i = 0; i < n; i++)
     planes[i] = (GstDepthPiece){ planes[i].to, planes[i].to_stride };
   return uploaded;
 }
 
 gboolean
-gst_depth_job_read_image (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer, DkImage *image,
-                          GError **error)
+gst_depth_job_read_image (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
+                          DkImage *image, GError **error)
 {
   GstDepthPiece plane;
-  guint8 *memory = read_planes (job, inlet, buffer, 1, &plane, error);
+  guint8 *memory = read_planes (job, port, buffer, 1, &plane, error);
 
   if (memory)
-    gst_depth_image_init (image, &inlet->video, memory + plane.from, plane.from_stride);
+    gst_depth_image_init (image, &port->video, memory + plane.from, plane.from_stride);
   return memory != NULL;
 }
 
@@ -199,12 +199,12 @@ set_yuv_matrix (DkPicture *picture, const GstVideoInfo *video)
 }
 
 gboolean
-gst_depth_job_read_picture (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *buffer,
+gst_depth_job_read_picture (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                             DkPicture *picture, GError **error)
 {
-  const GstVideoFormatInfo *format = inlet->video.finfo;
+  const GstVideoFormatInfo *format = port->video.finfo;
   GstDepthPiece planes[GST_VIDEO_MAX_PLANES] = { 0 };
-  const guint8 *memory = read_planes (job, inlet, buffer, format->n_planes, planes, error);
+  const guint8 *memory = read_planes (job, port, buffer, format->n_planes, planes, error);
 
   *picture = (DkPicture){ 0 };
   for (guint i = 0; memory && i < 3; i++) {
@@ -216,6 +216,6 @@ gst_depth_job_read_picture (GstDepthJob *job, GstDepthInlet *inlet, GstBuffer *b
                        format->pixel_stride[c], format->w_sub[c], format->h_sub[c] };
   }
   if (GST_VIDEO_FORMAT_INFO_IS_YUV (format))
-    set_yuv_matrix (picture, &inlet->video);
+    set_yuv_matrix (picture, &port->video);
   return memory != NULL;
 }

@@ -87,13 +87,13 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
   GstCudaAlign *self = GST_CUDA_ALIGN (base);
 
   /* Until the colour stream has begun, its size is unknown. */
-  if (!pads[COLOR]->inlet.caps)
+  if (!pads[COLOR]->port.caps)
     return gst_aggregator_pad_is_eos (&pads[COLOR]->parent) &&
            gst_depth_fail_input (error, "color: the stream ended with no frame");
   for (View view = DEPTH; view <= COLOR; view++) {
     const GstDepthCamera *camera =
         gst_depth_calibration_get (&GST_CUDA_ALIGN_PAD (pads[view])->calibration,
-                                   pads[view]->inlet.caps, pads[view]->buffer, error);
+                                   pads[view]->port.caps, pads[view]->buffer, error);
 
     if (!camera)
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[view]));
@@ -105,7 +105,7 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
                                      &self->cameras[DEPTH],
                                      self->cameras[COLOR].geometry.world_from_camera);
 
-  const gchar *media_type = self->to == COLOR && !GST_VIDEO_INFO_FORMAT (&pads[DEPTH]->inlet.video)
+  const gchar *media_type = self->to == COLOR && !GST_VIDEO_INFO_FORMAT (&pads[DEPTH]->port.video)
                                 ? "video/x-depth"
                                 : "video/x-raw";
   self->output = self->cameras[self->to];
@@ -140,10 +140,10 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   DkPicture picture = { 0 };
   DkImage depth, output;
 
-  if (!gst_depth_job_read_image (job, &pads[DEPTH]->inlet, pads[DEPTH]->buffer, &depth, error))
+  if (!gst_depth_job_read_image (job, &pads[DEPTH]->port, pads[DEPTH]->buffer, &depth, error))
     return gst_depth_fail_in (error, "depth: ");
   if (self->to == DEPTH && pads[COLOR]->buffer &&
-      !gst_depth_job_read_picture (job, &pads[COLOR]->inlet, pads[COLOR]->buffer, &picture, error))
+      !gst_depth_job_read_picture (job, &pads[COLOR]->port, pads[COLOR]->buffer, &picture, error))
     return gst_depth_fail_in (error, "color: ");
   if (!gst_depth_job_write_image (job, &output, error))
     return FALSE;
@@ -157,7 +157,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
       depth, output, &depth_camera.lens, &color_camera->lens, color_from_depth, depth_scale_m
     };
 
-    DK_RUN (align_depth, job->stream, &self->align, &params);
+    DK_CALL (align_depth, job->stream, &self->align, &params);
   } else {
     DkColorizeParams params = { picture,
                                 &color_camera->lens,
@@ -169,7 +169,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
                                 depth_scale_m,
                                 (guint32 *) output.data };
 
-    DK_RUN (colorize, job->stream, &self->colorize, &params);
+    DK_CALL (colorize, job->stream, &self->colorize, &params);
   }
   return TRUE;
 }

@@ -55,7 +55,7 @@ paint (GstCudaColorize *self, DkStream *stream, const GstDepthFrame *cloud,
     .points = gst_depth_cloud_rows (cloud),
   };
   params.colors = colors;
-  DK_RUN (colorize, stream, &self->state, &params);
+  DK_CALL (colorize, stream, &self->state, &params);
 }
 
 static gboolean
@@ -68,12 +68,12 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   g_auto (GstDepthFrame) in;
   DkPicture picture;
 
-  if (!gst_depth_job_read_frame (job, &points->inlet, points->buffer, &in, error))
+  if (!gst_depth_job_read_frame (job, &points->port, points->buffer, &in, error))
     return gst_depth_fail_in (error, "points: ");
   gst_depth_calibration_default_to_color (&self->calibration, gst_depth_cloud_camera (&in));
   if (color->buffer &&
-      (!gst_depth_calibration_get (&self->calibration, color->inlet.caps, color->buffer, error) ||
-       !gst_depth_job_read_picture (job, &color->inlet, color->buffer, &picture, error)))
+      (!gst_depth_calibration_get (&self->calibration, color->port.caps, color->buffer, error) ||
+       !gst_depth_job_read_picture (job, &color->port, color->buffer, &picture, error)))
     return gst_depth_fail_in (error, "color: ");
 
   g_auto (GstDepthFrame) out;

@@ -54,12 +54,12 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 {
   GstCudaDeproject *self = GST_CUDA_DEPROJECT (base);
   const GstDepthCamera *camera =
-      gst_depth_calibration_get (&self->calibration, base->inlet.caps, input, error);
+      gst_depth_calibration_get (&self->calibration, base->port.caps, input, error);
   DkImage depth;
 
   if (self->organized)
     gst_depth_job_stream_through (job);
-  if (!camera || !gst_depth_job_read_image (job, &base->inlet, input, &depth, error))
+  if (!camera || !gst_depth_job_read_image (job, &base->port, input, &depth, error))
     return FALSE;
 
   g_auto (GstDepthFrame) cloud;
@@ -87,7 +87,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     .positions = position->data,
     .counters = job->counters,
   };
-  DK_RUN (deproject, job->stream, &self->state, &params);
+  DK_CALL (deproject, job->stream, &self->state, &params);
   return TRUE;
 }
 

@@ -155,16 +155,16 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   GstCudaDepthFilter *self = GST_CUDA_DEPTH_FILTER (base);
   DkDepthFilterParams *params = &self->params, *last = &self->last_params;
   GstDepthCamera decimated;
-  const GstDepthCamera *camera = find_camera (self, base->inlet.caps, input, &decimated, error);
+  const GstDepthCamera *camera = find_camera (self, base->port.caps, input, &decimated, error);
 
-  if (*error || !gst_depth_job_read_image (job, &base->inlet, input, &params->in, error))
+  if (*error || !gst_depth_job_read_image (job, &base->port, input, &params->in, error))
     return FALSE;
   if (MIN (params->in.width, params->in.height) < (guint) params->decimation)
     return gst_depth_fail_setting (error, "decimation=%d leaves nothing of frames of %ux%u",
                                    params->decimation, params->in.width, params->in.height);
   params->depth_scale_m = camera
                               ? camera->depth_scale_m
-                              : depth_scale_of (self, gst_caps_get_structure (base->inlet.caps, 0));
+                              : depth_scale_of (self, gst_caps_get_structure (base->port.caps, 0));
   if (!gst_depth_scale_validate (params->depth_scale_m, error) ||
       !gst_depth_job_write_image (job, &params->out, error))
     return FALSE;
@@ -175,7 +175,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
       params->depth_scale_m != last->depth_scale_m)
     flush (base);
   *last = *params;
-  DK_RUN (filter_depth, job->stream, &self->state, params);
+  DK_CALL (filter_depth, job->stream, &self->state, params);
   return TRUE;
 }
 

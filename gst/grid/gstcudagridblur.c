@@ -37,7 +37,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   GstCudaGridBlur *self = GST_CUDA_GRID_BLUR (base);
   g_auto (GstDepthFrame) sharp;
 
-  if (!gst_depth_job_read_frame (job, &base->inlet, input, &sharp, error))
+  if (!gst_depth_job_read_frame (job, &base->port, input, &sharp, error))
     return FALSE;
 
   g_auto (GstDepthFrame) blurred;
@@ -47,7 +47,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 
   DkBlurParams params = { gst_depth_frame_find (&sharp, "value")->data, value->data, sharp.grid,
                           self->sigma };
-  DK_RUN (blur, job->stream, &self->state, &params);
+  DK_CALL (blur, job->stream, &self->state, &params);
   return TRUE;
 }
 

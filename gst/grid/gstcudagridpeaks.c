@@ -42,7 +42,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   GstCudaGridPeaks *self = GST_CUDA_GRID_PEAKS (base);
   g_auto (GstDepthFrame) grid;
 
-  if (!gst_depth_job_read_frame (job, &base->inlet, input, &grid, error))
+  if (!gst_depth_job_read_frame (job, &base->port, input, &grid, error))
     return FALSE;
 
   g_auto (GstDepthFrame) peaks;
@@ -68,7 +68,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     .peak_values = value->data,
     .counters = job->counters,
   };
-  DK_RUN (peaks, job->stream, &self->state, &params);
+  DK_CALL (peaks, job->stream, &self->state, &params);
   return TRUE;
 }
 

@@ -42,14 +42,14 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   GstCudaGridStats *self = GST_CUDA_GRID_STATS (base);
   g_auto (GstDepthFrame) grid;
 
-  if (!gst_depth_job_read_frame (job, &base->inlet, input, &grid, error) ||
+  if (!gst_depth_job_read_frame (job, &base->port, input, &grid, error) ||
       !gst_depth_job_pass_frame (job, input, &grid, error))
     return FALSE;
 
   DkGridStatsParams params = { gst_depth_frame_find (&grid, "value")->data,
                                (guint32) dk_grid_cells (&grid.grid), self->n_bins,
                                job->counters.host };
-  DK_RUN (grid_stats, job->stream, &self->state, &params);
+  DK_CALL (grid_stats, job->stream, &self->state, &params);
   gst_depth_job_set_notes (job,
                            gst_structure_new ("notes", "bins", G_TYPE_INT, self->n_bins, NULL));
   return TRUE;

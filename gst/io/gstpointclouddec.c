@@ -145,7 +145,7 @@ process (GstDepthDecoder *base, GstDepthJob *job, GstBuffer *input, GError **err
   GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
 
   if (self->layout_text)
-    return gst_depth_layout_unpack (&self->layout, job, &base->inlet, input, error);
+    return gst_depth_layout_unpack (&self->layout, job, &base->port, input, error);
   if (is_point_file (self))
     return decode_point_file (self, job, input, error);
   if (base->engine.output_form == GST_DEPTH_FORM_PLAIN) {
@@ -154,7 +154,7 @@ process (GstDepthDecoder *base, GstDepthJob *job, GstBuffer *input, GError **err
   }
 
   g_auto (GstDepthFrame) frame;
-  return gst_depth_job_read_frame (job, &base->inlet, input, &frame, error) &&
+  return gst_depth_job_read_frame (job, &base->port, input, &frame, error) &&
          gst_depth_job_pass_frame (job, input, &frame, error);
 }
 

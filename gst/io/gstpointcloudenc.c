@@ -133,7 +133,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 {
   GstPointCloudEnc *self = GST_POINT_CLOUD_ENC (base);
   g_auto (GstDepthFrame) cloud;
-  GstBuffer *output = gst_depth_job_read_frame (job, &base->inlet, input, &cloud, error)
+  GstBuffer *output = gst_depth_job_read_frame (job, &base->port, input, &cloud, error)
                           ? encode (self, &cloud, GST_BUFFER_PTS (input), error)
                           : NULL;
 

@@ -68,11 +68,11 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 {
   GstCudaMotionDetect *self = GST_CUDA_MOTION_DETECT (base);
   DkSparseParams *params = &self->params;
-  gboolean calibrated = gst_depth_calibration_is_given (&self->calibration, base->inlet.caps);
+  gboolean calibrated = gst_depth_calibration_is_given (&self->calibration, base->port.caps);
 
   if ((calibrated &&
-       !gst_depth_calibration_get (&self->calibration, base->inlet.caps, input, error)) ||
-      !gst_depth_job_read_image (job, &base->inlet, input, &params->picture, error) ||
+       !gst_depth_calibration_get (&self->calibration, base->port.caps, input, error)) ||
+      !gst_depth_job_read_image (job, &base->port, input, &params->picture, error) ||
       !gst_depth_mask_apply (&self->mask, job->stream, &self->state.detector, &params->picture,
                              error))
     return FALSE;
@@ -94,7 +94,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     dk_copy (job->stream, gst_depth_motion_mask (&frame)->data, mask, mask_bytes);
   params->output = gst_depth_motion_arrays (&frame);
   params->counters = job->counters;
-  DK_RUN (detect_sparse, job->stream, &self->state, params);
+  DK_CALL (detect_sparse, job->stream, &self->state, params);
   return TRUE;
 }
 

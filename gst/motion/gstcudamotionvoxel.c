@@ -227,7 +227,7 @@ is_remote (const GstCudaMotionVoxelPad *pad)
 {
   GstDepthFrameKind kind;
 
-  return gst_depth_inlet_frame_kind (&pad->parent.inlet, &kind);
+  return gst_depth_input_port_frame_kind (&pad->parent.port, &kind);
 }
 
 static gboolean
@@ -235,7 +235,7 @@ calibrate (GstCudaMotionVoxelPad *pad, GError **error)
 {
   if (!is_remote (pad)) {
     gst_depth_remote_camera_clear (&pad->remote);
-    return gst_depth_calibration_get (&pad->calibration, pad->parent.inlet.caps, pad->parent.buffer,
+    return gst_depth_calibration_get (&pad->calibration, pad->parent.port.caps, pad->parent.buffer,
                                       error) != NULL;
   }
   if (pad->mask.path)
@@ -273,11 +273,11 @@ add_video (GstCudaMotionVoxelPad *pad, GstDepthJob *job, DkMotionVoxelParams *pa
 {
   DkImage picture;
 
-  if (!gst_depth_job_read_image (job, &pad->parent.inlet, pad->parent.buffer, &picture, error) ||
+  if (!gst_depth_job_read_image (job, &pad->parent.port, pad->parent.buffer, &picture, error) ||
       !gst_depth_mask_apply (&pad->mask, job->stream, &pad->state.detector, &picture, error))
     return FALSE;
-  DK_RUN (motion_add, job->stream, params, &pad->state,
-          &pad->calibration.current->cameras[0].geometry, &picture, counter);
+  DK_CALL (motion_add, job->stream, params, &pad->state,
+           &pad->calibration.current->cameras[0].geometry, &picture, counter);
   return TRUE;
 }
 
@@ -292,8 +292,8 @@ add_remote (GstCudaMotionVoxelPad *pad, GstDepthJob *job, DkMotionVoxelParams *p
 
   DkSparse sparse = gst_depth_motion_arrays (&frame);
   gst_depth_remote_camera_apply_mask (&pad->remote, job->stream, &pad->state.detector);
-  DK_RUN (motion_add_sparse, job->stream, params, &pad->state,
-          &pad->calibration.current->cameras[0].geometry, &sparse, counter);
+  DK_CALL (motion_add_sparse, job->stream, params, &pad->state,
+           &pad->calibration.current->cameras[0].geometry, &sparse, counter);
   return TRUE;
 }
 
@@ -323,7 +323,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
                                pad, job, &params, i * DK_CAMERA_COUNTERS, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
   }
-  DK_RUN (motion_fuse, job->stream, &self->state, &params);
+  DK_CALL (motion_fuse, job->stream, &self->state, &params);
   return TRUE;
 }
 
@@ -393,7 +393,7 @@ gst_cuda_motion_voxel_class_init (GstCudaMotionVoxelClass *klass)
   gst_depth_properties_install (klass, properties, 0);
   gst_depth_properties_install (klass, gst_depth_detector_properties,
                                 G_STRUCT_OFFSET (GstCudaMotionVoxel, params.detect));
-  gst_depth_aggregator_class_screen_frames (base, admit);
+  gst_depth_aggregator_class_validate_frames (base, admit);
   base->configure = configure;
   base->prepare = prepare;
   base->output_caps = output_caps;

@@ -1,7 +1,7 @@
 #include "mask.h"
 #include "common/runtime/job.h"
 
-#define PATIENCE (20 * GST_SECOND)
+#define TIMEOUT (20 * GST_SECOND)
 
 /* The first picture of any file that GStreamer can decode. */
 static GstSample *
@@ -18,7 +18,7 @@ decode (const gchar *path, GError **error)
   gst_child_proxy_set (GST_CHILD_PROXY (pipeline), "file::location", path, NULL);
   gst_element_set_state (pipeline, GST_STATE_PAUSED);
   g_autoptr (GstMessage) outcome = gst_bus_timed_pop_filtered (
-      GST_ELEMENT_BUS (pipeline), PATIENCE, GST_MESSAGE_ASYNC_DONE | GST_MESSAGE_ERROR);
+      GST_ELEMENT_BUS (pipeline), TIMEOUT, GST_MESSAGE_ASYNC_DONE | GST_MESSAGE_ERROR);
   gst_child_proxy_get (GST_CHILD_PROXY (pipeline), "picture::last-sample", &sample, NULL);
   if (!sample && outcome && GST_MESSAGE_TYPE (outcome) == GST_MESSAGE_ERROR)
     gst_message_parse_error (outcome, error, NULL);

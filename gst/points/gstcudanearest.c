@@ -22,7 +22,7 @@ struct _GstCudaNearest {
   GstDepthAggregator parent;
   gint k;
   gdouble radius_m;
-  DkPointIndex index;
+  DkBvh index;
   gdouble origin[3]; /* of the indexed cloud */
 };
 
@@ -53,10 +53,10 @@ index_reference (GstCudaNearest *self, GstDepthJob *job, GstDepthAggregatorPad *
 {
   g_auto (GstDepthFrame) cloud;
 
-  if (!gst_depth_job_read_frame (job, &pad->inlet, pad->buffer, &cloud, error))
+  if (!gst_depth_job_read_frame (job, &pad->port, pad->buffer, &cloud, error))
     return gst_depth_fail_in (error, "reference: ");
-  DK_RUN (index_build, job->stream, &self->index, gst_depth_cloud_positions (&cloud),
-          gst_depth_cloud_rows (&cloud));
+  DK_CALL (bvh_build, job->stream, &self->index, gst_depth_cloud_positions (&cloud),
+           gst_depth_cloud_rows (&cloud));
   memcpy (self->origin, cloud.origin, sizeof self->origin);
   return TRUE;
 }
@@ -69,7 +69,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   GstCudaNearest *self = GST_CUDA_NEAREST (base);
   g_auto (GstDepthFrame) in;
 
-  if (!gst_depth_job_read_frame (job, &pads[0]->inlet, pads[0]->buffer, &in, error))
+  if (!gst_depth_job_read_frame (job, &pads[0]->port, pads[0]->buffer, &in, error))
     return gst_depth_fail_in (error, "points: ");
 
   g_auto (GstDepthFrame) out;
@@ -89,14 +89,14 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
     .neighbors = neighbors->data,
     .distances = distances->data,
   };
-  DK_RUN (index_search, job->stream, &self->index, &search);
+  DK_CALL (bvh_search, job->stream, &self->index, &search);
   return TRUE;
 }
 
 static void
 stop (GstDepthAggregator *base)
 {
-  dk_point_index_clear (&GST_CUDA_NEAREST (base)->index);
+  dk_bvh_clear (&GST_CUDA_NEAREST (base)->index);
 }
 
 static void

@@ -94,7 +94,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   GstDepthArray unwanted = { .data = NULL }, *arrays[G_N_ELEMENTS (outputs)];
   g_auto (GstDepthFrame) in;
 
-  if (!gst_depth_job_read_frame (job, &base->inlet, input, &in, error))
+  if (!gst_depth_job_read_frame (job, &base->port, input, &in, error))
     return FALSE;
   for (guint i = 0, n = 0; i < G_N_ELEMENTS (outputs); i++)
     if (self->features & outputs[i].feature)
@@ -129,7 +129,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     .curvatures = arrays[3]->data,
     .fpfh = arrays[4]->data,
   };
-  DK_RUN (features, job->stream, &self->state, &params);
+  DK_CALL (features, job->stream, &self->state, &params);
   return TRUE;
 }
 

@@ -111,7 +111,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   };
   g_auto (GstDepthFrame) in;
 
-  if (!gst_depth_job_read_frame (job, &base->inlet, input, &in, error))
+  if (!gst_depth_job_read_frame (job, &base->port, input, &in, error))
     return FALSE;
 
   g_auto (GstDepthFrame) out;
@@ -126,7 +126,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   params.max = gst_depth_cloud_shift (self->range.v + 3, out.origin);
   if (!gst_depth_cloud_write (job, &out, &in, NULL, &params.copy, error))
     return FALSE;
-  DK_RUN (filter_points, job->stream, &self->state, &params);
+  DK_CALL (filter_points, job->stream, &self->state, &params);
   return TRUE;
 }
 

@@ -139,7 +139,7 @@ append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *o
     copy.rows = gst_depth_cloud_rows (in);
     append.shift = gst_depth_cloud_shift (in->origin, out->origin);
     append.n_viewpoints = gst_depth_cloud_n_viewpoints (in);
-    DK_RUN (copy_rows, job->stream, &copy, &append);
+    DK_CALL (copy_rows, job->stream, &copy, &append);
     append.index++;
     append.first_viewpoint += append.n_viewpoints;
   }
@@ -195,7 +195,7 @@ gst_cuda_point_merge_class_init (GstCudaPointMergeClass *klass)
   gst_depth_element_class_add_pad (klass, "sink_%u", GST_DEPTH_POINTS_CAPS,
                                    GST_TYPE_DEPTH_AGGREGATOR_PAD);
   gst_depth_element_class_add_pad (klass, "src", GST_DEPTH_POINTS_CAPS, GST_TYPE_AGGREGATOR_PAD);
-  gst_depth_aggregator_class_screen_frames (&klass->parent_class, admit);
+  gst_depth_aggregator_class_validate_frames (&klass->parent_class, admit);
   klass->parent_class.configure = configure;
   klass->parent_class.process = process;
   klass->parent_class.stop = stop;

@@ -135,7 +135,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   GstCudaVoxelize *self = GST_CUDA_VOXELIZE (base);
   g_auto (GstDepthFrame) cloud;
 
-  return gst_depth_job_read_frame (job, &base->inlet, input, &cloud, error) &&
+  return gst_depth_job_read_frame (job, &base->port, input, &cloud, error) &&
          gst_depth_voxels_make (&self->settings, &self->state, job, &cloud, error);
 }
 

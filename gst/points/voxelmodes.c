@@ -63,7 +63,7 @@ allocate (Work *work, GError **error)
 
 /* With no range, cells still count from the world's origin, and not from the cloud's. */
 static void
-count_from_world_origin (Work *work, DkThinParams *thin)
+count_from_world_origin (Work *work, DkDownsampleParams *thin)
 {
   DkGrid *grid = &work->params.grid;
 
@@ -83,7 +83,7 @@ make_thin (Work *work, GError **error)
   static const gchar *const averaged[] = { "color", "intensity", "normal", NULL };
   const GstDepthFrame *cloud = work->cloud;
   DkColumn copied[GST_DEPTH_MAX_ARRAYS];
-  DkThinParams thin = { work->settings->mode == GST_DEPTH_VOXELS_CENTROID, .copied = copied };
+  DkDownsampleParams thin = { work->settings->mode == GST_DEPTH_VOXELS_CENTROID, .copied = copied };
 
   count_from_world_origin (work, &thin);
   count_voxels (work, dk_grid_cells (&work->params.grid), FALSE);
@@ -106,7 +106,7 @@ make_thin (Work *work, GError **error)
     *(average ? &thin.averaged[thin.n_averaged++] : &copied[thin.n_copied++]) =
         gst_depth_column (gst_depth_frame_find (cloud, out->name), out);
   }
-  DK_RUN (voxelize_thin, work->job->stream, work->state, &work->params, &thin);
+  DK_CALL (voxelize_downsample, work->job->stream, work->state, &work->params, &thin);
   return TRUE;
 }
 
@@ -161,9 +161,9 @@ make_hard (Work *work, GError **error)
   hard.num_points = num_points->data;
   hard.point_voxel = point_voxel->data;
   if (pillars)
-    DK_RUN (voxelize_pillars, work->job->stream, work->state, &work->params, &hard);
+    DK_CALL (voxelize_pillars, work->job->stream, work->state, &work->params, &hard);
   else
-    DK_RUN (voxelize_hard, work->job->stream, work->state, &work->params, &hard);
+    DK_CALL (voxelize_hard, work->job->stream, work->state, &work->params, &hard);
   return TRUE;
 }
 
@@ -223,7 +223,7 @@ make_pillar_points (Work *work, GError **error)
   pillars.pillar_ids = ids->data;
   pillars.valid_mask = valid->data;
   pillars.pillar_masks = masks->data;
-  DK_RUN (voxelize_pillar_points, work->job->stream, work->state, &work->params, &pillars);
+  DK_CALL (voxelize_pillar_points, work->job->stream, work->state, &work->params, &pillars);
   return TRUE;
 }
 
@@ -289,7 +289,7 @@ make_ptv3 (Work *work, GError **error)
   ptv3.crop_mask = mask->data;
   ptv3.source_features = source_features ? source_features->data : NULL;
   ptv3.crop_indices = indices ? indices->data : NULL;
-  DK_RUN (voxelize_ptv3, work->job->stream, work->state, &work->params, &ptv3);
+  DK_CALL (voxelize_ptv3, work->job->stream, work->state, &work->params, &ptv3);
   return TRUE;
 }
 

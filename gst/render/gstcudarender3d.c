@@ -170,7 +170,7 @@ draw_grid (GstCudaRender3d *self, GstDepthJob *job, const GstDepthFrame *grid,
   for (guint i = 0; i < n_cameras; i++)
     if (grid->cameras->cameras[i].geometry.lens.width)
       cameras[params.n_cameras++] = grid->cameras->cameras[i].geometry;
-  DK_RUN (render_grid, job->stream, &self->state, &params);
+  DK_CALL (render_grid, job->stream, &self->state, &params);
 }
 
 static gboolean
@@ -214,7 +214,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
                         .colormap = self->colormap };
   g_auto (GstDepthFrame) frame;
 
-  if (!gst_depth_job_read_frame (job, &base->inlet, input, &frame, error) ||
+  if (!gst_depth_job_read_frame (job, &base->port, input, &frame, error) ||
       !gst_depth_job_write_image (job, &view.picture, error))
     return FALSE;
 
@@ -242,7 +242,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   };
   if (!choose_colors (self, &frame, &params, error))
     return FALSE;
-  DK_RUN (render_points, job->stream, &self->state, &params);
+  DK_CALL (render_points, job->stream, &self->state, &params);
   return TRUE;
 }
 

@@ -165,7 +165,7 @@ process (GstDepthSource *base, GstDepthJob *job, guint64 index, GstClockTime tim
     return FALSE;
   if (!dk_same_pose (&camera->geometry, &self->announced.geometry))
     gst_depth_job_set_pose (job, camera->geometry.world_from_camera);
-  DK_RUN (draw_scene, job->stream, &self->rays, &params);
+  DK_CALL (draw_scene, job->stream, &self->rays, &params);
   return TRUE;
 }
 

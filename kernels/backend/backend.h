@@ -19,14 +19,14 @@
  *   DK_EACH_BIT (i, own, place, bits)  those of 32 items whose bits are set, with their ranks;
  *                              or-ing each one's dk_team_bit() makes such a word
  *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
- *   DK_TEAM_ROOM (p, n, most)  the same for the n words that DK_FOR_WITH_ROOM asked for
+ *   DK_TEAM_DYNAMIC_SHARED (p, n, most)  the same for the n words that DK_FOR_WITH_SHARED asked for
  *   dk_team_*()                combine a uint32_t of each lane; every lane must call
  *
  * In a plain kernel, dk_peers() finds the items that run together and have the same key, so that
  * one of them can act for all. On the CPU every item is alone.
  *
- * An item that does the same to DK_SIMD neighbours, in DK_EACH_OF_RUN (l), lets the C compiler use
- * vectors. On the GPU that number is 1. runs.h has more for such kernels. DK_EACH_OF (l, n) is
+ * An item that does the same to DK_SIMD neighbours, in DK_EACH_OF_BATCH (l), lets the C compiler
+ * use vectors. On the GPU that number is 1. runs.h has more for such kernels. DK_EACH_OF (l, n) is
  * the same loop over another constant.
  *
  * dk_load() and dk_store() move a whole struct at once, at any address that dk_can_load() allows.
@@ -44,7 +44,7 @@
 #include "kernels/backend/cpu/backend_cpu.h"
 #endif
 
-#define DK_EACH_OF_RUN(l) DK_EACH_OF (l, DK_SIMD)
+#define DK_EACH_OF_BATCH(l) DK_EACH_OF (l, DK_SIMD)
 
 DK_INLINE uint32_t
 dk_popcount (uint32_t bits)
@@ -144,12 +144,12 @@ typedef struct __attribute__ ((aligned (16))) {
   uint32_t at[4];
 } DkWord4;
 
-#define DK_RUN_PIXELS 16
+#define DK_BATCH_PIXELS 16
 
 typedef union __attribute__ ((aligned (16))) {
-  uint8_t at[DK_RUN_PIXELS];
-  uint32_t words[DK_RUN_PIXELS / 4];
-} DkByteRun;
+  uint8_t at[DK_BATCH_PIXELS];
+  uint32_t words[DK_BATCH_PIXELS / 4];
+} DkByteBatch;
 
 /* Four floats from index @i of @n, with @beyond in place of those past the end. */
 DK_DEVICE DkFloat4

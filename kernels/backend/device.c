@@ -26,21 +26,21 @@ static atomic_uchar poison_byte = 0x5a;
 static atomic_int_fast64_t allocations_until_failure = -1;
 
 void
-dk_provoke (uint8_t poison, int64_t n)
+dk_inject_faults (uint8_t poison, int64_t n)
 {
   poison_byte = poison;
   allocations_until_failure = n;
 }
 
-DkTally
-dk_tally (void)
+DkDeviceCounters
+dk_device_counters (void)
 {
-  return (DkTally){ tally.allocations, tally.copies, tally.host_waits, tally.launches,
-                    tally.device_bytes };
+  return (DkDeviceCounters){ tally.allocations, tally.copies, tally.host_waits, tally.launches,
+                             tally.device_bytes };
 }
 
 void
-dk_tally_launch (void)
+dk_count_launch (void)
 {
   tally.launches++;
 }

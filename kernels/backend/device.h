@@ -179,7 +179,7 @@ void dk_poison (DkStream *stream, void *data, size_t size);
 
 /* For tests: sets that byte, and makes the allocation after the next @n fail, unless @n is
  * negative. */
-void dk_provoke (uint8_t poison, int64_t n);
+void dk_inject_faults (uint8_t poison, int64_t n);
 
 /* What the process has asked of all devices so far. */
 typedef struct {
@@ -188,20 +188,20 @@ typedef struct {
   uint64_t host_waits;
   uint64_t launches;
   uint64_t device_bytes; /* in use now */
-} DkTally;
+} DkDeviceCounters;
 
-DkTally dk_tally (void);
+DkDeviceCounters dk_device_counters (void);
 
-/* An operator has one entry point per back end, and DK_RUN picks the stream's. */
+/* An operator has one entry point per back end, and DK_CALL picks the stream's. */
 #define DK_OPERATOR(name, ...)                        \
   void dk_cpu_##name (DkStream *stream, __VA_ARGS__); \
   void dk_cuda_##name (DkStream *stream, __VA_ARGS__)
 
 #if HAVE_CUDA
-#define DK_RUN(name, stream, ...) \
+#define DK_CALL(name, stream, ...) \
   ((stream)->is_cuda ? dk_cuda_##name : dk_cpu_##name) (stream, __VA_ARGS__)
 #else
-#define DK_RUN(name, stream, ...) dk_cpu_##name (stream, __VA_ARGS__)
+#define DK_CALL(name, stream, ...) dk_cpu_##name (stream, __VA_ARGS__)
 #endif
 
 DK_END_DECLS

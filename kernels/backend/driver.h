@@ -46,4 +46,4 @@ struct DkDevice {
 };
 
 DkDevice *dk_device_new (const DkDriver *driver);
-void dk_tally_launch (void);
+void dk_count_launch (void);

@@ -18,7 +18,7 @@ DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);
 /* Puts into @order the indices of the @keys, which are below 2^@key_bits, from the least. Keys of
  * up to 31 bits must be distinct; equal longer ones keep their order. On the GPU, many keys that
  * are long and counted there make the host wait for their count. */
-DK_OPERATOR (order_keys, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
+DK_OPERATOR (argsort, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
              DkScratch *scratch);
 DK_END_DECLS
 

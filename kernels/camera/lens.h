@@ -66,11 +66,11 @@ dk_atan_ratio (double x)
 
 /* The formulas that the models come down to. */
 typedef enum {
-  DK_BEND_NONE,
-  DK_BEND_RATIONAL,
-  DK_BEND_RADIAL_FIRST,
-  DK_BEND_FISHEYE,
-} DkBend;
+  DK_DISTORTION_NONE,
+  DK_DISTORTION_RATIONAL,
+  DK_DISTORTION_RADIAL_FIRST,
+  DK_DISTORTION_FISHEYE,
+} DkDistortionKind;
 
 /* Lenses are inverted in double, and applied to points in float:
  *
@@ -78,27 +78,28 @@ typedef enum {
  *     scales the radius before its arc tangent is taken, and k[7] scales the result
  *   dk_distortion_radial(): how much it stretches a normalised radius whose square is @r2
  *   dk_distort(): where it puts a normalised point; returns that stretch */
-#define DK_DEFINE_DISTORTION(f, Real)                                                          \
-  typedef struct {                                                                             \
-    DkBend bend;                                                                               \
-    Real k[DK_MAX_COEFFICIENTS];                                                               \
-  } DkDistortion##f;                                                                           \
-  DK_INLINE Real dk_distortion_radial##f (const DkDistortion##f *d, Real r2)                   \
-  {                                                                                            \
-    const Real *k = d->k;                                                                      \
-    if (d->bend != DK_BEND_FISHEYE)                                                            \
-      return (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) /                                     \
-             (1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));                                      \
-    Real ratio = k[6] * dk_atan_ratio##f (k[6] * sqrt##f (r2)), a2 = ratio * ratio * r2;       \
-    return k[7] * ratio * (1 + a2 * (k[0] + a2 * (k[1] + a2 * (k[4] + a2 * k[5]))));           \
-  }                                                                                            \
-  DK_INLINE Real dk_distort##f (const DkDistortion##f *d, Real x, Real y, Real distorted[2])   \
-  {                                                                                            \
-    Real r2 = x * x + y * y, radial = dk_distortion_radial##f (d, r2);                         \
-    Real first = d->bend == DK_BEND_RADIAL_FIRST ? radial : 1, tx = x * first, ty = y * first; \
-    distorted[0] = x * radial + 2 * d->k[2] * tx * ty + d->k[3] * (r2 + 2 * tx * tx);          \
-    distorted[1] = y * radial + 2 * d->k[3] * tx * ty + d->k[2] * (r2 + 2 * ty * ty);          \
-    return radial;                                                                             \
+#define DK_DEFINE_DISTORTION(f, Real)                                                        \
+  typedef struct {                                                                           \
+    DkDistortionKind bend;                                                                   \
+    Real k[DK_MAX_COEFFICIENTS];                                                             \
+  } DkDistortion##f;                                                                         \
+  DK_INLINE Real dk_distortion_radial##f (const DkDistortion##f *d, Real r2)                 \
+  {                                                                                          \
+    const Real *k = d->k;                                                                    \
+    if (d->bend != DK_DISTORTION_FISHEYE)                                                    \
+      return (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) /                                   \
+             (1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));                                    \
+    Real ratio = k[6] * dk_atan_ratio##f (k[6] * sqrt##f (r2)), a2 = ratio * ratio * r2;     \
+    return k[7] * ratio * (1 + a2 * (k[0] + a2 * (k[1] + a2 * (k[4] + a2 * k[5]))));         \
+  }                                                                                          \
+  DK_INLINE Real dk_distort##f (const DkDistortion##f *d, Real x, Real y, Real distorted[2]) \
+  {                                                                                          \
+    Real r2 = x * x + y * y, radial = dk_distortion_radial##f (d, r2);                       \
+    Real first = d->bend == DK_DISTORTION_RADIAL_FIRST ? radial : 1, tx = x * first,         \
+         ty = y * first;                                                                     \
+    distorted[0] = x * radial + 2 * d->k[2] * tx * ty + d->k[3] * (r2 + 2 * tx * tx);        \
+    distorted[1] = y * radial + 2 * d->k[3] * tx * ty + d->k[2] * (r2 + 2 * ty * ty);        \
+    return radial;                                                                           \
   }
 
 DK_DEFINE_DISTORTION (, double)
@@ -108,20 +109,22 @@ static inline DkDistortion
 dk_lens_distortion (const DkLens *lens)
 {
   const double *k = lens->k;
-  DkDistortion d = { DK_BEND_NONE, { 0 } };
+  DkDistortion d = { DK_DISTORTION_NONE, { 0 } };
 
   if (lens->model == DK_LENS_KANNALA_BRANDT) {
-    DkDistortion fisheye = { DK_BEND_FISHEYE, { k[0], k[1], 0, 0, k[2], k[3], 1, 1 } };
+    DkDistortion fisheye = { DK_DISTORTION_FISHEYE, { k[0], k[1], 0, 0, k[2], k[3], 1, 1 } };
     return fisheye;
   }
   if (lens->model == DK_LENS_FTHETA && k[0] != 0) {
-    DkDistortion fisheye = { DK_BEND_FISHEYE, { 0, 0, 0, 0, 0, 0, 2 * tan (k[0] / 2), 1 / k[0] } };
+    DkDistortion fisheye = { DK_DISTORTION_FISHEYE,
+                             { 0, 0, 0, 0, 0, 0, 2 * tan (k[0] / 2), 1 / k[0] } };
     return fisheye;
   }
   for (int i = 0; i < DK_MAX_COEFFICIENTS; i++) {
     d.k[i] = k[i];
     if (k[i] != 0)
-      d.bend = lens->model == DK_LENS_BROWN_CONRADY ? DK_BEND_RATIONAL : DK_BEND_RADIAL_FIRST;
+      d.bend = lens->model == DK_LENS_BROWN_CONRADY ? DK_DISTORTION_RATIONAL
+                                                    : DK_DISTORTION_RADIAL_FIRST;
   }
   return d;
 }
@@ -143,7 +146,7 @@ dk_distortion_max_radius (const DkDistortion *d)
   const double limit = 100;
   double r = 0, image_r = 0;
 
-  while (r < limit && d->bend != DK_BEND_NONE) {
+  while (r < limit && d->bend != DK_DISTORTION_NONE) {
     double next = r + 2e-4 * (1 + r * r),
            next_image_r = next * dk_distortion_radial (d, next * next);
 

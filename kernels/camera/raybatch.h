@@ -8,10 +8,10 @@
 /* With room for the ray after them. */
 typedef struct {
   float x[DK_SIMD + 1], y[DK_SIMD + 1];
-} DkRayRun;
+} DkRayBatch;
 
 DK_DEVICE void
-dk_run_set_ray (DkRayRun *run, size_t l, DkRay ray)
+dk_batch_set_ray (DkRayBatch *run, size_t l, DkRay ray)
 {
   run->x[l] = ray.x;
   run->y[l] = ray.y;
@@ -19,20 +19,20 @@ dk_run_set_ray (DkRayRun *run, size_t l, DkRay ray)
 
 /* Only signed numbers are quick to convert in vectors. */
 DK_DEVICE DkRay
-dk_run_pinhole_ray (const DkRays *rays, uint32_t u, uint32_t v)
+dk_batch_pinhole_ray (const DkRays *rays, uint32_t u, uint32_t v)
 {
   return dk_pinhole_ray (rays, (float) (int32_t) u, (float) (int32_t) v);
 }
 
 /* For a run that lies in so many cells of the lattice. */
 DK_DEVICE void
-dk_rays_across_cells (const DkRays *rays, uint32_t u, uint32_t v, uint32_t n_cells, DkRayRun *out)
+dk_rays_across_cells (const DkRays *rays, uint32_t u, uint32_t v, uint32_t n_cells, DkRayBatch *out)
 {
   DkRay sides[DK_SIMD / 4 + 2];
 
   for (uint32_t i = 0; i <= n_cells; i++)
     sides[i] = dk_rays_below (rays, dk_rays_node (rays, u, v) + i, v);
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     DkRay left = sides[0], right = sides[1];
 
     for (uint32_t i = 1; i < n_cells; i++) {
@@ -44,9 +44,9 @@ dk_rays_across_cells (const DkRays *rays, uint32_t u, uint32_t v, uint32_t n_cel
       right.x = reached ? far.x : right.x;
       right.y = reached ? far.y : right.y;
     }
-    dk_run_set_ray (
+    dk_batch_set_ray (
         out, l,
-        dk_ray_add (dk_run_pinhole_ray (rays, u + l, v),
+        dk_ray_add (dk_batch_pinhole_ray (rays, u + l, v),
                     dk_rays_between (rays, left, right,
                                      (float) (int32_t) dk_rays_into_cell (rays, u + l))));
   }
@@ -54,15 +54,15 @@ dk_rays_across_cells (const DkRays *rays, uint32_t u, uint32_t v, uint32_t n_cel
 
 /* dk_rays_along_row(), with @u a multiple of DK_SIMD. */
 DK_DEVICE void
-dk_rays_of_run (const DkRays *rays, uint32_t u, uint32_t v, DkRayRun *out)
+dk_rays_of_batch (const DkRays *rays, uint32_t u, uint32_t v, DkRayBatch *out)
 {
   if (!rays->corrections) {
-    DK_EACH_OF_RUN (l)
-      dk_run_set_ray (out, l, dk_run_pinhole_ray (rays, u + l, v));
+    DK_EACH_OF_BATCH (l)
+      dk_batch_set_ray (out, l, dk_batch_pinhole_ray (rays, u + l, v));
   } else if (rays->step_log2 == 0) {
-    DK_EACH_OF_RUN (l)
-      dk_run_set_ray (
-          out, l, dk_ray_add (dk_run_pinhole_ray (rays, u + l, v), dk_rays_node (rays, u, v)[l]));
+    DK_EACH_OF_BATCH (l)
+      dk_batch_set_ray (
+          out, l, dk_ray_add (dk_batch_pinhole_ray (rays, u + l, v), dk_rays_node (rays, u, v)[l]));
   } else if (DK_SIMD >> rays->step_log2 == 4) {
     dk_rays_across_cells (rays, u, v, DK_SIMD > 1 ? 4 : 1, out);
   } else if (DK_SIMD >> rays->step_log2 == 2) {
@@ -73,33 +73,33 @@ dk_rays_of_run (const DkRays *rays, uint32_t u, uint32_t v, DkRayRun *out)
 }
 
 DK_DEVICE void
-dk_project_run_with (const DkProjector *p, DkBend bend, const DkVec3Run *points, DkVec3Run *pixels,
-                     uint32_t seen[DK_SIMD])
+dk_project_batch_with (const DkProjector *p, DkDistortionKind bend, const DkVec3Batch *points,
+                       DkVec3Batch *pixels, uint32_t seen[DK_SIMD])
 {
   DkProjector known = *p;
 
   known.distortion.bend = bend;
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     DkVec3 pixel;
 
-    seen[l] &= dk_project (&known, dk_run_get (points, l), &pixel);
-    dk_run_set (pixels, l, pixel);
+    seen[l] &= dk_project (&known, dk_batch_get (points, l), &pixel);
+    dk_batch_set (pixels, l, pixel);
   }
 }
 
 /* dk_project(), which clears @seen where it is false. */
 DK_DEVICE void
-dk_project_run (const DkProjector *p, const DkVec3Run *points, DkVec3Run *pixels,
-                uint32_t seen[DK_SIMD])
+dk_project_batch (const DkProjector *p, const DkVec3Batch *points, DkVec3Batch *pixels,
+                  uint32_t seen[DK_SIMD])
 {
-  DkBend bend = p->distortion.bend;
+  DkDistortionKind bend = p->distortion.bend;
 
-  if (DK_SIMD > 1 && bend == DK_BEND_NONE)
-    dk_project_run_with (p, DK_BEND_NONE, points, pixels, seen);
-  else if (DK_SIMD > 1 && bend == DK_BEND_RATIONAL)
-    dk_project_run_with (p, DK_BEND_RATIONAL, points, pixels, seen);
-  else if (DK_SIMD > 1 && bend == DK_BEND_RADIAL_FIRST)
-    dk_project_run_with (p, DK_BEND_RADIAL_FIRST, points, pixels, seen);
+  if (DK_SIMD > 1 && bend == DK_DISTORTION_NONE)
+    dk_project_batch_with (p, DK_DISTORTION_NONE, points, pixels, seen);
+  else if (DK_SIMD > 1 && bend == DK_DISTORTION_RATIONAL)
+    dk_project_batch_with (p, DK_DISTORTION_RATIONAL, points, pixels, seen);
+  else if (DK_SIMD > 1 && bend == DK_DISTORTION_RADIAL_FIRST)
+    dk_project_batch_with (p, DK_DISTORTION_RADIAL_FIRST, points, pixels, seen);
   else
-    dk_project_run_with (p, bend, points, pixels, seen);
+    dk_project_batch_with (p, bend, points, pixels, seen);
 }

@@ -55,7 +55,8 @@ check_cell (const Args *a, uint32_t i)
     DkVec3 table = dk_ray_direction (&corrections_only, u, v);
     DkVec3 ray = dk_ray_direction (&a->rays, u, v);
     /* Off its axis, a fisheye's pixels span ever more of these units. */
-    float tolerance = TOLERANCE * (a->distortion.bend == DK_BEND_FISHEYE ? dk_dot (ray, ray) : 1);
+    float tolerance =
+        TOLERANCE * (a->distortion.bend == DK_DISTORTION_FISHEYE ? dk_dot (ray, ray) : 1);
     if (!(fabsf (table.x - exact.x) <= tolerance && fabsf (table.y - exact.y) <= tolerance))
       dk_atomic_max (a->inaccurate, 1u);
   }
@@ -101,7 +102,7 @@ DK_FN (ray_table_update) (DkStream *stream, DkRayTable *table, const DkLens *len
                        .cy = (float) lens->cy,
                        .inverse_fx = (float) (1 / lens->fx),
                        .inverse_fy = (float) (1 / lens->fy) } };
-  if (a.distortion.bend != DK_BEND_NONE) {
+  if (a.distortion.bend != DK_DISTORTION_NONE) {
     static const uint32_t steps_log2[] = { 5, 4, 3, 2, 0 };
 
     a.max_radius = dk_distortion_max_radius (&a.distortion);

@@ -7,12 +7,12 @@
 typedef struct {
   int32_t left[DK_SIMD], right[DK_SIMD], top[DK_SIMD], bottom[DK_SIMD];
   uint32_t keys[DK_SIMD];
-} DkBoxRun;
+} DkBoxBatch;
 
 /* Raises the cells in each box to its key. Nothing else in the kernel may touch the @cells. */
 #ifdef __CUDACC__
 DK_DEVICE void
-dk_draw_boxes (uint32_t *cells, int32_t columns, const DkBoxRun *boxes)
+dk_draw_boxes (uint32_t *cells, int32_t columns, const DkBoxBatch *boxes)
 {
   if (boxes->keys[0])
     for (int32_t y = boxes->top[0]; y <= boxes->bottom[0]; y++)
@@ -20,5 +20,5 @@ dk_draw_boxes (uint32_t *cells, int32_t columns, const DkBoxRun *boxes)
         dk_atomic_max (&cells[y * columns + x], boxes->keys[0]);
 }
 #else
-void dk_draw_boxes (uint32_t *cells, int32_t columns, const DkBoxRun *boxes);
+void dk_draw_boxes (uint32_t *cells, int32_t columns, const DkBoxBatch *boxes);
 #endif

@@ -44,7 +44,7 @@ raise_cell (uint32_t *cell, uint32_t key)
 }
 
 static void
-draw_box (uint32_t *cells, ptrdiff_t columns, const DkBoxRun *boxes, uint32_t l)
+draw_box (uint32_t *cells, ptrdiff_t columns, const DkBoxBatch *boxes, uint32_t l)
 {
   int32_t left = boxes->left[l], right = boxes->right[l], top = boxes->top[l],
           bottom = boxes->bottom[l];
@@ -64,12 +64,12 @@ draw_box (uint32_t *cells, ptrdiff_t columns, const DkBoxRun *boxes, uint32_t l)
 }
 
 DK_CPU_VARIANTS static void
-draw_boxes (uint32_t *cells, int32_t columns, const DkBoxRun *boxes)
+draw_boxes (uint32_t *cells, int32_t columns, const DkBoxBatch *boxes)
 {
   int32_t top = INT32_MAX, bottom = -1;
   uint32_t drawn = 0;
 
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     drawn |= dk_team_bit (l, boxes->keys[l] != 0);
     top = DK_MIN (top, boxes->keys[l] ? boxes->top[l] : INT32_MAX);
     bottom = DK_MAX (bottom, boxes->keys[l] ? boxes->bottom[l] : 0);
@@ -93,7 +93,7 @@ draw_boxes (uint32_t *cells, int32_t columns, const DkBoxRun *boxes)
 }
 
 void
-dk_draw_boxes (uint32_t *cells, int32_t columns, const DkBoxRun *boxes)
+dk_draw_boxes (uint32_t *cells, int32_t columns, const DkBoxBatch *boxes)
 {
   draw_boxes (cells, columns, boxes);
 }

@@ -13,30 +13,31 @@ typedef struct {
 } DkPixel;
 
 DK_INLINE uint32_t
-dk_runs_in (uint32_t n)
+dk_batches_in (uint32_t n)
 {
   return DK_DIV_UP (n, DK_SIMD);
 }
 
 /* Where a run begins, if each row is cut into runs. */
 DK_DEVICE DkPixel
-dk_run_start (const DkImage *image, uint32_t run)
+dk_batch_start (const DkImage *image, uint32_t run)
 {
-  DkPixel start = { run % dk_runs_in (image->width) * DK_SIMD, run / dk_runs_in (image->width) };
+  DkPixel start = { run % dk_batches_in (image->width) * DK_SIMD,
+                    run / dk_batches_in (image->width) };
 
   return start;
 }
 
 /* How many items of the run from @first are among @n, as the first is. */
 DK_DEVICE uint32_t
-dk_run_length (uint32_t first, uint32_t n)
+dk_batch_length (uint32_t first, uint32_t n)
 {
   return DK_SIMD == 1 ? 1 : DK_MIN (DK_SIMD, n - first);
 }
 
 /* Copies the first @n items of a run. A whole one takes no call. */
 DK_DEVICE void
-dk_run_copy (void *to, const void *from, uint32_t n, size_t item_bytes)
+dk_batch_copy (void *to, const void *from, uint32_t n, size_t item_bytes)
 {
   if (n == DK_SIMD)
     memcpy (to, from, DK_SIMD * item_bytes);
@@ -46,14 +47,14 @@ dk_run_copy (void *to, const void *from, uint32_t n, size_t item_bytes)
 
 /* dk_depth_load() from a pixel of the picture on. What lies past the row's end is a hole. */
 DK_DEVICE void
-dk_depth_load_run (const DkImage *image, uint32_t u, uint32_t v, float z[DK_SIMD])
+dk_depth_load_batch (const DkImage *image, uint32_t u, uint32_t v, float z[DK_SIMD])
 {
-  uint32_t n = dk_run_length (u, image->width);
+  uint32_t n = dk_batch_length (u, image->width);
 
   if (DK_SIMD > 1 && n == DK_SIMD && image->bits == 16) {
     const uint8_t *from = dk_image_at (image, u, v);
 
-    DK_EACH_OF_RUN (l) {
+    DK_EACH_OF_BATCH (l) {
       uint16_t steps;
 
       memcpy (&steps, from + l * sizeof steps, sizeof steps);
@@ -61,43 +62,43 @@ dk_depth_load_run (const DkImage *image, uint32_t u, uint32_t v, float z[DK_SIMD
     }
   } else if (DK_SIMD > 1 && n == DK_SIMD) {
     memcpy (z, dk_image_at (image, u, v), DK_SIMD * sizeof *z);
-    DK_EACH_OF_RUN (l)
+    DK_EACH_OF_BATCH (l)
       z[l] = dk_depth_of_metres (z[l]);
   } else {
-    DK_EACH_OF_RUN (l)
+    DK_EACH_OF_BATCH (l)
       z[l] = l < n ? dk_depth_load (image, u + l, v) : 0;
   }
 }
 
 DK_DEVICE void
-dk_depth_store_run (const DkImage *image, uint32_t u, uint32_t v, const float z[DK_SIMD])
+dk_depth_store_batch (const DkImage *image, uint32_t u, uint32_t v, const float z[DK_SIMD])
 {
-  uint32_t n = dk_run_length (u, image->width);
+  uint32_t n = dk_batch_length (u, image->width);
   uint16_t steps[DK_SIMD];
 
   if (DK_SIMD == 1) {
     dk_depth_store (image, u, v, z[0]);
   } else if (image->bits == 32) {
-    dk_run_copy (dk_image_at (image, u, v), z, n, sizeof *z);
+    dk_batch_copy (dk_image_at (image, u, v), z, n, sizeof *z);
   } else {
-    DK_EACH_OF_RUN (l)
+    DK_EACH_OF_BATCH (l)
       steps[l] = dk_depth_byte_order (image, dk_depth_to_steps (z[l]));
-    dk_run_copy (dk_image_at (image, u, v), steps, n, sizeof *steps);
+    dk_batch_copy (dk_image_at (image, u, v), steps, n, sizeof *steps);
   }
 }
 
 typedef struct {
   float x[DK_SIMD], y[DK_SIMD], z[DK_SIMD];
-} DkVec3Run;
+} DkVec3Batch;
 
 DK_DEVICE DkVec3
-dk_run_get (const DkVec3Run *run, uint32_t l)
+dk_batch_get (const DkVec3Batch *run, uint32_t l)
 {
   return dk_vec3 (run->x[l], run->y[l], run->z[l]);
 }
 
 DK_DEVICE void
-dk_run_set (DkVec3Run *run, uint32_t l, DkVec3 value)
+dk_batch_set (DkVec3Batch *run, uint32_t l, DkVec3 value)
 {
   run->x[l] = value.x;
   run->y[l] = value.y;

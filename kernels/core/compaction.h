@@ -6,12 +6,12 @@
 
 #define DK_STRETCH 2048u
 /* A lane looks at so many values at a time. */
-#define DK_SIFT_QUADS 4u
-#define DK_SIFT_VALUES (4 * DK_SIFT_QUADS)
+#define DK_COMPACT_QUADS 4u
+#define DK_COMPACT_VALUES (4 * DK_COMPACT_QUADS)
 
 typedef struct {
   uint16_t places[DK_STRETCH]; /* from the start of the stretch */
-} DkSieve;
+} DkCompaction;
 
 DK_INLINE DkRows
 dk_stretches (uint32_t n_values)
@@ -21,36 +21,36 @@ dk_stretches (uint32_t n_values)
 
 /* The place of value @k in turn @i. Neighbouring lanes take neighbouring quads. */
 DK_DEVICE uint32_t
-dk_sift_place (uint32_t i, uint32_t k)
+dk_compact_place (uint32_t i, uint32_t k)
 {
   uint32_t lane = i % DK_TEAM_LANES;
 
-  return (i - lane) * DK_SIFT_VALUES + (k / 4 * DK_TEAM_LANES + lane) * 4 + k % 4;
+  return (i - lane) * DK_COMPACT_VALUES + (k / 4 * DK_TEAM_LANES + lane) * 4 + k % 4;
 }
 
-/* For a turn of DK_EACH_LANE (i, DK_STRETCH / DK_SIFT_VALUES). Past the end, values are NaN. */
+/* For a turn of DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES). Past the end, values are NaN. */
 DK_DEVICE void
-dk_sift_load (const float *values, uint32_t n_values, uint32_t stretch, uint32_t i,
-              float loaded[DK_SIFT_VALUES])
+dk_compact_load (const float *values, uint32_t n_values, uint32_t stretch, uint32_t i,
+                 float loaded[DK_COMPACT_VALUES])
 {
   const float *from = values + (size_t) stretch * DK_STRETCH;
   uint32_t n = n_values - stretch * DK_STRETCH;
 
   if (n >= DK_STRETCH && DK_TEAM_LANES == 1) {
-    DK_EACH_OF (k, DK_SIFT_VALUES)
-    loaded[k] = (from + dk_sift_place (i, 0))[k];
+    DK_EACH_OF (k, DK_COMPACT_VALUES)
+    loaded[k] = (from + dk_compact_place (i, 0))[k];
   } else if (n >= DK_STRETCH && dk_can_load (from, sizeof (DkFloat4))) {
     DK_UNROLL
-    for (uint32_t k = 0; k < DK_SIFT_VALUES; k += 4) {
+    for (uint32_t k = 0; k < DK_COMPACT_VALUES; k += 4) {
       DkFloat4 quad;
 
-      dk_load (&quad, from + dk_sift_place (i, k));
+      dk_load (&quad, from + dk_compact_place (i, k));
       memcpy (loaded + k, &quad, sizeof quad);
     }
   } else {
     DK_UNROLL
-    for (uint32_t k = 0; k < DK_SIFT_VALUES; k++)
-      loaded[k] = dk_sift_place (i, k) < n ? from[dk_sift_place (i, k)] : NAN;
+    for (uint32_t k = 0; k < DK_COMPACT_VALUES; k++)
+      loaded[k] = dk_compact_place (i, k) < n ? from[dk_compact_place (i, k)] : NAN;
   }
 }
 
@@ -68,26 +68,27 @@ dk_any_exceeds (const float *values, uint32_t n_values, uint32_t stretch, float 
 
 /* Lists the values of a stretch that exceed @threshold, and returns how many. */
 DK_DEVICE uint32_t
-dk_sift (const float *values, uint32_t n_values, uint32_t stretch, float threshold, DkSieve *sieve)
+dk_compact (const float *values, uint32_t n_values, uint32_t stretch, float threshold,
+            DkCompaction *compaction)
 {
   uint32_t n = 0;
 
   dk_team_sync ();
   if (DK_TEAM_LANES == 1 && !dk_any_exceeds (values, n_values, stretch, threshold))
     return 0;
-  DK_EACH_LANE (i, DK_STRETCH / DK_SIFT_VALUES) {
-    float loaded[DK_SIFT_VALUES];
+  DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
+    float loaded[DK_COMPACT_VALUES];
     uint32_t above = 0;
 
-    dk_sift_load (values, n_values, stretch, i, loaded);
-    DK_EACH_OF (k, DK_SIFT_VALUES)
+    dk_compact_load (values, n_values, stretch, i, loaded);
+    DK_EACH_OF (k, DK_COMPACT_VALUES)
     above |= (uint32_t) (loaded[k] > threshold) << k;
     if (!dk_team_any (above))
       continue;
-    uint32_t at = n + dk_team_sum_before (dk_popcount (above));
+    uint32_t at = n + dk_team_exclusive_scan (dk_popcount (above));
     n += dk_team_sum (dk_popcount (above));
     for (; above; above &= above - 1)
-      sieve->places[at++] = (uint16_t) dk_sift_place (i, dk_lowest_bit (above));
+      compaction->places[at++] = (uint16_t) dk_compact_place (i, dk_lowest_bit (above));
   }
   dk_team_sync ();
   return n;

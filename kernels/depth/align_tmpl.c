@@ -19,7 +19,7 @@ typedef struct {
 /* A run's depths and those round it, and the rays through its upper and lower corners. */
 typedef struct {
   float around[3][DK_SIMD + 2];
-  DkRayRun rays[2];
+  DkRayBatch rays[2];
 } Patch;
 
 DK_DEVICE void
@@ -32,7 +32,7 @@ load_patch (const Args *a, DkPixel start, Patch *patch)
 
     if (v < a->depth.height) {
       z[0] = start.u > 0 ? dk_depth_load (&a->depth, start.u - 1, v) : 0;
-      dk_depth_load_run (&a->depth, start.u, v, z + 1);
+      dk_depth_load_batch (&a->depth, start.u, v, z + 1);
       z[DK_SIMD + 1] = after < a->depth.width ? dk_depth_load (&a->depth, after, v) : 0;
     } else {
       for (uint32_t l = 0; l < DK_SIMD + 2; l++)
@@ -43,9 +43,9 @@ load_patch (const Args *a, DkPixel start, Patch *patch)
   for (uint32_t row = 0; row < 2; row++) {
     DkRay last;
 
-    dk_rays_of_run (&a->corners, start.u, start.v + row, &patch->rays[row]);
+    dk_rays_of_batch (&a->corners, start.u, start.v + row, &patch->rays[row]);
     dk_rays_along_row (&a->corners, start.u + DK_SIMD, start.v + row, 1, &last);
-    dk_run_set_ray (&patch->rays[row], DK_SIMD, last);
+    dk_batch_set_ray (&patch->rays[row], DK_SIMD, last);
   }
 }
 
@@ -69,7 +69,7 @@ corner_depth (const Patch *patch, size_t l, size_t right, size_t below, float st
 
 /* Of each pixel: the mean of its corners' rays, and the box round where they fall. */
 typedef struct {
-  DkVec3Run centres;
+  DkVec3Batch centres;
   float left[DK_SIMD], right[DK_SIMD], top[DK_SIMD], bottom[DK_SIMD];
   uint32_t seen[DK_SIMD];
 } Footprints;
@@ -77,16 +77,16 @@ typedef struct {
 DK_DEVICE void
 add_corner (const Args *a, const Patch *patch, size_t right, size_t below, Footprints *f)
 {
-  DkVec3Run points, pixels;
+  DkVec3Batch points, pixels;
 
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     DkVec3 ray = dk_vec3 (patch->rays[below].x[l + right], patch->rays[below].y[l + right], 1);
 
-    dk_run_set (&points, l, dk_scale (ray, corner_depth (patch, l, right, below, a->step)));
-    dk_run_set (&f->centres, l, dk_advance (dk_run_get (&f->centres, l), ray, 0.25f));
+    dk_batch_set (&points, l, dk_scale (ray, corner_depth (patch, l, right, below, a->step)));
+    dk_batch_set (&f->centres, l, dk_advance (dk_batch_get (&f->centres, l), ray, 0.25f));
   }
-  dk_project_run (&a->color, &points, &pixels, f->seen);
-  DK_EACH_OF_RUN (l) {
+  dk_project_batch (&a->color, &points, &pixels, f->seen);
+  DK_EACH_OF_BATCH (l) {
     f->left[l] = dk_minf (f->left[l], pixels.x[l]);
     f->right[l] = dk_maxf (f->right[l], pixels.x[l]);
     f->top[l] = dk_minf (f->top[l], pixels.y[l]);
@@ -100,15 +100,15 @@ draw_footprints (const Args *a, uint32_t run)
   const float width = (float) a->color.width, height = (float) a->color.height;
   Patch patch;
   Footprints f;
-  DkBoxRun boxes;
+  DkBoxBatch boxes;
   uint32_t any = 0;
 
-  load_patch (a, dk_run_start (&a->depth, run), &patch);
-  DK_EACH_OF_RUN (l) {
+  load_patch (a, dk_batch_start (&a->depth, run), &patch);
+  DK_EACH_OF_BATCH (l) {
     any |= f.seen[l] = patch.around[1][l + 1] != 0;
     f.left[l] = f.top[l] = INFINITY;
     f.right[l] = f.bottom[l] = -INFINITY;
-    dk_run_set (&f.centres, l, dk_vec3 (0, 0, 0));
+    dk_batch_set (&f.centres, l, dk_vec3 (0, 0, 0));
   }
   if (!any)
     return;
@@ -116,8 +116,8 @@ draw_footprints (const Args *a, uint32_t run)
   for (size_t k = 0; k < 4; k++)
     add_corner (a, &patch, k % 2, k / 2, &f);
 
-  DK_EACH_OF_RUN (l) {
-    DkVec3 centre = dk_scale (dk_run_get (&f.centres, l), patch.around[1][l + 1]);
+  DK_EACH_OF_BATCH (l) {
+    DkVec3 centre = dk_scale (dk_batch_get (&f.centres, l), patch.around[1][l + 1]);
     float seen_z = dk_transform (&a->color.camera_from_points, centre).z;
     float left = f.left[l], right = f.right[l], top = f.top[l], bottom = f.bottom[l];
     bool shows = f.seen[l] & (seen_z > 0) & (right - left < a->max_side_px) &
@@ -130,22 +130,22 @@ draw_footprints (const Args *a, uint32_t run)
     boxes.bottom[l] = (int32_t) (shows ? dk_minf (bottom, height - 1) : 0);
     boxes.keys[l] = shows ? ~dk_float_bits (seen_z) : 0;
   }
-  dk_draw_boxes (a->nearest, (int32_t) (dk_runs_in (a->color.width) * DK_SIMD), &boxes);
+  dk_draw_boxes (a->nearest, (int32_t) (dk_batches_in (a->color.width) * DK_SIMD), &boxes);
 }
 DK_KERNEL (draw_footprints, Args)
 
 DK_DEVICE void
 store_nearest (const Args *a, uint32_t run)
 {
-  DkPixel start = dk_run_start (&a->aligned, run);
+  DkPixel start = dk_batch_start (&a->aligned, run);
   uint32_t *keys = a->nearest + (size_t) run * DK_SIMD;
   float z[DK_SIMD];
 
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     z[l] = dk_bits_float (keys[l] ? ~keys[l] : 0);
     keys[l] = 0;
   }
-  dk_depth_store_run (&a->aligned, start.u, start.v, z);
+  dk_depth_store_batch (&a->aligned, start.u, start.v, z);
 }
 DK_KERNEL (store_nearest, Args)
 
@@ -154,7 +154,7 @@ DK_FN (align_depth) (DkStream *stream, DkAlign *state, const DkAlignParams *para
 {
   const DkLens *color = params->color_lens;
   DkLens corners = *params->depth_lens;
-  uint32_t n_runs = dk_runs_in (color->width) * color->height;
+  uint32_t n_runs = dk_batches_in (color->width) * color->height;
 
   dk_lens_resample (&corners, -0.5, -0.5, 1, 1);
   corners.width++;
@@ -174,6 +174,6 @@ DK_FN (align_depth) (DkStream *stream, DkAlign *state, const DkAlignParams *para
   DkVec3 *offset = &a.color.camera_from_points.translation;
   *offset = dk_scale (*offset, (float) (1 / dk_depth_unit_m (&a.depth, params->depth_scale_m)));
 
-  DK_FOR (stream, draw_footprints, dk_rows (dk_runs_in (a.depth.width) * a.depth.height), &a);
+  DK_FOR (stream, draw_footprints, dk_rows (dk_batches_in (a.depth.width) * a.depth.height), &a);
   DK_FOR (stream, store_nearest, dk_rows (n_runs), &a);
 }

@@ -47,7 +47,7 @@ typedef struct {
 /* A run of points, and their places in the depth buffer. Those that aren't seen are put at 0, 0. */
 typedef struct {
   uint32_t first, n;
-  DkVec3Run points, pixels;
+  DkVec3Batch points, pixels;
   uint32_t seen[DK_SIMD];
   float x[DK_SIMD], y[DK_SIMD];
   int32_t columns, rows;
@@ -58,31 +58,31 @@ load_points (const Args *a, uint32_t run, Spots *spots)
 {
   if (a->positions) {
     spots->first = run * DK_SIMD;
-    spots->n = dk_run_length (spots->first, dk_rows_count (a->points));
+    spots->n = dk_batch_length (spots->first, dk_rows_count (a->points));
     const DkVec3 *from = a->positions + spots->first;
 
     if (spots->n == DK_SIMD) {
-      DK_EACH_OF_RUN (l)
-        dk_run_set (&spots->points, l, dk_vec3 (from[l].x, from[l].y, from[l].z));
+      DK_EACH_OF_BATCH (l)
+        dk_batch_set (&spots->points, l, dk_vec3 (from[l].x, from[l].y, from[l].z));
     } else {
-      DK_EACH_OF_RUN (l)
-        dk_run_set (&spots->points, l, l < spots->n ? from[l] : dk_vec3 (NAN, NAN, NAN));
+      DK_EACH_OF_BATCH (l)
+        dk_batch_set (&spots->points, l, l < spots->n ? from[l] : dk_vec3 (NAN, NAN, NAN));
     }
     return;
   }
 
-  DkPixel start = dk_run_start (&a->depth, run);
+  DkPixel start = dk_batch_start (&a->depth, run);
   float raw[DK_SIMD];
-  DkRayRun rays;
+  DkRayBatch rays;
 
   spots->first = start.v * a->depth.width + start.u;
-  spots->n = dk_run_length (start.u, a->depth.width);
-  dk_depth_load_run (&a->depth, start.u, start.v, raw);
-  dk_rays_of_run (&a->rays, start.u, start.v, &rays);
-  DK_EACH_OF_RUN (l) {
+  spots->n = dk_batch_length (start.u, a->depth.width);
+  dk_depth_load_batch (&a->depth, start.u, start.v, raw);
+  dk_rays_of_batch (&a->rays, start.u, start.v, &rays);
+  DK_EACH_OF_BATCH (l) {
     float z = raw[l] * a->unit_m;
 
-    dk_run_set (&spots->points, l, dk_scale (dk_vec3 (rays.x[l], rays.y[l], 1), z > 0 ? z : NAN));
+    dk_batch_set (&spots->points, l, dk_scale (dk_vec3 (rays.x[l], rays.y[l], 1), z > 0 ? z : NAN));
   }
 }
 
@@ -94,11 +94,11 @@ find_spots (const Args *a, uint32_t run, Spots *spots)
   uint32_t any = 0;
 
   load_points (a, run, spots);
-  DK_EACH_OF_RUN (l)
+  DK_EACH_OF_BATCH (l)
     spots->seen[l] = 1;
-  dk_project_run (&a->camera, &spots->points, &spots->pixels, spots->seen);
-  DK_EACH_OF_RUN (l) {
-    DkVec3 pixel = dk_run_get (&spots->pixels, l);
+  dk_project_batch (&a->camera, &spots->points, &spots->pixels, spots->seen);
+  DK_EACH_OF_BATCH (l) {
+    DkVec3 pixel = dk_batch_get (&spots->pixels, l);
 
     any |= spots->seen[l] &= dk_projector_shows (&a->camera, pixel);
     spots->x[l] = spots->seen[l] ? (pixel.x + 0.5f) * scale : 0;
@@ -160,14 +160,14 @@ DK_DEVICE void
 draw_points (const Args *a, uint32_t run)
 {
   Spots spots;
-  DkBoxRun boxes;
+  DkBoxBatch boxes;
 
   if (is_spare (a, run) || !find_spots (a, run, &spots))
     return;
 
   /* The cells whose centres it covers, and always its own. */
-  DK_EACH_OF_RUN (l) {
-    DkVec3 from_scanner = dk_sub (dk_run_get (&spots.points, l), a->scanner_at);
+  DK_EACH_OF_BATCH (l) {
+    DkVec3 from_scanner = dk_sub (dk_batch_get (&spots.points, l), a->scanner_at);
     float size = fabsf (dk_dot (from_scanner, a->scanner_axis)) / spots.pixels.z[l];
     float dx = dk_maxf (dk_minf (size * a->reach_x, MAX_REACH_CELLS) - 0.5f, 0);
     float dy = dk_maxf (dk_minf (size * a->reach_y, MAX_REACH_CELLS) - 0.5f, 0);
@@ -233,13 +233,13 @@ paint_points (const Args *a, uint32_t run)
   if (is_spare (a, run))
     return;
   bool any = find_spots (a, run, &spots) && a->picture.components[0].data;
-  DK_EACH_OF_RUN (l)
+  DK_EACH_OF_BATCH (l)
     keys[l] = key_of (a, spots.pixels.z[l] / (1 + a->step));
   if (any && a->survey) {
-    DK_EACH_OF_RUN (l)
+    DK_EACH_OF_BATCH (l)
       spots.seen[l] = spots.seen[l] && !is_surrounded (a, &spots, l, keys[l]);
   } else if (any) {
-    DK_EACH_OF_RUN (l)
+    DK_EACH_OF_BATCH (l)
       spots.seen[l] &= !is_covered (a, &spots, l, keys[l]);
   }
   for (uint32_t l = 0; l < spots.n; l++)
@@ -298,8 +298,8 @@ DK_FN (colorize) (DkStream *stream, DkColorize *state, const DkColorizeParams *p
     DK_FOR (stream, survey_point, params->points, &a);
     DK_FOR (stream, size_cells, dk_rows (1), &a);
   }
-  DkRows runs = dk_rows (a.positions ? dk_runs_in (a.points.bound)
-                                     : dk_runs_in (a.depth.width) * a.depth.height);
+  DkRows runs = dk_rows (a.positions ? dk_batches_in (a.points.bound)
+                                     : dk_batches_in (a.depth.width) * a.depth.height);
   DK_FOR (stream, draw_points, runs, &a);
   DK_FOR (stream, paint_points, runs, &a);
 }

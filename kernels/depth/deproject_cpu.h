@@ -18,9 +18,9 @@ DK_DEVICE void
 find_rays (const Args *a, DkPixel start, RayPiece *rays)
 {
   for (uint32_t i = 0; i < PIECE && start.u + i < a->depth.width; i += DK_SIMD) {
-    DkRayRun run;
+    DkRayBatch run;
 
-    dk_rays_of_run (&a->rays, start.u + i, start.v, &run);
+    dk_rays_of_batch (&a->rays, start.u + i, start.v, &run);
     memcpy (rays->x + i, run.x, DK_SIMD * sizeof (float));
     memcpy (rays->y + i, run.y, DK_SIMD * sizeof (float));
   }
@@ -71,7 +71,7 @@ load_piece (const Args *a, DkPixel start, Piece *piece)
     }
   } else {
     for (uint32_t i = 0; i < n; i += DK_SIMD)
-      dk_depth_load_run (&a->depth, start.u + i, start.v, z + i);
+      dk_depth_load_batch (&a->depth, start.u + i, start.v, z + i);
     for (size_t i = 0; i < n; i++)
       z[i] = depth_m (a, z[i], ray_x[i]);
   }
@@ -188,9 +188,9 @@ write_compact_row (const Args *a, uint32_t v)
       const float *z = piece.z + first;
       uint32_t bits = 0;
 
-      DK_EACH_OF_RUN (l)
+      DK_EACH_OF_BATCH (l)
         bits |= dk_team_bit (l, !isnan (z[l]));
-      bits &= (1u << dk_run_length (first, piece.n)) - 1;
+      bits &= (1u << dk_batch_length (first, piece.n)) - 1;
       if (bits == (1u << DK_SIMD) - 1)
         to = mempcpy (to, points + first, DK_SIMD * sizeof *to);
       else

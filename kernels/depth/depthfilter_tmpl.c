@@ -56,7 +56,7 @@ put_run (const Args *a, Run run, const float z[DK_SIMD])
   if (a->to)
     memcpy (a->to + run.at, z, DK_SIMD * sizeof *z);
   else
-    dk_depth_store_run (&a->out, run.u, run.v, z);
+    dk_depth_store_batch (&a->out, run.u, run.v, z);
 }
 
 /* The lower median of the valid ones among @n. */
@@ -91,16 +91,16 @@ medians_of_blocks (const Args *a, Run run, uint32_t side, float z[DK_SIMD])
     uint32_t along = i % side * DK_SIMD, u = run.u * side + along;
 
     if (DK_SIMD == 1 || u < a->in.width)
-      dk_depth_load_run (&a->in, u, run.v * side + i / side, &rows[i / side][along]);
+      dk_depth_load_batch (&a->in, u, run.v * side + i / side, &rows[i / side][along]);
   }
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     float block[9];
 
     DK_UNROLL
     for (uint32_t i = 0; i < side * side; i++)
       block[i] = rows[i / side][l * side + i % side];
     float median = median_of (block, (int) (side * side));
-    z[l] = l < dk_run_length (run.u, a->out.width) ? median : 0;
+    z[l] = l < dk_batch_length (run.u, a->out.width) ? median : 0;
   }
 }
 
@@ -127,14 +127,14 @@ decimate (const Args *a, uint32_t item)
   float z[DK_SIMD] = { 0 };
 
   if (a->decimation > 3) {
-    for (uint32_t l = 0; l < dk_run_length (run.u, a->out.width); l++)
+    for (uint32_t l = 0; l < dk_batch_length (run.u, a->out.width); l++)
       z[l] = mean_of_block (a, run.u + l, run.v);
   } else if (a->decimation == 3) {
     medians_of_blocks (a, run, 3, z);
   } else if (a->decimation == 2) {
     medians_of_blocks (a, run, 2, z);
   } else {
-    dk_depth_load_run (&a->in, run.u, run.v, z);
+    dk_depth_load_batch (&a->in, run.u, run.v, z);
   }
   put_run (a, run, z);
 }
@@ -156,7 +156,7 @@ remove_flying (const Args *a, uint32_t item)
   Run run = run_of (a, item);
   float z[DK_SIMD];
 
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     const float *own = a->from + run.at + l;
 
     z[l] = (int) flies (a, own, 1) | (int) flies (a, own, a->stride) ? 0 : *own;
@@ -246,12 +246,12 @@ smooth (const Args *a, uint32_t item)
   float sum[DK_SIMD] = { 0 }, total[DK_SIMD] = { 0 }, weight[DK_SIMD], z[DK_SIMD];
 
   for (ptrdiff_t side = 0, across = a->across; side < 2; side++, across = -across) {
-    DK_EACH_OF_RUN (l) {
+    DK_EACH_OF_BATCH (l) {
       z[l] = own[l];
       weight[l] = z[l] > 0 ? 1.0f : 0;
     }
     for (int32_t k = 1; k <= a->radius; k++) {
-      DK_EACH_OF_RUN (l) {
+      DK_EACH_OF_BATCH (l) {
         float next = (own + k * across)[l];
 
         weight[l] *= ((next > 0) & (fabsf (next - z[l]) < a->spatial_delta)) ? a->fade : 0;
@@ -261,7 +261,7 @@ smooth (const Args *a, uint32_t item)
       }
     }
   }
-  DK_EACH_OF_RUN (l)
+  DK_EACH_OF_BATCH (l)
     z[l] = own[l] + sum[l] / (1 + total[l]);
   put_run (a, run, z);
 }
@@ -284,7 +284,7 @@ blend_with_past (const Args *a, uint32_t item)
   float z[DK_SIMD], kept[DK_SIMD];
   uint32_t histories[DK_SIMD];
 
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     float now = a->from[run.at + l], last = a->last[run.at + l];
     uint32_t history = a->history[run.at + l];
     bool steady = (last > 0) & (fabsf (now - last) < a->temporal_delta);
@@ -295,9 +295,9 @@ blend_with_past (const Args *a, uint32_t item)
     z[l] = now > 0 || persists ? kept[l] : 0;
     histories[l] = now == 0 ? history << 1 : steady ? history << 1 | 1 : 1;
   }
-  DK_EACH_OF_RUN (l)
+  DK_EACH_OF_BATCH (l)
     a->last[run.at + l] = kept[l];
-  DK_EACH_OF_RUN (l)
+  DK_EACH_OF_BATCH (l)
     a->history[run.at + l] = (uint8_t) histories[l];
   put_run (a, run, z);
 }
@@ -339,7 +339,7 @@ fill_holes (const Args *a, uint32_t item)
   float z[DK_SIMD];
   uint32_t holes = 0;
 
-  DK_EACH_OF_RUN (l)
+  DK_EACH_OF_BATCH (l)
     holes |= (uint32_t) ((z[l] = a->from[run.at + l]) == 0) << l;
   for (uint32_t to_fill = holes; to_fill; to_fill &= to_fill - 1) {
     uint32_t l = DK_SIMD > 1 ? dk_lowest_bit (to_fill) : 0;

@@ -37,11 +37,11 @@ add_stretch (const Args *a, uint32_t stretch, Limits *limits)
 {
   uint32_t occupied = 0;
 
-  DK_EACH_LANE (i, DK_STRETCH / DK_SIFT_VALUES) {
-    float loaded[DK_SIFT_VALUES];
+  DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
+    float loaded[DK_COMPACT_VALUES];
 
-    dk_sift_load (a->p.values, a->p.n_values, stretch, i, loaded);
-    DK_EACH_OF (k, DK_SIFT_VALUES)
+    dk_compact_load (a->p.values, a->p.n_values, stretch, i, loaded);
+    DK_EACH_OF (k, DK_COMPACT_VALUES)
     {
       uint32_t l = DK_SIMD > 1 ? k : 0;
       bool finite = fabsf (loaded[k]) < INFINITY;
@@ -52,7 +52,7 @@ add_stretch (const Args *a, uint32_t stretch, Limits *limits)
       limits->zeros[l] += loaded[k] == 0;
     }
   }
-  DK_EACH_OF_RUN (l)
+  DK_EACH_OF_BATCH (l)
     occupied += limits->occupied[l];
   return occupied;
 }
@@ -63,7 +63,7 @@ find_limits (const Args *a, uint32_t team)
   uint32_t occupied = 0, zeros = 0, least = UINT32_MAX, most = 0;
   Limits limits = { { 0 } };
 
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     limits.low[l] = INFINITY;
     limits.high[l] = -INFINITY;
   }
@@ -75,7 +75,7 @@ find_limits (const Args *a, uint32_t team)
     if (dk_team_leads ())
       a->occupied[stretch] = occupied > before;
   }
-  DK_EACH_OF_RUN (l) {
+  DK_EACH_OF_BATCH (l) {
     least = DK_MIN (least, dk_float_order (limits.low[l] + 0));
     most = DK_MAX (most, dk_float_order (limits.high[l] + 0));
     zeros += limits.zeros[l];
@@ -120,16 +120,16 @@ typedef struct {
 DK_DEVICE void
 bin_stretch (const Args *a, uint32_t stretch, Bins bins, OwnBins *own)
 {
-  DK_EACH_LANE (i, DK_STRETCH / DK_SIFT_VALUES) {
-    float loaded[DK_SIFT_VALUES];
+  DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
+    float loaded[DK_COMPACT_VALUES];
     uint32_t any = 0;
 
-    dk_sift_load (a->p.values, a->p.n_values, stretch, i, loaded);
-    DK_EACH_OF (k, DK_SIFT_VALUES)
+    dk_compact_load (a->p.values, a->p.n_values, stretch, i, loaded);
+    DK_EACH_OF (k, DK_COMPACT_VALUES)
     any |= dk_float_bits (loaded[k]);
     if (!any)
       continue;
-    DK_EACH_OF (k, DK_SIFT_VALUES)
+    DK_EACH_OF (k, DK_COMPACT_VALUES)
     {
       if (!is_occupied (loaded[k]))
         continue;

@@ -91,7 +91,7 @@ nothing_exceeds (const Args *a, uint32_t voxel)
 }
 
 typedef struct {
-  DkSieve sieve;
+  DkCompaction compaction;
   uint32_t tops[STRETCH_WORDS];
 } Workspace;
 
@@ -108,7 +108,7 @@ number_tops (const Args *a, uint32_t stretch, const Workspace *work)
     top = dk_atomic_add (&a->n->tops, n);
   top = dk_team_get (top, 0);
   DK_EACH_LANE (word, STRETCH_WORDS) {
-    uint32_t bits = work->tops[word], before = top + dk_team_sum_before (dk_popcount (bits));
+    uint32_t bits = work->tops[word], before = top + dk_team_exclusive_scan (dk_popcount (bits));
 
     a->tops.bits[stretch * STRETCH_WORDS + word] = bits;
     if (bits)
@@ -121,9 +121,9 @@ DK_DEVICE void
 mark_tops (const Args *a, uint32_t stretch)
 {
   DK_TEAM_SHARED (Workspace, work);
-  uint16_t *places = work->sieve.places;
+  uint16_t *places = work->compaction.places;
   uint32_t first = stretch * DK_STRETCH, n_left = 0;
-  uint32_t n = dk_sift (a->p.values, a->n_voxels, stretch, a->threshold, &work->sieve);
+  uint32_t n = dk_compact (a->p.values, a->n_voxels, stretch, a->threshold, &work->compaction);
 
   if (n == 0) {
     dk_team_zero (a->tops.bits + first / 32, STRETCH_WORDS);
@@ -402,7 +402,7 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
   for (uint32_t n_tops; (n_tops = find_peaks (stream, state, &a)) > 0;)
     state->room = (uint32_t) dk_grown_size (n_tops, state->room);
 
-  DK_FN (order_keys) (stream, a.keys, dk_rows (a.n_peaks), 64, a.order, &state->sort);
+  DK_FN (argsort) (stream, a.keys, dk_rows (a.n_peaks), 64, a.order, &state->sort);
   if (a.min_distance2_m > 0)
     DK_FOR (stream, keep_apart, dk_rows (1), &a);
   else

@@ -14,7 +14,7 @@ typedef struct {
 } DkMotionCamera;
 
 typedef struct {
-  DkCast cast;
+  DkBackproject cast;
   DkConsensus consensus;
   DkScratch last_grid;
   bool has_last_grid; /* clear it to forget that grid */
@@ -67,7 +67,7 @@ dk_motion_camera_clear (DkMotionCamera *camera)
 static inline void
 dk_motion_voxel_clear (DkMotionVoxel *state)
 {
-  dk_cast_clear (&state->cast);
+  dk_backproject_clear (&state->cast);
   dk_consensus_clear (&state->consensus);
   dk_scratch_clear (&state->last_grid);
   state->has_last_grid = false;

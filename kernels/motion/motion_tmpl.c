@@ -75,8 +75,8 @@ DK_FN (motion_fuse) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxel
   Args a = { .values = params->values,
              .decay = (float) params->decay,
              .counters = params->counters };
-  DkCastParams cast = { params->views, params->n_views, params->grid, params->attenuation,
-                        params->values };
+  DkBackprojectParams cast = { params->views, params->n_views, params->grid, params->attenuation,
+                               params->values };
   DkConsensusParams vote = { params->views,    params->n_views,
                              params->grid,     (uint32_t) params->min_cameras,
                              params->match,    params->values,
@@ -86,7 +86,7 @@ DK_FN (motion_fuse) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxel
       DK_FN (consensus) (stream, &state->consensus, &vote);
       break;
     case DK_FUSE_SUM:
-      DK_FN (cast) (stream, &state->cast, &cast);
+      DK_FN (backproject) (stream, &state->cast, &cast);
       break;
     case DK_FUSE_COVERAGE:
       DK_FN (coverage) (stream, &state->consensus, &vote);

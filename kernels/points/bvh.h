@@ -18,28 +18,28 @@ DK_BEGIN_DECLS
 typedef struct {
   float at[3][DK_FANOUT];
   uint32_t rows[DK_FANOUT];
-} DkLeaf;
+} DkBvhLeaf;
 
 /* The boxes of a node's children, and the first row in each. */
 typedef struct {
   float low[3][DK_FANOUT], high[3][DK_FANOUT];
   uint32_t first_rows[DK_FANOUT];
-} DkNode;
+} DkBvhNode;
 
 typedef struct {
-  DkLeaf *leaves;
-  DkNode *levels[DK_MAX_LEVELS]; /* the last has one node */
+  DkBvhLeaf *leaves;
+  DkBvhNode *levels[DK_MAX_LEVELS]; /* the last has one node */
   uint32_t n_levels, n_points;
-} DkTree;
+} DkBvhTree;
 
 typedef struct {
-  DkTree tree;
+  DkBvhTree tree;
   DkScratch memory, samples, keys, sort;
-} DkPointIndex;
+} DkBvh;
 
 /* The tree has its own copy of the points. If they are counted on a GPU, this waits for the count.
  */
-DK_OPERATOR (index_build, DkPointIndex *index, const DkVec3 *positions, DkRows points);
+DK_OPERATOR (bvh_build, DkBvh *index, const DkVec3 *positions, DkRows points);
 
 #define DK_MOMENT_STEPS 0x1p22f
 
@@ -70,10 +70,10 @@ typedef struct {
   const DkVec3 *positions; /* for those: what the index was built from */
 } DkSearch;
 
-DK_OPERATOR (index_search, const DkPointIndex *index, const DkSearch *search);
+DK_OPERATOR (bvh_search, const DkBvh *index, const DkSearch *search);
 
 static inline void
-dk_point_index_clear (DkPointIndex *index)
+dk_bvh_clear (DkBvh *index)
 {
   dk_scratch_clear (&index->memory);
   dk_scratch_clear (&index->samples);

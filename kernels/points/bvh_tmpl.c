@@ -24,7 +24,7 @@ typedef struct {
   Lattice *lattice;
   uint64_t *keys;
   uint32_t *order;
-  DkTree tree;
+  DkBvhTree tree;
   uint32_t level, n_children;
 } Args;
 
@@ -202,7 +202,7 @@ widen (Bounds *bounds, int axis, float low, float high)
 DK_DEVICE void
 store_box (const Args *a, uint32_t child, const Bounds *bounds)
 {
-  DkNode *node = &a->tree.levels[a->level][child / DK_FANOUT];
+  DkBvhNode *node = &a->tree.levels[a->level][child / DK_FANOUT];
   uint32_t first_row = dk_team_min (bounds->first_row);
 
   DK_UNROLL
@@ -249,7 +249,7 @@ enclose_node (const Args *a, uint32_t child)
   Bounds bounds = no_bounds ();
 
   DK_EACH_LANE (i, child < a->n_children ? DK_FANOUT : 0) {
-    const DkNode *node = &a->tree.levels[a->level - 1][child];
+    const DkBvhNode *node = &a->tree.levels[a->level - 1][child];
 
     bounds.first_row = DK_MIN (bounds.first_row, node->first_rows[i]);
     DK_UNROLL
@@ -261,23 +261,23 @@ enclose_node (const Args *a, uint32_t child)
 DK_TEAM_KERNEL (enclose_node, Args)
 
 static void
-lay_out_tree (DkStream *stream, DkPointIndex *index, DkRows points)
+lay_out_tree (DkStream *stream, DkBvh *index, DkRows points)
 {
-  DkTree *tree = &index->tree;
+  DkBvhTree *tree = &index->tree;
 
   /* Memory is sized for the bound, so that it doesn't vary with the count. */
   DK_LAY_OUT (layout, stream, &index->memory) {
     uint32_t n = points.bound / DK_FANOUT + 1;
 
-    tree->leaves = DK_TAKE (&layout, DkLeaf, n);
+    tree->leaves = DK_TAKE (&layout, DkBvhLeaf, n);
     for (int level = 0; level < DK_MAX_LEVELS; level++)
-      tree->levels[level] = DK_TAKE (&layout, DkNode, n = DK_DIV_UP (n, DK_FANOUT));
+      tree->levels[level] = DK_TAKE (&layout, DkBvhNode, n = DK_DIV_UP (n, DK_FANOUT));
   }
   tree->n_points = dk_rows_fetch (stream, points);
 }
 
 void
-DK_FN (index_build) (DkStream *stream, DkPointIndex *index, const DkVec3 *positions, DkRows points)
+DK_FN (bvh_build) (DkStream *stream, DkBvh *index, const DkVec3 *positions, DkRows points)
 {
   lay_out_tree (stream, index, points);
   uint32_t n = index->tree.n_points;
@@ -299,7 +299,7 @@ DK_FN (index_build) (DkStream *stream, DkPointIndex *index, const DkVec3 *positi
     DK_FOR (stream, place_knots, dk_rows (1), &a);
     DK_FOR (stream, make_key, dk_rows (n), &a);
     int key_bits = DK_MAX (3 * (int) a.axis_bits + 1, 32);
-    DK_FN (order_keys) (stream, a.keys, dk_rows (n), key_bits, a.order, &index->sort);
+    DK_FN (argsort) (stream, a.keys, dk_rows (n), key_bits, a.order, &index->sort);
   }
   DK_FOR (stream, fill_leaf, dk_rows (DK_ROUND_UP (DK_MAX (a.n_children, 1u), DK_FANOUT)), &a);
   while (a.n_children > DK_FANOUT) {

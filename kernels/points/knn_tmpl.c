@@ -17,7 +17,7 @@
 #define ROUNDER 0x1.8p23f
 
 typedef struct {
-  DkTree tree;
+  DkBvhTree tree;
   DkSearch s;
   uint32_t radius2; /* its bits */
 } Args;
@@ -135,7 +135,7 @@ draw_in (List *list, uint32_t spare)
 }
 
 DK_DEVICE void
-visit_leaf (List *list, const DkLeaf *leaf)
+visit_leaf (List *list, const DkBvhLeaf *leaf)
 {
   uint32_t distances[DK_LANE_SHARE (DK_FANOUT)], within = 0;
 
@@ -158,7 +158,7 @@ visit_leaf (List *list, const DkLeaf *leaf)
 /* A child that may hold a key within the bound gets its distance, rounded down, with its number in
  * the low bits. */
 DK_DEVICE void
-open_node (const List *list, const DkNode *node, uint32_t skipped, uint32_t waiting[])
+open_node (const List *list, const DkBvhNode *node, uint32_t skipped, uint32_t waiting[])
 {
   DK_EACH_SHARE (i, own, DK_FANOUT) {
     float off[3];
@@ -192,7 +192,7 @@ next_child (const List *list, uint32_t waiting[], uint32_t *child)
 }
 
 DK_DEVICE void
-walk_leaf (const DkTree *tree, List *list, uint32_t at, uint32_t visited)
+walk_leaf (const DkBvhTree *tree, List *list, uint32_t at, uint32_t visited)
 {
   visit_leaf (list, &tree->leaves[at]);
 }
@@ -200,7 +200,7 @@ walk_leaf (const DkTree *tree, List *list, uint32_t at, uint32_t visited)
 /* Visits all leaves under a node but one. Each level has a function of its own, so that what waits
  * there stays in registers. A level that the tree lacks has one child. */
 #define DEFINE_WALK(name, level, below)                                                          \
-  DK_DEVICE void name (const DkTree *tree, List *list, uint32_t at, uint32_t visited)            \
+  DK_DEVICE void name (const DkBvhTree *tree, List *list, uint32_t at, uint32_t visited)         \
   {                                                                                              \
     uint32_t waiting[DK_LANE_SHARE (DK_FANOUT)], child = 0;                                      \
     bool is_there = (level) == 0 || (level) < tree->n_levels;                                    \
@@ -319,7 +319,7 @@ write_distance_sum (const DkSearch *s, const List *list, uint32_t query)
 }
 
 DK_DEVICE void
-gather (const DkTree *tree, List *list, uint32_t own_leaf)
+gather (const DkBvhTree *tree, List *list, uint32_t own_leaf)
 {
   if (own_leaf != NONE)
     visit_leaf (list, &tree->leaves[own_leaf]);
@@ -337,7 +337,7 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint3
   if (s->queries) {
     list.query = dk_add (s->queries[item], s->shift);
   } else {
-    const DkLeaf *leaf = &a->tree.leaves[own_leaf];
+    const DkBvhLeaf *leaf = &a->tree.leaves[own_leaf];
     uint32_t i = item % DK_FANOUT;
 
     list.query = dk_vec3 (leaf->at[0][i], leaf->at[1][i], leaf->at[2][i]);
@@ -399,7 +399,7 @@ search_in_turn (const void *args, uint32_t begin, uint32_t end)
 #endif
 
 void
-DK_FN (index_search) (DkStream *stream, const DkPointIndex *index, const DkSearch *s)
+DK_FN (bvh_search) (DkStream *stream, const DkBvh *index, const DkSearch *s)
 {
   float radius_m = s->radius_m > 0 ? (float) s->radius_m : INFINITY;
   Args a = { index->tree, *s, dk_float_bits (radius_m * radius_m) };

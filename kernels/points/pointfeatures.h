@@ -9,7 +9,7 @@ DK_BEGIN_DECLS
 #define DK_FPFH_WIDTH (3 * DK_FPFH_BINS)
 
 typedef struct {
-  DkPointIndex index;
+  DkBvh index;
   DkScratch memory;
   DkConstants viewpoints;
 } DkFeatures;
@@ -39,7 +39,7 @@ DK_OPERATOR (features, DkFeatures *state, const DkFeaturesParams *params);
 static inline void
 dk_features_clear (DkFeatures *state)
 {
-  dk_point_index_clear (&state->index);
+  dk_bvh_clear (&state->index);
   dk_scratch_clear (&state->memory);
   dk_constants_clear (&state->viewpoints);
 }

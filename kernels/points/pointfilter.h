@@ -7,7 +7,7 @@
 DK_BEGIN_DECLS
 
 typedef struct {
-  DkPointIndex index;
+  DkBvh index;
   DkScratch memory, scan;
 } DkPointFilter;
 
@@ -36,7 +36,7 @@ DK_OPERATOR (filter_points, DkPointFilter *state, const DkPointFilterParams *par
 static inline void
 dk_point_filter_clear (DkPointFilter *state)
 {
-  dk_point_index_clear (&state->index);
+  dk_bvh_clear (&state->index);
   dk_scratch_clear (&state->memory);
   dk_scratch_clear (&state->scan);
 }

@@ -150,8 +150,8 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
                         .radius_m = a->p.radius_m,
                         .counts = a->counts };
 
-    DK_FN (index_build) (stream, &state->index, a->placed, rows);
-    DK_FN (index_search) (stream, &state->index, &search);
+    DK_FN (bvh_build) (stream, &state->index, a->placed, rows);
+    DK_FN (bvh_search) (stream, &state->index, &search);
     DK_FOR (stream, remove_lonely, rows, a);
   }
   if (a->p.mean_k > 0 && rows.bound > 0 && dk_stream_ok (stream)) {
@@ -159,8 +159,8 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
                         .counts = a->counts,
                         .distance_sums = a->distance_sums };
 
-    DK_FN (index_build) (stream, &state->index, a->placed, rows);
-    DK_FN (index_search) (stream, &state->index, &search);
+    DK_FN (bvh_build) (stream, &state->index, a->placed, rows);
+    DK_FN (bvh_search) (stream, &state->index, &search);
     for (a->n_parts = rows.bound; !a->parts || a->n_parts > 1; a->sums += a->n_parts) {
       DK_FOR (stream, add_up, dk_rows (DK_DIV_UP (a->n_parts, SUM_WIDTH)), a);
       a->n_parts = DK_DIV_UP (a->n_parts, SUM_WIDTH);

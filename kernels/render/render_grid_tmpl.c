@@ -18,7 +18,7 @@ typedef struct {
 } Line;
 
 typedef struct {
-  DkCanvas canvas;
+  DkZBuffer canvas;
   DkEye eye;
   const float *values;
   uint32_t n_voxels, size_y, size_z;
@@ -36,16 +36,17 @@ draw_voxel (const Args *a, uint32_t i, float value)
   DkVec3 cell = dk_vec3 ((float) x, (float) (column % a->size_y), (float) (i % a->size_z));
   DkSplat splat;
 
-  if (!dk_canvas_splat (&a->canvas, &a->eye, dk_add (a->first_centre, dk_mul (cell, a->voxel_size)),
-                        0.7f * dk_length (a->voxel_size), &splat))
+  if (!dk_zbuffer_splat (&a->canvas, &a->eye,
+                         dk_add (a->first_centre, dk_mul (cell, a->voxel_size)),
+                         0.7f * dk_length (a->voxel_size), &splat))
     return;
   for (int32_t v = splat.v0; v <= splat.v1; v++) {
     for (int32_t u = splat.u0; u <= splat.u1; u++) {
       float inside = dk_splat_inside (&splat, u, v);
 
       if (inside > 0)
-        dk_canvas_draw (&a->canvas, u, v, dk_float_bits (value * dk_minf (1.5f * inside, 1)),
-                        ~dk_float_bits (splat.centre.z));
+        dk_zbuffer_draw (&a->canvas, u, v, dk_float_bits (value * dk_minf (1.5f * inside, 1)),
+                         ~dk_float_bits (splat.centre.z));
     }
   }
 }
@@ -53,11 +54,11 @@ draw_voxel (const Args *a, uint32_t i, float value)
 DK_DEVICE void
 draw_voxels (const Args *a, uint32_t stretch)
 {
-  DK_TEAM_SHARED (DkSieve, sieve);
-  uint32_t n = dk_sift (a->values, a->n_voxels, stretch, 0, sieve);
+  DK_TEAM_SHARED (DkCompaction, compaction);
+  uint32_t n = dk_compact (a->values, a->n_voxels, stretch, 0, compaction);
 
   DK_EACH_LANE (i, n) {
-    uint32_t voxel = stretch * DK_STRETCH + sieve->places[i];
+    uint32_t voxel = stretch * DK_STRETCH + compaction->places[i];
 
     if (a->values[voxel] < INFINITY)
       draw_voxel (a, voxel, a->values[voxel]);
@@ -89,7 +90,7 @@ find_white (const Args *a, uint32_t unused)
   DK_EACH_LANE (bin, N_BINS) {
     uint32_t count = a->histogram[bin];
 
-    white_bin = darker + dk_team_sum_before (count) < wanted ? bin : white_bin;
+    white_bin = darker + dk_team_exclusive_scan (count) < wanted ? bin : white_bin;
     darker += dk_team_sum (count);
   }
   white_bin = dk_team_max (white_bin);
@@ -108,16 +109,16 @@ clip_near (DkVec3 end, DkVec3 other, float near)
 DK_DEVICE void
 draw_line (const Args *a, uint32_t index)
 {
-  const DkCanvas *canvas = &a->canvas;
+  const DkZBuffer *canvas = &a->canvas;
   Line line = a->lines[index];
-  DkVec3 from = dk_canvas_see (canvas, &a->eye, line.from),
-         to = dk_canvas_see (canvas, &a->eye, line.to);
+  DkVec3 from = dk_zbuffer_see (canvas, &a->eye, line.from),
+         to = dk_zbuffer_see (canvas, &a->eye, line.to);
   float near = dk_eye_near_m (&a->eye);
 
   if (from.z < near && to.z < near)
     return;
-  DkVec3 p = dk_canvas_project (canvas, clip_near (from, to, near));
-  DkVec3 q = dk_canvas_project (canvas, clip_near (to, from, near));
+  DkVec3 p = dk_zbuffer_project (canvas, clip_near (from, to, near));
+  DkVec3 q = dk_zbuffer_project (canvas, clip_near (to, from, near));
   int along = fabsf (q.y - p.y) > fabsf (q.x - p.x);
   uint32_t width = canvas->picture.width, height = canvas->picture.height;
   float p0 = dk_axis (p, along), q0 = dk_axis (q, along), p1 = dk_axis (p, !along),
@@ -142,10 +143,10 @@ DK_TEAM_KERNEL (draw_line, Args)
 DK_DEVICE void
 shade_pixel (const Args *a, uint32_t i)
 {
-  const DkCanvas *canvas = &a->canvas;
+  const DkZBuffer *canvas = &a->canvas;
   uint32_t u = i % canvas->picture.width, v = i / canvas->picture.width, wire = a->wires[i];
   uint64_t key = canvas->keys[i];
-  DkVec3 color = dk_canvas_backdrop (canvas, v);
+  DkVec3 color = dk_zbuffer_backdrop (canvas, v);
   float opacity = 0;
 
   if (key) {
@@ -155,10 +156,10 @@ shade_pixel (const Args *a, uint32_t i)
 
     opacity = dk_minf (3 * level, 1);
     color =
-        dk_mix (color, dk_scale (dk_canvas_color (canvas, 0.12f + 0.88f * level), light), opacity);
+        dk_mix (color, dk_scale (dk_zbuffer_color (canvas, 0.12f + 0.88f * level), light), opacity);
   }
   color = dk_mix (color, dk_unpack_rgb (wire), (float) (wire >> 24) / 255 * (1 - 0.4f * opacity));
-  dk_canvas_put (canvas, u, v, color);
+  dk_zbuffer_put (canvas, u, v, color);
 }
 DK_KERNEL (shade_pixel, Args)
 
@@ -250,8 +251,8 @@ DK_FN (render_grid) (DkStream *stream, DkRender *state, const DkRenderGridParams
   uint32_t n_lines = (uint32_t) (end - lines);
 
   Args a = {
-    .canvas = dk_canvas_begin (stream, state, &params->view, DK_COLORMAP_INFERNO,
-                               (n_pixels + N_BINS + 1) * sizeof (uint32_t)),
+    .canvas = dk_zbuffer_begin (stream, state, &params->view, DK_COLORMAP_INFERNO,
+                                (n_pixels + N_BINS + 1) * sizeof (uint32_t)),
     .values = params->values,
     .n_voxels = (uint32_t) dk_grid_cells (grid),
     .size_y = (uint32_t) grid->size[1],
@@ -263,7 +264,7 @@ DK_FN (render_grid) (DkStream *stream, DkRender *state, const DkRenderGridParams
   free (lines);
   if (!dk_stream_ok (stream))
     return;
-  a.eye = dk_canvas_eye (&a.canvas, centre, 1.05f * radius_m);
+  a.eye = dk_zbuffer_eye (&a.canvas, centre, 1.05f * radius_m);
   a.wires = (uint32_t *) (a.canvas.keys + n_pixels);
   a.histogram = a.wires + n_pixels;
   a.white = (float *) (a.histogram + N_BINS);

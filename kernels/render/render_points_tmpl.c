@@ -23,7 +23,7 @@ typedef struct {
 } Framing;
 
 typedef struct {
-  DkCanvas canvas;
+  DkZBuffer canvas;
   Framing *framing;
   const DkVec3 *positions;
   const uint8_t *colors;
@@ -102,7 +102,7 @@ place_eye (const Args *a, uint32_t unused)
   float n = (float) dk_rows_count (a->points) * (float) f->n_finite / N_SAMPLES;
   float spacing_m = sqrtf (area / dk_maxf (n, 1));
 
-  f->eye = dk_canvas_eye (&a->canvas, dk_mix (low, high, 0.5f), 0.85f * radius_m);
+  f->eye = dk_zbuffer_eye (&a->canvas, dk_mix (low, high, 0.5f), 0.85f * radius_m);
   f->radius_m = a->point_size_m > 0 ? a->point_size_m / 2
                 : area > 0          ? dk_minf (0.95f * spacing_m, 0.02f * radius_m)
                                     : 0.01f * radius_m;
@@ -128,7 +128,7 @@ color_of (const Args *a, uint32_t i)
   }
   float value = measure (a, i, 3);
   return fabsf (value) < INFINITY
-             ? dk_canvas_color (&a->canvas, (value - limits[0]) / (limits[1] - limits[0]))
+             ? dk_zbuffer_color (&a->canvas, (value - limits[0]) / (limits[1] - limits[0]))
              : unknown;
 }
 
@@ -136,7 +136,7 @@ color_of (const Args *a, uint32_t i)
 DK_DEVICE float
 light_on (const Args *a, uint32_t i)
 {
-  const DkCanvas *c = &a->canvas;
+  const DkZBuffer *c = &a->canvas;
   DkVec3 lamp =
       dk_advance (dk_advance (dk_scale (c->forward, 0.8f), c->down, 0.48f), c->right, 0.36f);
   float facing = a->shades ? fabsf (dk_dot (dk_normalize (a->normals[i]), lamp)) : 1;
@@ -151,14 +151,14 @@ draw_point (const Args *a, uint32_t i)
   DkVec3 point = a->positions[i];
   DkSplat splat;
 
-  if (!dk_canvas_splat (&a->canvas, &f->eye, point, f->radius_m, &splat))
+  if (!dk_zbuffer_splat (&a->canvas, &f->eye, point, f->radius_m, &splat))
     return;
 
   uint32_t rgb = dk_pack_rgb (dk_scale (color_of (a, i), light_on (a, i)));
   for (int32_t v = splat.v0; v <= splat.v1; v++)
     for (int32_t u = splat.u0; u <= splat.u1; u++)
       if (dk_splat_inside (&splat, u, v) >= 0)
-        dk_canvas_draw (&a->canvas, u, v, ~dk_float_bits (splat.centre.z), rgb);
+        dk_zbuffer_draw (&a->canvas, u, v, ~dk_float_bits (splat.centre.z), rgb);
 }
 DK_KERNEL (draw_point, Args)
 
@@ -171,11 +171,11 @@ depth_of (uint64_t key)
 DK_DEVICE void
 shade_pixel (const Args *a, uint32_t i)
 {
-  const DkCanvas *canvas = &a->canvas;
+  const DkZBuffer *canvas = &a->canvas;
   int32_t width = (int32_t) canvas->picture.width, height = (int32_t) canvas->picture.height;
   int32_t u = (int32_t) i % width, v = (int32_t) i / width;
   uint64_t key = canvas->keys[i];
-  DkVec3 color = dk_canvas_backdrop (canvas, v);
+  DkVec3 color = dk_zbuffer_backdrop (canvas, v);
 
   if (key) {
     float depth = depth_of (key), distance = a->framing->eye.distance_m, behind = 0;
@@ -196,7 +196,7 @@ shade_pixel (const Args *a, uint32_t i)
     color =
         dk_mix (dk_scale (dk_unpack_rgb ((uint32_t) key), 1 / (1 + 0.07f * behind)), color, haze);
   }
-  dk_canvas_put (canvas, u, v, color);
+  dk_zbuffer_put (canvas, u, v, color);
 }
 DK_KERNEL (shade_pixel, Args)
 
@@ -205,7 +205,7 @@ DK_FN (render_points) (DkStream *stream, DkRender *state, const DkRenderPointsPa
 {
   const DkImage *picture = &params->view.picture;
   Args a = {
-    .canvas = dk_canvas_begin (stream, state, &params->view, DK_COLORMAP_TURBO, 0),
+    .canvas = dk_zbuffer_begin (stream, state, &params->view, DK_COLORMAP_TURBO, 0),
     .framing = (Framing *) dk_scratch_zeroed (stream, &state->framing, sizeof (Framing)),
     .positions = params->positions,
     .colors = params->colors,

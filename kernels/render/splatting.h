@@ -16,7 +16,7 @@ typedef struct {
   DkVec3 right, down, forward;
   float focal_px, zoom;
   uint32_t colormap[DK_COLORMAP_STOPS]; /* 0xRRGGBB */
-} DkCanvas;
+} DkZBuffer;
 
 typedef struct {
   DkVec3 position;
@@ -24,9 +24,9 @@ typedef struct {
 } DkEye;
 
 /* Leaves @extra_bytes of zeros after the keys. */
-static inline DkCanvas
-dk_canvas_begin (DkStream *stream, DkRender *state, const DkRenderView *view, DkColormap automatic,
-                 size_t extra_bytes)
+static inline DkZBuffer
+dk_zbuffer_begin (DkStream *stream, DkRender *state, const DkRenderView *view, DkColormap automatic,
+                  size_t extra_bytes)
 {
   static const uint32_t colormaps[][DK_COLORMAP_STOPS] = {
     { 0x3d358b, 0x466be3, 0x28bbec, 0x31f299, 0xa2fc3c, 0xedd03a, 0xfb8022, 0xd23105, 0x8e0a01 },
@@ -38,11 +38,11 @@ dk_canvas_begin (DkStream *stream, DkRender *state, const DkRenderView *view, Dk
   size_t bytes = (size_t) picture->width * picture->height * sizeof (uint64_t) + extra_bytes;
   DkVec3 level = dk_advance (dk_scale (view->front, (float) cos (view->azimuth)),
                              dk_cross (view->up, view->front), (float) sin (view->azimuth));
-  DkCanvas canvas = { .picture = *picture,
-                      .keys = (uint64_t *) dk_scratch (stream, &state->canvas, bytes),
-                      .right = dk_cross (view->up, level),
-                      .focal_px = 1.4f * (float) DK_MIN (picture->width, picture->height),
-                      .zoom = (float) view->zoom };
+  DkZBuffer canvas = { .picture = *picture,
+                       .keys = (uint64_t *) dk_scratch (stream, &state->canvas, bytes),
+                       .right = dk_cross (view->up, level),
+                       .focal_px = 1.4f * (float) DK_MIN (picture->width, picture->height),
+                       .zoom = (float) view->zoom };
 
   canvas.forward = dk_advance (dk_scale (level, (float) -cos (view->elevation)), view->up,
                                (float) -sin (view->elevation));
@@ -56,7 +56,7 @@ dk_canvas_begin (DkStream *stream, DkRender *state, const DkRenderView *view, Dk
 
 /* An eye that keeps a ball in view from any side. */
 DK_INLINE DkEye
-dk_canvas_eye (const DkCanvas *canvas, DkVec3 centre, float radius_m)
+dk_zbuffer_eye (const DkZBuffer *canvas, DkVec3 centre, float radius_m)
 {
   float distance_m = 2.8f * radius_m / canvas->zoom;
   DkEye eye = { dk_advance (centre, canvas->forward, -distance_m), distance_m };
@@ -66,7 +66,7 @@ dk_canvas_eye (const DkCanvas *canvas, DkVec3 centre, float radius_m)
 
 /* In the eye's frame. */
 DK_INLINE DkVec3
-dk_canvas_see (const DkCanvas *canvas, const DkEye *eye, DkVec3 point)
+dk_zbuffer_see (const DkZBuffer *canvas, const DkEye *eye, DkVec3 point)
 {
   DkVec3 d = dk_sub (point, eye->position);
 
@@ -81,7 +81,7 @@ dk_eye_near_m (const DkEye *eye)
 
 /* From the eye's frame to column, row and depth. */
 DK_INLINE DkVec3
-dk_canvas_project (const DkCanvas *canvas, DkVec3 seen)
+dk_zbuffer_project (const DkZBuffer *canvas, DkVec3 seen)
 {
   float scale = canvas->focal_px / seen.z;
 
@@ -97,10 +97,10 @@ typedef struct {
 } DkSplat;
 
 DK_DEVICE bool
-dk_canvas_splat (const DkCanvas *canvas, const DkEye *eye, DkVec3 point, float radius_m,
-                 DkSplat *splat)
+dk_zbuffer_splat (const DkZBuffer *canvas, const DkEye *eye, DkVec3 point, float radius_m,
+                  DkSplat *splat)
 {
-  DkVec3 seen = dk_canvas_see (canvas, eye, point), at = dk_canvas_project (canvas, seen);
+  DkVec3 seen = dk_zbuffer_see (canvas, eye, point), at = dk_zbuffer_project (canvas, seen);
   float r = DK_CLAMP (radius_m * canvas->focal_px / seen.z, 0.71f, DK_MAX_SPLAT_PX);
   float last_u = (float) canvas->picture.width - 1, last_v = (float) canvas->picture.height - 1;
 
@@ -126,7 +126,7 @@ dk_splat_inside (const DkSplat *splat, int32_t u, int32_t v)
 }
 
 DK_DEVICE void
-dk_canvas_draw (const DkCanvas *canvas, int32_t u, int32_t v, uint32_t rank, uint32_t payload)
+dk_zbuffer_draw (const DkZBuffer *canvas, int32_t u, int32_t v, uint32_t rank, uint32_t payload)
 {
   dk_atomic_max64 (&canvas->keys[(size_t) v * canvas->picture.width + u],
                    (uint64_t) rank << 32 | payload);
@@ -146,7 +146,7 @@ dk_pack_rgb (DkVec3 color)
 }
 
 DK_DEVICE DkVec3
-dk_canvas_color (const DkCanvas *canvas, float fraction)
+dk_zbuffer_color (const DkZBuffer *canvas, float fraction)
 {
   float at = (fraction > 0 ? dk_minf (fraction, 1) : 0) * (DK_COLORMAP_STOPS - 1);
   int stop = DK_MIN ((int) at, DK_COLORMAP_STOPS - 2);
@@ -156,14 +156,14 @@ dk_canvas_color (const DkCanvas *canvas, float fraction)
 }
 
 DK_DEVICE DkVec3
-dk_canvas_backdrop (const DkCanvas *canvas, uint32_t v)
+dk_zbuffer_backdrop (const DkZBuffer *canvas, uint32_t v)
 {
   return dk_mix (dk_vec3 (30, 34, 46), dk_vec3 (11, 12, 18),
                  (float) v / (float) canvas->picture.height);
 }
 
 DK_DEVICE void
-dk_canvas_put (const DkCanvas *canvas, uint32_t u, uint32_t v, DkVec3 color)
+dk_zbuffer_put (const DkZBuffer *canvas, uint32_t u, uint32_t v, DkVec3 color)
 {
   uint32_t rgb = dk_pack_rgb (color);
   bool bgr = canvas->picture.to_green < 0;

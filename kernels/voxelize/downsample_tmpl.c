@@ -13,8 +13,8 @@ typedef struct {
 } ValueSum;
 
 typedef struct {
-  DkCells cells;
-  DkThinParams p;
+  DkVoxelHash cells;
+  DkDownsampleParams p;
   /* For each voxel, three sums of offsets and one to spare; and a sum for each averaged element. */
   int64_t *offset_sums;
   ValueSum *value_sums;
@@ -30,7 +30,7 @@ needs_exponent (DkType type)
 }
 
 static bool
-any_needs_exponent (const DkThinParams *p)
+any_needs_exponent (const DkDownsampleParams *p)
 {
   for (uint32_t i = 0; i < p->n_averaged; i++)
     if (needs_exponent (p->averaged[i].type))
@@ -105,7 +105,7 @@ find_exponents (const Args *a, uint32_t i)
 {
   EACH_VALUE (column, k, index, a) {
     uint32_t exponent = needs_exponent (column->type) ? exponent_of (value_of (column, i, k)) : 0;
-    uint32_t voxel = exponent > 0 ? dk_cells_voxel_of (&a->cells, i) : DK_NONE;
+    uint32_t voxel = exponent > 0 ? dk_voxel_hash_voxel_of (&a->cells, i) : DK_NONE;
 
     if (voxel != DK_NONE)
       raise_exponent (value_sum (a, voxel, index), exponent);
@@ -140,15 +140,15 @@ hand_in (DkPeers peers, int64_t (&values)[n], int64_t *totals)
 DK_DEVICE void
 add_point (const Args *a, uint32_t i)
 {
-  const DkCells *c = &a->cells;
-  uint32_t voxel = dk_cells_voxel_of (c, i);
+  const DkVoxelHash *c = &a->cells;
+  uint32_t voxel = dk_voxel_hash_voxel_of (c, i);
   bool kept = voxel != DK_NONE;
   DkPeers peers = dk_peers (i, dk_rows_count (c->points), voxel);
   int64_t offset[3] = { 0, 0, 0 };
 
   peers = dk_peers_where (peers, kept);
   if (kept)
-    dk_cells_offset (c, c->positions[i], c->positions[c->voxels[voxel].first], offset);
+    dk_voxel_hash_offset (c, c->positions[i], c->positions[c->voxels[voxel].first], offset);
   hand_in (peers, offset, a->offset_sums + 4 * (size_t) voxel);
   EACH_VALUE (column, k, index, a) {
     ValueSum *sum = value_sum (a, kept ? voxel : 0, index);
@@ -169,16 +169,16 @@ add_points (DkStream *stream, const Args *a)
 #else
 /* The same sums, first over the groups of a batch. */
 typedef struct {
-  const DkBatch *batch;
+  const DkPointChunk *batch;
   uint32_t begin;
-  uint32_t voxels[DK_BATCH];
-  bool is_whole[DK_BATCH]; /* its voxel has no other */
+  uint32_t voxels[DK_CHUNK_POINTS];
+  bool is_whole[DK_CHUNK_POINTS]; /* its voxel has no other */
 } Groups;
 
 DK_DEVICE void
-find_groups (const DkCells *c, uint32_t number, Groups *groups)
+find_groups (const DkVoxelHash *c, uint32_t number, Groups *groups)
 {
-  const DkBatch *batch = groups->batch = &c->batches[number];
+  const DkPointChunk *batch = groups->batch = &c->batches[number];
 
   groups->begin = number * c->batch_size;
   for (uint32_t g = 0; g < batch->n_groups; g++)
@@ -203,12 +203,12 @@ hand_in (const Groups *groups, uint32_t g, const int64_t *sums, uint32_t n, int6
 DK_DEVICE void
 add_offsets (const Args *a, const Groups *groups)
 {
-  const DkCells *c = &a->cells;
-  const DkBatch *batch = groups->batch;
+  const DkVoxelHash *c = &a->cells;
+  const DkPointChunk *batch = groups->batch;
   struct {
     DkVec3 first;
     int64_t sums[3];
-  } of[DK_BATCH];
+  } of[DK_CHUNK_POINTS];
 
   for (uint32_t g = 0; g < batch->n_groups; g++) {
     uint32_t voxel = groups->voxels[g];
@@ -222,7 +222,7 @@ add_offsets (const Args *a, const Groups *groups)
 
     if (isnan (of[g].first.x))
       continue;
-    dk_cells_offset (c, c->positions[groups->begin + i], of[g].first, offset);
+    dk_voxel_hash_offset (c, c->positions[groups->begin + i], of[g].first, offset);
     for (int axis = 0; axis < 3; axis++)
       of[g].sums[axis] += offset[axis];
   }
@@ -235,8 +235,8 @@ DK_DEVICE void
 find_exponents (const Args *a, const Groups *groups, const DkColumn *column, uint32_t k,
                 uint32_t index)
 {
-  const DkBatch *batch = groups->batch;
-  uint32_t largest[DK_BATCH];
+  const DkPointChunk *batch = groups->batch;
+  uint32_t largest[DK_CHUNK_POINTS];
 
   memset (largest, 0, batch->n_groups * sizeof *largest);
   for (uint32_t i = 0; i < batch->n_points; i++) {
@@ -254,8 +254,8 @@ DK_DEVICE void
 add_element (const Args *a, const Groups *groups, const DkColumn *column, uint32_t k,
              uint32_t index)
 {
-  const DkBatch *batch = groups->batch;
-  int64_t sums[DK_BATCH];
+  const DkPointChunk *batch = groups->batch;
+  int64_t sums[DK_CHUNK_POINTS];
 
   memset (sums, 0, batch->n_groups * sizeof *sums);
   if (column->type == DK_U8) {
@@ -310,14 +310,14 @@ DK_CPU_KERNEL (add_scaled_values, Args, 1)
 static void
 add_points (DkStream *stream, const Args *a)
 {
-  DK_FOR (stream, add_batch, dk_cells_batches (&a->cells), a);
+  DK_FOR (stream, add_batch, dk_voxel_hash_chunks (&a->cells), a);
   if (any_needs_exponent (&a->p))
-    DK_FOR (stream, add_scaled_values, dk_cells_batches (&a->cells), a);
+    DK_FOR (stream, add_scaled_values, dk_voxel_hash_chunks (&a->cells), a);
 }
 #endif
 
 DK_DEVICE void
-store_coords (const DkThinParams *p, size_t voxel, DkCell cell)
+store_coords (const DkDownsampleParams *p, size_t voxel, DkCell cell)
 {
   const int64_t coords[3] = { p->first_cell[0] + cell.x, p->first_cell[1] + cell.y,
                               p->first_cell[2] + cell.z };
@@ -333,10 +333,10 @@ store_coords (const DkThinParams *p, size_t voxel, DkCell cell)
 DK_DEVICE void
 finish_voxel (const Args *a, uint32_t voxel)
 {
-  const DkCells *c = &a->cells;
+  const DkVoxelHash *c = &a->cells;
 
   if (voxel == *c->n_kept) {
-    dk_cells_publish (c, c->max_voxels);
+    dk_voxel_hash_publish (c, c->max_voxels);
     return;
   }
 
@@ -347,7 +347,7 @@ finish_voxel (const Args *a, uint32_t voxel)
   if (a->p.centroid && head.count > 1) {
     int64_t *sums = a->offset_sums + 4 * (size_t) voxel;
 
-    position = dk_add (position, dk_cells_mean_offset (c, sums, head.count));
+    position = dk_add (position, dk_voxel_hash_mean_offset (c, sums, head.count));
     sums[0] = sums[1] = sums[2] = 0;
   }
   a->p.positions[voxel] = position;
@@ -374,12 +374,12 @@ copy_first_row (const Args *a, uint32_t voxel)
 DK_KERNEL (copy_first_row, Args)
 
 void
-DK_FN (voxelize_thin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
-                       const DkThinParams *thin)
+DK_FN (voxelize_downsample) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
+                             const DkDownsampleParams *thin)
 {
   Args a = { .p = *thin };
 
-  DK_FN (cells_begin) (stream, state, params, DK_CELLS_FROM_MIN, 0, &a.cells);
+  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_FROM_MIN, 0, &a.cells);
   size_t n_summed = thin->centroid ? a.cells.max_voxels : 0;
   for (uint32_t i = 0; i < thin->n_averaged; i++)
     a.n_values += thin->averaged[i].width;
@@ -392,7 +392,7 @@ DK_FN (voxelize_thin) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
   DkRows items = { a.cells.max_voxels + 1, a.cells.n_items },
          voxels = { a.cells.max_voxels, a.cells.n_kept };
 
-  DK_FN (cells_group) (stream, &a.cells);
+  DK_FN (voxel_hash_group) (stream, &a.cells);
   if (thin->centroid)
     add_points (stream, &a);
   DK_FOR (stream, finish_voxel, items, &a);

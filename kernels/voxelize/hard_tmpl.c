@@ -13,7 +13,7 @@ write_features (const Args *a, uint32_t point, uint32_t *to)
 DK_DEVICE void
 write_voxel (const Args *a, uint32_t voxel)
 {
-  DK_TEAM_ROOM (room, ROOM_WORDS (a->cells.max_points), ROOM_WORDS (DK_MAX_VOXEL_POINTS));
+  DK_TEAM_DYNAMIC_SHARED (room, ROOM_WORDS (a->cells.max_points), ROOM_WORDS (DK_MAX_VOXEL_POINTS));
   Row row = begin_row (a, voxel, room);
 
   DK_EACH_LANE (t, row.n_points)
@@ -30,5 +30,5 @@ DK_FN (voxelize_hard) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
   for (uint32_t i = 0; i < hard->n_features; i++)
     a.point_words += hard->features[i].width;
   DkRows items = group_points (stream, state, params, &a);
-  DK_FOR_WITH_ROOM (stream, write_voxel, items, &a, ROOM_WORDS (hard->max_points));
+  DK_FOR_WITH_SHARED (stream, write_voxel, items, &a, ROOM_WORDS (hard->max_points));
 }

@@ -17,7 +17,7 @@ typedef struct __attribute__ ((aligned (16))) {
 } Moments;
 
 typedef struct {
-  DkCells cells;
+  DkVoxelHash cells;
   DkPillarPointsParams p;
   uint32_t padded_rows, n_pillars;
   double size[3], inverse_size[3];
@@ -49,13 +49,13 @@ from_centre (const Args *a, DkVec3 point, DkCell cell, int axis)
 DK_DEVICE void
 add_point (const Args *a, uint32_t i)
 {
-  const DkCells *c = &a->cells;
+  const DkVoxelHash *c = &a->cells;
   DkVec3 point = c->positions[i];
   DkCell cell = dk_cell_of (c, point);
   Sums sums = { { 0 } };
 
   cell.x = i < points_used (a) ? cell.x : DK_NO_CELL;
-  DkInsertion in = dk_cells_insert (c, i, dk_rows_count (c->points), cell);
+  DkInsertion in = dk_voxel_hash_insert (c, i, dk_rows_count (c->points), cell);
   c->slots[i] = in.slot;
   for (int axis = 0; axis < 3 && in.slot != DK_NONE; axis++) {
     double offset = from_centre (a, point, cell, axis) * a->inverse_size[axis];
@@ -76,7 +76,7 @@ DK_KERNEL (add_point, Args)
 DK_DEVICE void
 finish_pillar (const Args *a, uint32_t i)
 {
-  const DkCells *c = &a->cells;
+  const DkVoxelHash *c = &a->cells;
   const DkCellHead empty = { 0, 0 };
   const Sums zero = { { 0 } };
 
@@ -109,7 +109,7 @@ DK_KERNEL (finish_pillar, Args)
 DK_DEVICE uint32_t
 describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
 {
-  const DkCells *c = &a->cells;
+  const DkVoxelHash *c = &a->cells;
   DkVec3 p = c->positions[i];
   DkCell cell = dk_cell_of (c, p);
   Moments moments = a->moments[slot];
@@ -175,7 +175,7 @@ DK_FN (voxelize_pillar_points) (DkStream *stream, DkVoxelize *state, const DkVox
 {
   Args a = { .p = *pillars, .padded_rows = params->padded_rows };
 
-  DK_FN (cells_begin) (stream, state, params, DK_CELLS_PILLARS, 0, &a.cells);
+  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_PILLARS, 0, &a.cells);
   a.n_pillars = a.cells.size[0] * a.cells.size[1];
   for (int axis = 0; axis < 3; axis++) {
     a.size[axis] =

@@ -4,7 +4,7 @@
 
 /* From the first point. */
 DK_DEVICE DkVec3
-mean_offset (const DkCells *c, const Row *row, DkVec3 first)
+mean_offset (const DkVoxelHash *c, const Row *row, DkVec3 first)
 {
   int64_t sum[3] = { 0, 0, 0 };
 
@@ -14,13 +14,13 @@ mean_offset (const DkCells *c, const Row *row, DkVec3 first)
   DK_EACH_LANE (t, row->n_points) {
     int64_t offset[3];
 
-    dk_cells_offset (c, c->positions[row->points[t]], first, offset);
+    dk_voxel_hash_offset (c, c->positions[row->points[t]], first, offset);
     for (int axis = 0; axis < 3; axis++)
       sum[axis] += offset[axis];
   }
   for (int axis = 0; axis < 3; axis++)
     sum[axis] = dk_team_sum_wide (sum[axis]);
-  return dk_cells_mean_offset (c, sum, row->n_points);
+  return dk_voxel_hash_mean_offset (c, sum, row->n_points);
 }
 
 typedef struct {
@@ -54,8 +54,8 @@ write_features (const Args *a, const Pillar *pillar, uint32_t point, uint32_t *t
 DK_DEVICE void
 write_pillar (const Args *a, uint32_t voxel)
 {
-  const DkCells *c = &a->cells;
-  DK_TEAM_ROOM (room, ROOM_WORDS (c->max_points), ROOM_WORDS (DK_MAX_VOXEL_POINTS));
+  const DkVoxelHash *c = &a->cells;
+  DK_TEAM_DYNAMIC_SHARED (room, ROOM_WORDS (c->max_points), ROOM_WORDS (DK_MAX_VOXEL_POINTS));
   Row row = begin_row (a, voxel, room);
 
   if (row.n_points == 0)
@@ -77,5 +77,5 @@ DK_FN (voxelize_pillars) (DkStream *stream, DkVoxelize *state, const DkVoxelizeP
   Args a = { .p = *hard, .point_words = hard->half ? DK_PILLAR_FEATURES / 2u : DK_PILLAR_FEATURES };
   DkRows items = group_points (stream, state, params, &a);
 
-  DK_FOR_WITH_ROOM (stream, write_pillar, items, &a, ROOM_WORDS (hard->max_points));
+  DK_FOR_WITH_SHARED (stream, write_pillar, items, &a, ROOM_WORDS (hard->max_points));
 }

@@ -3,7 +3,7 @@
 #include "voxelhash.h"
 
 typedef struct {
-  DkCells cells;
+  DkVoxelHash cells;
   DkPtv3Params p;
   uint32_t max_voxels, padded_rows;
   uint32_t axis_bits[3];
@@ -53,7 +53,7 @@ features_of (const Args *a, uint32_t point)
 DK_DEVICE void
 write_voxel (const Args *a, uint32_t row)
 {
-  const DkCells *c = &a->cells;
+  const DkVoxelHash *c = &a->cells;
   uint32_t n_opened = *c->n_opened, n_kept = DK_MIN (n_opened, a->max_voxels),
            n_rows = a->padded_rows ? a->padded_rows : n_kept;
   DkFloat4 features = { { 0, 0, 0, 0 } };
@@ -69,7 +69,7 @@ write_voxel (const Args *a, uint32_t row)
       features = features_of (a, head.first);
       cell = dk_cell_of (c, c->positions[head.first]);
     } else {
-      dk_cells_drop (c, row, head.count);
+      dk_voxel_hash_drop (c, row, head.count);
     }
   }
   if (row >= n_rows)
@@ -90,16 +90,16 @@ DK_KERNEL (write_voxel, Args)
 DK_DEVICE void
 write_point (const Args *a, uint32_t i)
 {
-  const DkCells *c = &a->cells;
+  const DkVoxelHash *c = &a->cells;
 
   if (i == 0) {
-    dk_cells_publish (c, a->max_voxels);
+    dk_voxel_hash_publish (c, a->max_voxels);
     dk_counters_publish (c->counters, DK_VOXELIZE_KEPT_POINTS, *dk_marks_total (c->kept));
   }
   if (i >= dk_rows_count (c->points) || !(a->p.crop_mask[i] = c->slots[i] != DK_NONE))
     return;
 
-  uint32_t row = a->row_of_voxel[dk_cells_voxel_of (c, i)], k = dk_marks_rank (c->kept, i);
+  uint32_t row = a->row_of_voxel[dk_voxel_hash_voxel_of (c, i)], k = dk_marks_rank (c->kept, i);
   a->p.inverse_map[k] = row < a->max_voxels ? (int64_t) row : -1;
   if (a->p.source_features) {
     ((DkFloat4 *) a->p.source_features)[k] = features_of (a, i);
@@ -119,7 +119,7 @@ DK_FN (voxelize_ptv3) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
 
   /* The cap keeps the lowest codes, which only the sort can tell. */
   uncapped.max_voxels = UINT32_MAX;
-  DK_FN (cells_begin) (stream, state, &uncapped, DK_CELLS_LATTICE, 0, &a.cells);
+  DK_FN (voxel_hash_begin) (stream, state, &uncapped, DK_CELLS_LATTICE, 0, &a.cells);
   for (int axis = 0; axis < 3; key_bits += (int) a.axis_bits[axis++])
     while (1u << a.axis_bits[axis] < a.cells.size[axis])
       a.axis_bits[axis]++;
@@ -131,9 +131,9 @@ DK_FN (voxelize_ptv3) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
     a.row_of_voxel = DK_TAKE (&layout, uint32_t, opened.bound);
   }
 
-  DK_FN (cells_group) (stream, &a.cells);
+  DK_FN (voxel_hash_group) (stream, &a.cells);
   DK_FOR (stream, make_key, opened, &a);
-  DK_FN (order_keys) (stream, a.keys, opened, DK_MAX (key_bits, 1), a.order, &state->sort);
+  DK_FN (argsort) (stream, a.keys, opened, DK_MAX (key_bits, 1), a.order, &state->sort);
   DK_FOR (stream, write_voxel,
           a.padded_rows ? dk_rows (DK_MAX (a.padded_rows, opened.bound)) : opened, &a);
   DK_FOR (stream, write_point, dk_rows (DK_MAX (n_points, 1u)), &a);

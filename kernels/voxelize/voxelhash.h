@@ -18,7 +18,7 @@ DK_BEGIN_DECLS
 /* A cell's points are kept in several lists, which can be walked at once. */
 #define DK_CELL_LISTS 6
 /* Drops are counted in several places, so that the counting doesn't queue up. */
-#define DK_TALLIES 32
+#define DK_DROP_COUNTERS 32
 /* Offsets within a voxel are summed in steps of this part of its size. */
 #define DK_OFFSET_STEPS 0x1p24f
 
@@ -52,18 +52,18 @@ typedef struct __attribute__ ((aligned (8))) {
 /* An atomic costs a CPU as much as all else that is done for a point. So there the points of a
  * batch that share a cell form a group, as peers do on the GPU, and only groups touch what threads
  * share. A cell may have several groups in a batch. */
-#define DK_BATCH 4096u
+#define DK_CHUNK_POINTS 4096u
 
 typedef struct {
   uint32_t n_points, n_groups;
-  uint16_t group_of[DK_BATCH];
+  uint16_t group_of[DK_CHUNK_POINTS];
   /* Of each group. */
-  uint16_t firsts[DK_BATCH], counts[DK_BATCH];
-  uint32_t slots[DK_BATCH];
+  uint16_t firsts[DK_CHUNK_POINTS], counts[DK_CHUNK_POINTS];
+  uint32_t slots[DK_CHUNK_POINTS];
   /* The groups that have their cell's earliest point, and the voxel of the first of them. */
-  uint16_t opening[DK_BATCH];
+  uint16_t opening[DK_CHUNK_POINTS];
   uint32_t n_opening, first_voxel;
-} DkBatch;
+} DkPointChunk;
 
 typedef struct {
   const DkVec3 *positions;
@@ -84,7 +84,7 @@ typedef struct {
    * points, and in each group of chunks. The last frame's groups are cleared for the next. */
   uint64_t *in_chunk, *in_group, *in_group_before;
   uint32_t group_log2;
-  uint32_t *dropped_points; /* DK_TALLIES */
+  uint32_t *dropped_points; /* DK_DROP_COUNTERS */
 
   /* The results. */
   uint32_t *slots;         /* of each point, or DK_NONE; with batches only on the lattice */
@@ -96,21 +96,21 @@ typedef struct {
   uint32_t *n_opened, *n_kept, *n_items; /* the last is n_kept + extra_items */
   uint32_t extra_items;
 #ifndef __CUDACC__
-  DkBatch *batches; /* only without lists */
+  DkPointChunk *batches; /* only without lists */
   uint32_t batch_size;
 #endif
-} DkCells;
+} DkVoxelHash;
 
 /* Sets up @cells for a frame. With @max_points, it keeps each voxel's points in lists. */
-DK_OPERATOR (cells_begin, DkVoxelize *state, const DkVoxelizeParams *params, DkCellRule rule,
-             uint32_t max_points, DkCells *cells);
-/* Inserts all points and numbers the voxels. A later kernel must call dk_cells_publish(). */
-DK_OPERATOR (cells_group, const DkCells *cells);
+DK_OPERATOR (voxel_hash_begin, DkVoxelize *state, const DkVoxelizeParams *params, DkCellRule rule,
+             uint32_t max_points, DkVoxelHash *cells);
+/* Inserts all points and numbers the voxels. A later kernel must call dk_voxel_hash_publish(). */
+DK_OPERATOR (voxel_hash_group, const DkVoxelHash *cells);
 /* Copies the rows that @source names, or zeros where that is negative. */
 DK_OPERATOR (gather_rows, const DkColumn *column, const int64_t *source, DkRows rows);
 
 DK_DEVICE DkCell
-dk_cell_by_rule (const DkCells *c, DkCellRule rule, DkVec3 p)
+dk_cell_by_rule (const DkVoxelHash *c, DkCellRule rule, DkVec3 p)
 {
   DkVec3 from = rule == DK_CELLS_LATTICE ? p : dk_sub (p, c->min);
   DkVec3 at = dk_vec3 (floorf (from.x / c->voxel_size.x), floorf (from.y / c->voxel_size.y),
@@ -133,7 +133,7 @@ dk_cell_by_rule (const DkCells *c, DkCellRule rule, DkVec3 p)
 }
 
 DK_DEVICE DkCell
-dk_cell_of (const DkCells *c, DkVec3 p)
+dk_cell_of (const DkVoxelHash *c, DkVec3 p)
 {
   return dk_cell_by_rule (c, c->rule, p);
 }
@@ -145,7 +145,7 @@ dk_same_cell (DkCell a, DkCell b)
 }
 
 DK_DEVICE DkCellHead *
-dk_cells_slot (const DkCells *c, uint32_t slot)
+dk_voxel_hash_slot (const DkVoxelHash *c, uint32_t slot)
 {
   return c->table + (size_t) slot * c->heads_per_slot;
 }
@@ -165,7 +165,7 @@ dk_cell_hash (DkCell cell)
 }
 
 DK_DEVICE uint32_t
-dk_cells_key (const DkCells *c, DkCell cell)
+dk_voxel_hash_key (const DkVoxelHash *c, DkCell cell)
 {
   uint32_t x = (uint32_t) cell.x, y = (uint32_t) cell.y, z = (uint32_t) cell.z;
 
@@ -176,19 +176,19 @@ dk_cells_key (const DkCells *c, DkCell cell)
 
 /* Where the search for a key's slot begins. */
 DK_DEVICE uint32_t
-dk_cells_home (const DkCells *c, uint32_t key)
+dk_voxel_hash_home (const DkVoxelHash *c, uint32_t key)
 {
   return c->dense ? key : (uint32_t) ((uint64_t) key * c->table_size >> 32);
 }
 
 DK_DEVICE void
-dk_cells_claim (const DkCells *c, uint32_t point, uint32_t key, DkInsertion *in)
+dk_voxel_hash_claim (const DkVoxelHash *c, uint32_t point, uint32_t key, DkInsertion *in)
 {
   uint32_t entry = 0;
 
-  in->slot = dk_cells_home (c, key);
+  in->slot = dk_voxel_hash_home (c, key);
   for (; !c->dense; in->slot = in->slot + 1 == c->table_size ? 0 : in->slot + 1) {
-    uint32_t *first = &dk_cells_slot (c, in->slot)->first;
+    uint32_t *first = &dk_voxel_hash_slot (c, in->slot)->first;
 
     if ((entry = dk_atomic_load (first)) == 0 && (entry = dk_atomic_cas (first, 0u, ~point)) == 0) {
       in->is_earliest = true;
@@ -200,14 +200,14 @@ dk_cells_claim (const DkCells *c, uint32_t point, uint32_t key, DkInsertion *in)
   /* Nobody waits for the answer: numbering finds out who won. */
   in->is_earliest = entry < ~point;
   if (in->is_earliest)
-    dk_atomic_max (&dk_cells_slot (c, in->slot)->first, ~point);
+    dk_atomic_max (&dk_voxel_hash_slot (c, in->slot)->first, ~point);
 }
 
 /* Finds point @i of @n its slot. All items that run together must call this. */
 DK_DEVICE DkInsertion
-dk_cells_insert (const DkCells *c, uint32_t i, uint32_t n, DkCell cell)
+dk_voxel_hash_insert (const DkVoxelHash *c, uint32_t i, uint32_t n, DkCell cell)
 {
-  uint32_t key = dk_cells_key (c, cell);
+  uint32_t key = dk_voxel_hash_key (c, cell);
   DkInsertion in = { cell, DK_NONE, dk_peers (i, n, key), false };
 
   if (!c->dense) {
@@ -216,37 +216,37 @@ dk_cells_insert (const DkCells *c, uint32_t i, uint32_t n, DkCell cell)
     in.peers = dk_peers_where (in.peers, dk_same_cell (cell, leaders));
   }
   if (cell.x != DK_NO_CELL && dk_peers_leads (in.peers))
-    dk_cells_claim (c, i, key, &in);
+    dk_voxel_hash_claim (c, i, key, &in);
   in.slot = dk_peers_first (in.peers, in.slot);
   return in;
 }
 
 #ifndef __CUDACC__
 static inline DkRows
-dk_cells_batches (const DkCells *c)
+dk_voxel_hash_chunks (const DkVoxelHash *c)
 {
   return dk_rows (DK_DIV_UP (dk_rows_count (c->points), c->batch_size));
 }
 
-void dk_cells_group_in_batches (DkStream *stream, const DkCells *c);
+void dk_voxel_hash_group_in_chunks (DkStream *stream, const DkVoxelHash *c);
 #endif
 
 DK_DEVICE uint32_t
-dk_cells_voxel_of (const DkCells *c, uint32_t point)
+dk_voxel_hash_voxel_of (const DkVoxelHash *c, uint32_t point)
 {
   return c->slots[point] == DK_NONE ? DK_NONE : c->voxel_of_slot[c->slots[point]];
 }
 
 DK_DEVICE void
-dk_cells_drop (const DkCells *c, uint32_t near_item, uint32_t n_points)
+dk_voxel_hash_drop (const DkVoxelHash *c, uint32_t near_item, uint32_t n_points)
 {
   if (n_points > 0)
-    dk_atomic_add (&c->dropped_points[near_item / 32 % DK_TALLIES], n_points);
+    dk_atomic_add (&c->dropped_points[near_item / 32 % DK_DROP_COUNTERS], n_points);
 }
 
 /* Moves a slot into its voxel. */
 DK_DEVICE void
-dk_cells_open_voxel (const DkCells *c, uint32_t slot, DkCellHead head, uint32_t voxel)
+dk_voxel_hash_open_voxel (const DkVoxelHash *c, uint32_t slot, DkCellHead head, uint32_t voxel)
 {
   const DkCellLists empty = { { 0, 0 }, { 0 } };
   bool kept = voxel < c->max_voxels;
@@ -254,7 +254,7 @@ dk_cells_open_voxel (const DkCells *c, uint32_t slot, DkCellHead head, uint32_t 
   head.first = ~head.first;
   c->voxel_of_slot[slot] = kept ? voxel : DK_NONE;
   if (!kept)
-    dk_cells_drop (c, head.first, DK_MIN (head.count, c->max_points));
+    dk_voxel_hash_drop (c, head.first, DK_MIN (head.count, c->max_points));
   if (c->nodes) {
     DkCellLists entry = ((DkCellLists *) c->table)[slot];
 
@@ -270,7 +270,7 @@ dk_cells_open_voxel (const DkCells *c, uint32_t slot, DkCellHead head, uint32_t 
 }
 
 DK_DEVICE void
-dk_cells_count_voxels (const DkCells *c, uint32_t n_opened)
+dk_voxel_hash_count_voxels (const DkVoxelHash *c, uint32_t n_opened)
 {
   *c->n_opened = n_opened;
   *c->n_kept = DK_MIN (n_opened, c->max_voxels);
@@ -279,15 +279,15 @@ dk_cells_count_voxels (const DkCells *c, uint32_t n_opened)
 
 /* For one thread, once nothing more is dropped. */
 DK_DEVICE void
-dk_cells_publish (const DkCells *c, uint32_t max_voxels)
+dk_voxel_hash_publish (const DkVoxelHash *c, uint32_t max_voxels)
 {
   uint32_t opened = *c->n_opened, kept = DK_MIN (opened, max_voxels), dropped = 0;
 
   DK_UNROLL
-  for (int i = 0; i < DK_TALLIES; i++)
+  for (int i = 0; i < DK_DROP_COUNTERS; i++)
     dropped += c->dropped_points[i];
   DK_UNROLL
-  for (int i = 0; i < DK_TALLIES; i++)
+  for (int i = 0; i < DK_DROP_COUNTERS; i++)
     c->dropped_points[i] = 0;
   dk_counters_publish (c->counters, DK_VOXELIZE_VOXELS, kept);
   dk_counters_publish (c->counters, DK_VOXELIZE_DROPPED_POINTS, dropped);
@@ -298,7 +298,7 @@ dk_cells_publish (const DkCells *c, uint32_t max_voxels)
 /* From a voxel's first point, in DK_OFFSET_STEPS. Rounding towards it keeps means inside the cell.
  */
 DK_DEVICE void
-dk_cells_offset (const DkCells *c, DkVec3 point, DkVec3 first, int64_t offset[3])
+dk_voxel_hash_offset (const DkVoxelHash *c, DkVec3 point, DkVec3 first, int64_t offset[3])
 {
   DkVec3 steps = dk_mul (dk_sub (point, first), c->steps_per_m);
 
@@ -308,7 +308,7 @@ dk_cells_offset (const DkCells *c, DkVec3 point, DkVec3 first, int64_t offset[3]
 }
 
 DK_DEVICE DkVec3
-dk_cells_mean_offset (const DkCells *c, const int64_t sum[3], uint32_t count)
+dk_voxel_hash_mean_offset (const DkVoxelHash *c, const int64_t sum[3], uint32_t count)
 {
   DkVec3 steps = dk_vec3 ((float) sum[0], (float) sum[1], (float) sum[2]);
 

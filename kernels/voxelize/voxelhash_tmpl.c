@@ -15,15 +15,15 @@
 #define ALWAYS_DENSE (1 << 18)
 
 DK_DEVICE void
-insert_point (const DkCells *c, uint32_t i)
+insert_point (const DkVoxelHash *c, uint32_t i)
 {
   DkVec3 position = c->positions[i];
-  DkInsertion in = dk_cells_insert (c, i, dk_rows_count (c->points), dk_cell_of (c, position));
+  DkInsertion in = dk_voxel_hash_insert (c, i, dk_rows_count (c->points), dk_cell_of (c, position));
   uint32_t dropped = in.slot == DK_NONE && !c->bounded && dk_is_finite (position);
 
   c->slots[i] = in.is_earliest ? in.slot | CONTENDS : in.slot;
   if (in.slot != DK_NONE && dk_peers_leads (in.peers)) {
-    DkCellHead *slot = dk_cells_slot (c, in.slot);
+    DkCellHead *slot = dk_voxel_hash_slot (c, in.slot);
     uint32_t n = dk_peers_count (in.peers);
 
     if (c->nodes) {
@@ -41,9 +41,9 @@ insert_point (const DkCells *c, uint32_t i)
       dk_atomic_add (&slot->count, n);
     }
   }
-  dk_cells_drop (c, i, dropped);
+  dk_voxel_hash_drop (c, i, dropped);
 }
-DK_KERNEL (insert_point, DkCells)
+DK_KERNEL (insert_point, DkVoxelHash)
 
 DK_DEVICE uint64_t
 count_both (uint32_t earliest, uint32_t kept)
@@ -53,7 +53,7 @@ count_both (uint32_t earliest, uint32_t kept)
 
 /* The loads of each step are all under way together. */
 DK_DEVICE void
-mark_chunk (const DkCells *c, uint32_t chunk)
+mark_chunk (const DkVoxelHash *c, uint32_t chunk)
 {
   uint32_t n = dk_rows_count (c->points), begin = chunk * CHUNK, earliest = 0, kept = 0;
   uint32_t slots[DK_LANE_SHARE (CHUNK)], firsts[DK_LANE_SHARE (CHUNK)];
@@ -63,7 +63,7 @@ mark_chunk (const DkCells *c, uint32_t chunk)
     slots[own] = begin + i < n ? c->slots[begin + i] : DK_NONE;
   DK_EACH_SHARE (i, own, CHUNK)
     firsts[own] = slots[own] != DK_NONE && slots[own] & CONTENDS
-                      ? dk_cells_slot (c, slots[own] & ~CONTENDS)->first
+                      ? dk_voxel_hash_slot (c, slots[own] & ~CONTENDS)->first
                       : 0;
   DK_EACH_SHARE (i, own, CHUNK) {
     if (firsts[own])
@@ -80,11 +80,11 @@ mark_chunk (const DkCells *c, uint32_t chunk)
     dk_atomic_add64 (&c->in_group[chunk >> c->group_log2], counts);
   }
 }
-DK_TEAM_KERNEL (mark_chunk, DkCells)
+DK_TEAM_KERNEL (mark_chunk, DkVoxelHash)
 
 /* The last chunk has room for a word without points, whose rank is the total. */
 DK_DEVICE void
-number_part (const DkCells *c, uint32_t part)
+number_part (const DkVoxelHash *c, uint32_t part)
 {
   uint32_t begin = part * PART_WORDS, chunk = begin / CHUNK_WORDS, group = chunk >> c->group_log2;
   uint32_t slots[DK_LANE_SHARE (PART)], marks[PART_WORDS], any = 0;
@@ -101,7 +101,7 @@ number_part (const DkCells *c, uint32_t part)
     slots[own] = marks[own * DK_TEAM_LANES / 32] >> i % 32 & 1 ? c->slots[begin * 32 + i] : DK_NONE;
   DK_EACH_SHARE (i, own, PART)
     if (slots[own] != DK_NONE)
-      heads[own] = *dk_cells_slot (c, slots[own]);
+      heads[own] = *dk_voxel_hash_slot (c, slots[own]);
 
   DK_EACH_LANE (i, group)
     counts += c->in_group[i];
@@ -115,7 +115,7 @@ number_part (const DkCells *c, uint32_t part)
     uint32_t voxel = dk_team_place (slots[own] != DK_NONE, &voxels);
 
     if (slots[own] != DK_NONE)
-      dk_cells_open_voxel (c, slots[own], heads[own], voxel);
+      dk_voxel_hash_open_voxel (c, slots[own], heads[own], voxel);
   }
   for (uint32_t word = begin; word < begin + PART_WORDS && c->kept.before && dk_team_leads ();
        word++) {
@@ -128,16 +128,16 @@ number_part (const DkCells *c, uint32_t part)
   DK_EACH_LANE (i, MAX_GROUPS + 1)
     c->in_group_before[i] = 0;
   if (dk_team_leads ())
-    dk_cells_count_voxels (c, voxels);
+    dk_voxel_hash_count_voxels (c, voxels);
 }
-DK_TEAM_KERNEL (number_part, DkCells)
+DK_TEAM_KERNEL (number_part, DkVoxelHash)
 
 void
-DK_FN (cells_group) (DkStream *stream, const DkCells *cells)
+DK_FN (voxel_hash_group) (DkStream *stream, const DkVoxelHash *cells)
 {
 #ifndef __CUDACC__
   if (cells->batches && dk_stream_ok (stream)) {
-    dk_cells_group_in_batches (stream, cells);
+    dk_voxel_hash_group_in_chunks (stream, cells);
     return;
   }
 #endif
@@ -157,7 +157,7 @@ float_at_least (int32_t n)
 
 /* Returns the number of cells, or 0 if they have no bounds. */
 static double
-set_geometry (DkCells *c, const DkVoxelizeParams *params)
+set_geometry (DkVoxelHash *c, const DkVoxelizeParams *params)
 {
   const float above_no_cell = -0x1.fffffep30f;
   const DkGrid *grid = &params->grid;
@@ -187,28 +187,28 @@ set_geometry (DkCells *c, const DkVoxelizeParams *params)
 /* What is zero between frames may be cut up differently in each, but for the counts of the groups.
  */
 static void
-take_zeroed (DkCells *c, DkLayout *layout, uint32_t parity)
+take_zeroed (DkVoxelHash *c, DkLayout *layout, uint32_t parity)
 {
   uint64_t *groups[2] = { DK_TAKE (layout, uint64_t, MAX_GROUPS + 1),
                           DK_TAKE (layout, uint64_t, MAX_GROUPS + 1) };
 
   c->in_group = groups[parity];
   c->in_group_before = groups[!parity];
-  c->dropped_points = DK_TAKE (layout, uint32_t, DK_TALLIES);
+  c->dropped_points = DK_TAKE (layout, uint32_t, DK_DROP_COUNTERS);
 
   c->table = DK_TAKE (layout, DkCellHead, (size_t) c->table_size * c->heads_per_slot);
 }
 
 void
-DK_FN (cells_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
-                     DkCellRule rule, uint32_t max_points, DkCells *c)
+DK_FN (voxel_hash_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
+                          DkCellRule rule, uint32_t max_points, DkVoxelHash *c)
 {
   uint32_t n_points = params->points.bound;
-  const DkCells start = { .positions = params->positions,
-                          .points = params->points,
-                          .counters = params->counters,
-                          .max_points = max_points ? max_points : UINT32_MAX,
-                          .rule = rule };
+  const DkVoxelHash start = { .positions = params->positions,
+                              .points = params->points,
+                              .counters = params->counters,
+                              .max_points = max_points ? max_points : UINT32_MAX,
+                              .rule = rule };
 
   *c = start;
   double n_cells = set_geometry (c, params);
@@ -249,9 +249,9 @@ DK_FN (cells_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams
     /* A small cloud is shared out evenly. */
     c->batch_size =
         DK_CLAMP (DK_ROUND_UP (DK_DIV_UP (n_points, (uint32_t) dk_threads_count ()), 32),
-                  DK_BATCH / 4, DK_BATCH);
+                  DK_CHUNK_POINTS / 4, DK_CHUNK_POINTS);
     if (in_batches)
-      c->batches = DK_TAKE (&layout, DkBatch, DK_DIV_UP (n_points, c->batch_size));
+      c->batches = DK_TAKE (&layout, DkPointChunk, DK_DIV_UP (n_points, c->batch_size));
 #endif
   }
 }

@@ -54,7 +54,7 @@ typedef struct {
   uint32_t n_averaged;
   const DkColumn *copied; /* from the first point */
   uint32_t n_copied;
-} DkThinParams;
+} DkDownsampleParams;
 
 typedef struct {
   uint32_t max_points;
@@ -88,8 +88,8 @@ typedef struct {
   uint32_t n_others;
 } DkPtv3Params;
 
-DK_OPERATOR (voxelize_thin, DkVoxelize *state, const DkVoxelizeParams *params,
-             const DkThinParams *thin);
+DK_OPERATOR (voxelize_downsample, DkVoxelize *state, const DkVoxelizeParams *params,
+             const DkDownsampleParams *thin);
 DK_OPERATOR (voxelize_hard, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkHardParams *hard);
 DK_OPERATOR (voxelize_pillars, DkVoxelize *state, const DkVoxelizeParams *params,

@@ -16,7 +16,7 @@
 #define WALKERS DK_ROUND_UP (DK_CELL_LISTS, DK_TEAM_LANES)
 
 typedef struct {
-  DkCells cells;
+  DkVoxelHash cells;
   DkHardParams p;
   uint32_t point_words; /* in a row */
   uint32_t padded_rows;
@@ -56,7 +56,7 @@ choose (const Workspace *work, uint32_t n_nodes, uint32_t wanted)
 
 /* Leaves the voxel's first @wanted points in work->chosen. */
 DK_DEVICE void
-walk_lists (const DkCells *c, uint32_t voxel, uint32_t wanted, const Workspace *work)
+walk_lists (const DkVoxelHash *c, uint32_t voxel, uint32_t wanted, const Workspace *work)
 {
   const DkCellLists *lists = (const DkCellLists *) c->voxels + voxel;
   uint32_t links[DK_LANE_SHARE (WALKERS)], n_nodes = 0, cutoff = DK_NONE;
@@ -100,12 +100,12 @@ walk_lists (const DkCells *c, uint32_t voxel, uint32_t wanted, const Workspace *
 DK_DEVICE void
 tell_points (const Args *a, uint32_t item)
 {
-  const DkCells *c = &a->cells;
+  const DkVoxelHash *c = &a->cells;
   uint32_t begin = item * POINTS_PER_TEAM, n = dk_rows_count (c->points),
            voxels[DK_LANE_SHARE (POINTS_PER_TEAM)];
 
   if (item == 0 && dk_team_leads ())
-    dk_cells_publish (c, c->max_voxels);
+    dk_voxel_hash_publish (c, c->max_voxels);
   DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
     voxels[own] = begin + i < n ? c->slots[begin + i] : DK_NONE;
   DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
@@ -126,7 +126,7 @@ typedef struct {
 DK_DEVICE Row
 begin_row (const Args *a, uint32_t item, uint32_t *room)
 {
-  const DkCells *c = &a->cells;
+  const DkVoxelHash *c = &a->cells;
   const uint32_t voxel = item - c->extra_items, row_words = c->max_points * a->point_words;
   const size_t most_nodes = MOST_NODES (c->max_points);
   const Workspace work = { room, room + most_nodes, room + 2 * most_nodes };
@@ -164,11 +164,11 @@ begin_row (const Args *a, uint32_t item, uint32_t *room)
 static inline DkRows
 group_points (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params, Args *a)
 {
-  DK_FN (cells_begin) (stream, state, params, DK_CELLS_FROM_MIN, a->p.max_points, &a->cells);
+  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_FROM_MIN, a->p.max_points, &a->cells);
   uint32_t extra = a->cells.extra_items = params->points.bound / POINTS_PER_TEAM + 1;
   DkRows found = { a->cells.max_voxels + extra, a->cells.n_items };
 
-  DK_FN (cells_group) (stream, &a->cells);
+  DK_FN (voxel_hash_group) (stream, &a->cells);
   a->padded_rows = params->padded_rows;
   return a->padded_rows ? dk_rows (a->padded_rows + extra) : found;
 }

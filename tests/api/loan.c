@@ -77,10 +77,10 @@ TEST (loan, an_image_is_read_in_place_after_the_stream_that_writes_it)
   dk_stream_init (&slow, test_device ());
   delay_stream (&slow);
   dk_copy (&slow, image.data, ramp.data, sizeof metres);
-  guint64 copies = dk_tally ().copies;
+  guint64 copies = dk_device_counters ().copies;
   push_loan (run, lend ("depth", &image, NULL), FALSE, slow.handle);
   g_autoptr (GstDepthView) view = pull_view (run);
-  g_assert_cmpuint (dk_tally ().copies, ==, copies);
+  g_assert_cmpuint (dk_device_counters ().copies, ==, copies);
   assert_array_is (view, expected, "position");
   dk_stream_clear (&slow);
 }

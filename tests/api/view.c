@@ -60,14 +60,14 @@ TEST (view, pointers_are_the_pipelines_own_and_nothing_is_copied)
   GstBuffer *buffer = run_pull (run, "out");
 
   run_to_end (run);
-  DkTally before = dk_tally ();
+  DkDeviceCounters before = dk_device_counters ();
   g_autoptr (GstDepthView) view = view_of (gst_buffer_ref (buffer), POINTS, NULL);
   GstDepthTensor bounded = map_array (view, "position", GST_DEPTH_ACCESS_BOUNDED);
   g_assert_true (gst_depth_view_use_on_stream (view, NULL, NULL));
-  g_assert_cmpuint (dk_tally ().host_waits, ==, before.host_waits);
+  g_assert_cmpuint (dk_device_counters ().host_waits, ==, before.host_waits);
   GstDepthTensor exact = map_array (view, "position", GST_DEPTH_ACCESS_DEVICE);
-  g_assert_cmpuint (dk_tally ().copies, ==, before.copies);
-  g_assert_cmpuint (dk_tally ().allocations, ==, before.allocations);
+  g_assert_cmpuint (dk_device_counters ().copies, ==, before.copies);
+  g_assert_cmpuint (dk_device_counters ().allocations, ==, before.allocations);
 
   gconstpointer written =
       gst_depth_frame_find (gst_depth_buffer_get_frame (buffer), "position")->data;

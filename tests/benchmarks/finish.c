@@ -15,7 +15,7 @@ struct _BenchFinish {
   GstClockTime round_start, first_done;
   gint round; /* -1 is a trial that sizes the others */
   gdouble ms[ROUNDS];
-  DkTally warm;
+  DkDeviceCounters warm;
 };
 
 G_DEFINE_TYPE (BenchFinish, bench_finish, GST_TYPE_BASE_SINK)
@@ -72,7 +72,7 @@ compare_doubles (gconstpointer a, gconstpointer b)
 static void
 print_row (BenchFinish *self, GstBuffer *last)
 {
-  DkTally tally = dk_tally ();
+  DkDeviceCounters tally = dk_device_counters ();
   gdouble bytes = payload_bytes (last);
   Traffic traffic = { bytes, 0, self->on_host ? bytes : 0 };
   GstClockTime began = 0;
@@ -128,7 +128,7 @@ render (GstBaseSink *base, GstBuffer *buffer)
     /* Starting from an idle device costs a round about one buffer's latency. */
     if (dk_device_info (bench_device ())->is_cuda && ns < 20 * GST_MSECOND)
       self->round_buffers = MAX (self->round_buffers, 40);
-    self->warm = dk_tally ();
+    self->warm = dk_device_counters ();
     self->round = 0;
   } else {
     self->ms[self->round++] = ns / GST_MSECOND;

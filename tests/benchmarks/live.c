@@ -203,7 +203,7 @@ main (int argc, char **argv)
 
   if (gst_element_set_state (pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE)
     play (pipeline, clips);
-  gboolean ok = report (pipeline, dk_tally ().device_bytes);
+  gboolean ok = report (pipeline, dk_device_counters ().device_bytes);
   gst_element_set_state (pipeline, GST_STATE_NULL);
   return ok ? 0 : 1;
 }

@@ -19,7 +19,7 @@ report (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 
   if (++count->seen % count->every == 0) {
     struct mallinfo2 heap = mallinfo2 ();
-    DkTally tally = dk_tally ();
+    DkDeviceCounters tally = dk_device_counters ();
 
     printf ("%9" G_GUINT64_FORMAT " buffers: %zu kB of heap, %" G_GUINT64_FORMAT
             " kB on the device, %" G_GUINT64_FORMAT " allocations there\n",

@@ -100,7 +100,7 @@ TEST (buffers, a_deep_copy_of_a_resident_frame_is_still_that_frame)
 
 TEST (buffers, stopping_and_restarting_repeats_the_stream_and_frees_the_memory)
 {
-  guint64 idle = dk_tally ().device_bytes;
+  guint64 idle = dk_device_counters ().device_bytes;
   Run *run = run_new (SOURCE (3) " ! cudadeproject ! cudavoxelize ! cudarender3d ! "
                                  "video/x-raw,width=96 ! videoconvert ! video/x-raw,format=GRAY8 ! "
                                  "cudamotionvoxel mode=sum detect=difference sink_0::fx=90 "
@@ -116,7 +116,7 @@ TEST (buffers, stopping_and_restarting_repeats_the_stream_and_frees_the_memory)
     run_set_state (run, GST_STATE_PLAYING);
     run_to_end (run);
     run_set_state (run, cycle % 2 ? GST_STATE_NULL : GST_STATE_READY);
-    g_assert_cmpuint (dk_tally ().device_bytes, ==, idle);
+    g_assert_cmpuint (dk_device_counters ().device_bytes, ==, idle);
   }
   for (guint cycle = 0; cycle < 3; cycle++) {
     run_set_state (points, GST_STATE_PLAYING);
@@ -134,7 +134,7 @@ TEST (buffers, stopping_and_restarting_repeats_the_stream_and_frees_the_memory)
 
 typedef struct {
   guint n;
-  DkTally warm, last;
+  DkDeviceCounters warm, last;
 } Watch;
 
 static GstPadProbeReturn
@@ -142,7 +142,7 @@ watch_tally (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
   Watch *watch = data;
 
-  watch->last = dk_tally ();
+  watch->last = dk_device_counters ();
   if (++watch->n == 10)
     watch->warm = watch->last;
   return GST_PAD_PROBE_OK;

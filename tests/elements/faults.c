@@ -4,7 +4,7 @@
 
 #include <gst/depth/depth.h>
 
-#define PATIENCE (300 * GST_SECOND)
+#define TIMEOUT (300 * GST_SECOND)
 #define N_FRAMES 4
 
 typedef struct {
@@ -66,7 +66,7 @@ play (Run *run, guint max_frames)
                                        GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
     g_autoptr (GError) error = NULL;
 
-    g_assert_cmpuint (gst_util_get_timestamp () - start, <, PATIENCE);
+    g_assert_cmpuint (gst_util_get_timestamp () - start, <, TIMEOUT);
     if (sample) {
       GstBuffer *buffer = gst_sample_get_buffer (sample);
 
@@ -90,7 +90,7 @@ static void
 finish (Run *run)
 {
   run_set_state (run, GST_STATE_NULL);
-  g_assert_cmpuint (dk_tally ().device_bytes, ==, 0);
+  g_assert_cmpuint (dk_device_counters ().device_bytes, ==, 0);
 }
 
 static Outcome
@@ -123,10 +123,10 @@ usual_outcome (const gchar *name)
 TEST (faults, the_form_of_the_input_and_what_was_in_memory_change_no_byte)
 {
   EACH_SUBJECT (name) {
-    dk_provoke (0x5a, -1);
+    dk_inject_faults (0x5a, -1);
     Outcome expected = usual_outcome (name);
 
-    dk_provoke (0xc3, -1);
+    dk_inject_faults (0xc3, -1);
     assert_same (play_all (prepare (name, N_FRAMES, TRUE)), expected);
   }
 }
@@ -139,7 +139,7 @@ TEST (faults, a_resident_buffer_shows_nothing_of_what_was_in_memory)
     for (guint i = 0; i < 2; i++) {
       Run *run = prepare (name, N_FRAMES, FALSE);
 
-      dk_provoke (i ? 0xc3 : 0x5a, -1);
+      dk_inject_faults (i ? 0xc3 : 0x5a, -1);
       gst_depth_accept_resident (run_element (run, "out"));
       outcomes[i] = play_all (run);
     }
@@ -161,7 +161,7 @@ TEST (faults, a_thousand_changes_of_state_leave_no_trace)
 
       g_assert_cmpint (gst_element_set_state (run->pipeline, state), !=, GST_STATE_CHANGE_FAILURE);
       if (i % 8 == 0)
-        g_assert_cmpint (gst_element_get_state (run->pipeline, NULL, NULL, PATIENCE), ==,
+        g_assert_cmpint (gst_element_get_state (run->pipeline, NULL, NULL, TIMEOUT), ==,
                          GST_STATE_CHANGE_SUCCESS);
     }
     finish (run);
@@ -178,7 +178,7 @@ TEST (faults, a_seek_to_the_start_gives_the_same_again)
     for (guint i = 0; i < 12; i++) {
       g_assert_true (gst_element_seek_simple (run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                                               (i + 1) % 3 * GST_SECOND));
-      g_assert_cmpint (gst_element_get_state (run->pipeline, NULL, NULL, PATIENCE), ==,
+      g_assert_cmpint (gst_element_get_state (run->pipeline, NULL, NULL, TIMEOUT), ==,
                        GST_STATE_CHANGE_SUCCESS);
       if (i % 3 == 2)
         assert_same (play (run, N_FRAMES), expected);
@@ -426,14 +426,14 @@ TEST (faults, eight_pipelines_at_once_agree)
 TEST (faults, any_allocation_may_fail)
 {
   EACH_SUBJECT (name) {
-    guint64 before = dk_tally ().allocations;
+    guint64 before = dk_device_counters ().allocations;
     Outcome expected = usual_outcome (name);
-    guint64 n_allocations = dk_tally ().allocations - before, n_errors = 0;
+    guint64 n_allocations = dk_device_counters ().allocations - before, n_errors = 0;
 
     for (guint64 n = 0; n < n_allocations; n++) {
       Run *run = prepare (name, N_FRAMES, FALSE);
 
-      dk_provoke (0x5a, (gint64) n);
+      dk_inject_faults (0x5a, (gint64) n);
       Outcome outcome = play_all (run);
       if (outcome.error)
         assert_contains (outcome.error, "no room for");
@@ -441,7 +441,7 @@ TEST (faults, any_allocation_may_fail)
         assert_same (outcome, expected);
       n_errors += outcome.error != NULL;
       /* The same pipeline then works. */
-      dk_provoke (0x5a, -1);
+      dk_inject_faults (0x5a, -1);
       if (n % 4 == 0)
         assert_same (play_all (run), expected);
     }

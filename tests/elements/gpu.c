@@ -36,14 +36,14 @@ TEST (gpu, decoded_frames_are_read_where_they_lie)
   if (!test_needs_gpu () || !test_needs_elements ("h265parse nvh265dec"))
     return;
 
-  DkTally before = dk_tally ();
+  DkDeviceCounters before = dk_device_counters ();
   Run *counted = run_alone (text (
       "%s ! " FUSE " ! application/x-voxel-grid(memory:DepthDevice) ! fakesink", decoded_clip ()));
   run_to_end (counted);
   assert_contains (run_caps (counted, "decoder"), "memory:CUDAMemory");
   g_assert_cmpuint (stat_of (run_stats (counted, "m"), "frames"), ==, CLIP_FRAMES);
   /* The one copy is of the camera's parameters. */
-  g_assert_cmpuint (dk_tally ().copies - before.copies, ==, 1);
+  g_assert_cmpuint (dk_device_counters ().copies - before.copies, ==, 1);
 
   assert_same_grids (
       run_alone (text ("%s ! " FUSE " !" OUT, decoded_clip ())),
@@ -80,12 +80,12 @@ TEST (gpu, the_context_of_incoming_memory_is_adopted)
   for (guint i = 0; i < 4; i++)
     frames[i] = run_pull (elsewhere, "out");
   run_to_end (reference);
-  guint64 copies = dk_tally ().copies;
+  guint64 copies = dk_device_counters ().copies;
   for (guint i = 0; i < 4; i++)
     run_push (run, "in", run_caps (elsewhere, "u"), gst_buffer_ref (frames[i]), i);
   assert_same_grids (run, reference, 4);
   /* The camera's parameters, and four grids. */
-  g_assert_cmpuint (dk_tally ().copies - copies, ==, 5);
+  g_assert_cmpuint (dk_device_counters ().copies - copies, ==, 5);
 }
 
 TEST (gpu, pictures_are_offered_as_cuda_memory)

@@ -114,9 +114,9 @@ TEST (neighbors, far_clusters_strays_and_holes)
                        : i % 5003 == 0 ? 3e38f
                                        : points[i][i % 3];
   }
-  guint64 before = dk_tally ().device_bytes;
+  guint64 before = dk_device_counters ().device_bytes;
   check_cloud (points, 30000, 8, 0);
-  g_assert_cmpuint (dk_tally ().device_bytes - before, <, 30000 * 600);
+  g_assert_cmpuint (dk_device_counters ().device_bytes - before, <, 30000 * 600);
 }
 
 TEST (neighbors, only_what_is_asked_for_is_put_out_and_rows_are_kept)
@@ -422,12 +422,12 @@ TEST (neighbors, a_reference_is_indexed_once_and_kept_after_its_end)
   run_end (run, "ref");
   for (guint frame = 0; frame < 3; frame++) {
     Point *points = random_points (300, 0, frame);
-    guint64 before = dk_tally ().launches;
+    guint64 before = dk_device_counters ().launches;
 
     points[7][1] = NAN;
     push_points (run, "in", points, 300, 1000 * frame);
     check_neighbors (run_pull_frame (run, "out"), map, 5001, 3, 0.08f, 1);
-    launches[frame] = dk_tally ().launches - before;
+    launches[frame] = dk_device_counters ().launches - before;
   }
   /* A copy and a search, here and in the twin. */
   g_assert_cmpuint (launches[2], <=, 4);

@@ -132,10 +132,10 @@ TEST (voxelize, a_hundred_metres_at_a_millimetre_need_no_range)
   const Cells cells = { { 0.001, 0.001, 0.001 } };
   GRand *random = test_random (2);
   Cloud cloud = cloud_of (random, random_points (random, 5000, 50), 5000);
-  guint64 before = dk_tally ().device_bytes;
+  guint64 before = dk_device_counters ().device_bytes;
 
   check (start (&cells, TRUE), &cloud, &cells, TRUE);
-  g_assert_cmpuint (dk_tally ().device_bytes - before, <, 10e6);
+  g_assert_cmpuint (dk_device_counters ().device_bytes - before, <, 10e6);
 }
 
 TEST (voxelize, centroids_far_from_the_origin_stay_in_their_cells)

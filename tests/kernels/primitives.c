@@ -22,7 +22,7 @@ TEST (primitives, marks_are_ranked_in_order)
     for (guint word = 0; word < n; word++)
       bits[word] = g_rand_int (random);
     dk_copy (&stream, on_device, bits, n * sizeof (guint32));
-    DK_RUN (rank_marks, &stream, (DkMarks){ on_device, on_device + n, n }, &scan);
+    DK_CALL (rank_marks, &stream, (DkMarks){ on_device, on_device + n, n }, &scan);
     dk_copy (&stream, before, on_device + n, (n + 1) * sizeof (guint32));
     g_assert_true (dk_stream_sync (&stream));
 
@@ -67,7 +67,7 @@ static gpointer
 run_loops (gpointer visits)
 {
   for (guint i = 0; i < 200; i++)
-    dk_threads_run (visit, &visits, 10007, 16);
+    dk_parallel_for (visit, &visits, 10007, 16);
   return NULL;
 }
 

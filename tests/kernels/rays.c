@@ -14,10 +14,10 @@ check_round_trip (TestCamera camera, guint *n_holes)
   DkStream stream;
 
   dk_stream_init (&stream, device);
-  DK_RUN (ray_table_update, &stream, &table, &lens);
-  guint64 launches = dk_tally ().launches;
-  DK_RUN (ray_table_update, &stream, &table, &lens);
-  g_assert_cmpuint (dk_tally ().launches, ==, launches);
+  DK_CALL (ray_table_update, &stream, &table, &lens);
+  guint64 launches = dk_device_counters ().launches;
+  DK_CALL (ray_table_update, &stream, &table, &lens);
+  g_assert_cmpuint (dk_device_counters ().launches, ==, launches);
 
   DkRays rays = table.rays;
   rays.corrections = keep (g_malloc (table.memory.size), g_free);
@@ -29,9 +29,9 @@ check_round_trip (TestCamera camera, guint *n_holes)
     guint u = i % camera.width, v = i / camera.width;
     DkVec3 ray = dk_ray_direction (&rays, u, v);
     gdouble pixel[2];
-    DkRayRun run;
+    DkRayBatch run;
 
-    dk_rays_of_run (&rays, u - u % DK_SIMD, v, &run);
+    dk_rays_of_batch (&rays, u - u % DK_SIMD, v, &run);
     g_assert_true (isnan (ray.x) ? isnan (run.x[u % DK_SIMD])
                                  : run.x[u % DK_SIMD] == ray.x && run.y[u % DK_SIMD] == ray.y);
     *n_holes += isnan (ray.x) != 0;

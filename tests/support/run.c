@@ -1,7 +1,7 @@
 #include "test.h"
 
 /* Long enough for a sanitizer. Nothing is timed by it. */
-#define PATIENCE (300 * GST_SECOND)
+#define TIMEOUT (300 * GST_SECOND)
 
 #define FOR_BOTH(pipeline, run)                          \
   for (GstElement *pipeline = (run)->pipeline; pipeline; \
@@ -187,20 +187,20 @@ wait_for (GstElement *pipeline, GstMessageType types, GstClockTime timeout)
 GstMessage *
 run_wait_for (Run *run, GstMessageType types, GstClockTime timeout)
 {
-  return wait_for (run->pipeline, types, MIN (timeout, PATIENCE));
+  return wait_for (run->pipeline, types, MIN (timeout, TIMEOUT));
 }
 
 void
 run_to_end (Run *run)
 {
   FOR_BOTH (pipeline, run)
-    g_assert_nonnull (wait_for (pipeline, GST_MESSAGE_EOS, PATIENCE));
+    g_assert_nonnull (wait_for (pipeline, GST_MESSAGE_EOS, TIMEOUT));
 }
 
 void
 run_expect_error (Run *run, const gchar *cause)
 {
-  GstMessage *message = wait_for (run->pipeline, GST_MESSAGE_ERROR | GST_MESSAGE_EOS, PATIENCE);
+  GstMessage *message = wait_for (run->pipeline, GST_MESSAGE_ERROR | GST_MESSAGE_EOS, TIMEOUT);
 
   if (!message || GST_MESSAGE_TYPE (message) != GST_MESSAGE_ERROR)
     g_error ("there was no error about \"%s\"", cause);
@@ -220,7 +220,7 @@ pull (GstElement *pipeline, const gchar *name)
 {
   GstAppSink *sink = GST_APP_SINK (find (pipeline, name));
 
-  for (GstClockTime waited = 0; waited < PATIENCE; waited += 5 * GST_SECOND) {
+  for (GstClockTime waited = 0; waited < TIMEOUT; waited += 5 * GST_SECOND) {
     g_autoptr (GstSample) sample = gst_app_sink_try_pull_sample (sink, 5 * GST_SECOND);
 
     if (sample)

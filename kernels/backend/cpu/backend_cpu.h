@@ -32,7 +32,7 @@
 #define DK_TEAM_KERNEL(name, Args) DK_CPU_KERNEL (name, Args, 2)
 #define DK_FOR(stream, name, items, args) \
   dk_cpu_launch (stream, name##_span, args, items, name##_grain)
-#define DK_FOR_WITH_ROOM(stream, name, items, args, words) DK_FOR (stream, name, items, args)
+#define DK_FOR_WITH_SHARED(stream, name, items, args, words) DK_FOR (stream, name, items, args)
 
 void dk_cpu_launch (DkStream *stream, DkSpanFunc func, const void *args, DkRows items,
                     uint32_t grain);
@@ -69,7 +69,7 @@ dk_maxf (float a, float b)
        i##_left && ((i) = (own) = dk_lowest_bit (i##_left), true); \
        i##_left &= i##_left - 1, (place)++)
 #define DK_TEAM_SHARED(Type, name) Type name[1]
-#define DK_TEAM_ROOM(name, words, most_words) uint32_t name[most_words]
+#define DK_TEAM_DYNAMIC_SHARED(name, words, most_words) uint32_t name[most_words]
 
 #define dk_team_sync() ((void) 0)
 #define dk_team_leads() true
@@ -84,7 +84,7 @@ dk_maxf (float a, float b)
 #define dk_team_min(value) (value)
 #define dk_team_max(value) (value)
 /* The sum over the lanes before this one. */
-#define dk_team_sum_before(value) 0u
+#define dk_team_exclusive_scan(value) 0u
 
 /* Gives each lane that wants one a place at the end of a list of *@n. */
 DK_DEVICE uint32_t

@@ -59,8 +59,8 @@ transfer_pieces (const void *args, uint32_t begin, uint32_t end)
 static void
 transfer (const Transfer *t, size_t rows)
 {
-  dk_threads_run (transfer_pieces, t, (uint32_t) (rows * DK_DIV_UP (t->row_bytes, PIECE_BYTES)),
-                  (uint32_t) DK_DIV_UP (PIECE_BYTES, t->row_bytes));
+  dk_parallel_for (transfer_pieces, t, (uint32_t) (rows * DK_DIV_UP (t->row_bytes, PIECE_BYTES)),
+                   (uint32_t) DK_DIV_UP (PIECE_BYTES, t->row_bytes));
 }
 
 static void
@@ -105,7 +105,7 @@ void
 dk_cpu_launch (DkStream *stream, DkSpanFunc func, const void *args, DkRows items, uint32_t grain)
 {
   if (dk_stream_ok (stream)) {
-    dk_tally_launch ();
-    dk_threads_run (func, args, dk_rows_count (items), grain);
+    dk_count_launch ();
+    dk_parallel_for (func, args, dk_rows_count (items), grain);
   }
 }

@@ -16,8 +16,8 @@ dk_cpu_rank_marks (DkStream *stream, DkMarks marks, DkScratch *scratch)
 
 /* A radix sort of the indices. */
 void
-dk_cpu_order_keys (DkStream *stream, const uint64_t *keys, DkRows rows, int key_bits,
-                   uint32_t *order, DkScratch *scratch)
+dk_cpu_argsort (DkStream *stream, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
+                DkScratch *scratch)
 {
   uint32_t *spare = dk_scratch (stream, scratch, DK_MAX (rows.bound, DK_FEW_KEYS) * sizeof *spare);
   const uint32_t *from = NULL;

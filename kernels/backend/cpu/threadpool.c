@@ -125,7 +125,7 @@ dk_threads_count (void)
 }
 
 void
-dk_threads_run (DkSpanFunc func, const void *args, uint32_t n, uint32_t grain)
+dk_parallel_for (DkSpanFunc func, const void *args, uint32_t n, uint32_t grain)
 {
   uint32_t even_span = n / (dk_threads_count () * SPANS_PER_THREAD);
   Loop loop = { .func = func, .args = args, .n = n, .span = DK_MAX (grain, even_span) };

@@ -36,11 +36,11 @@ dk_await_previous_kernel (void)
 #define DK_KERNEL(name, Args) DK_CUDA_KERNEL (name, Args, 1, 256)
 #define DK_TEAM_KERNEL(name, Args) \
   DK_CUDA_KERNEL (name, Args, DK_TEAM_LANES, DK_TEAM_LANES *DK_TEAMS_PER_BLOCK)
-#define DK_FOR_WITH_ROOM(stream, name, items, args, words)                                        \
+#define DK_FOR_WITH_SHARED(stream, name, items, args, words)                                      \
   dk_cuda_launch (                                                                                \
       stream, { (const void *) name##_kernel, name##_lanes, name##_threads, (uint32_t) (words) }, \
       args, items)
-#define DK_FOR(stream, name, items, args) DK_FOR_WITH_ROOM (stream, name, items, args, 0)
+#define DK_FOR(stream, name, items, args) DK_FOR_WITH_SHARED (stream, name, items, args, 0)
 
 #define dk_minf fminf
 #define dk_maxf fmaxf

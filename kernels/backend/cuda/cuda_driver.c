@@ -200,14 +200,14 @@ dk_cuda_launch (DkStream *stream, DkCudaKernel kernel, const void *args, DkRows 
                                   .val.programmaticStreamSerializationAllowed = 1 };
   cudaLaunchConfig_t config = { .gridDim = { (unsigned) blocks, 1, 1 },
                                 .blockDim = { kernel.block_threads, 1, 1 },
-                                .dynamicSmemBytes = sizeof (uint32_t) * kernel.room_words *
+                                .dynamicSmemBytes = sizeof (uint32_t) * kernel.shared_words *
                                                     (kernel.block_threads / kernel.lanes),
                                 .stream = stream->handle,
                                 .attrs = &overlap,
                                 .numAttrs = stream->device->overlaps_launches };
   void *parameters[] = { (void *) args, &items };
 
-  dk_tally_launch ();
+  dk_count_launch ();
   STREAM_CALL (stream, cudaLaunchKernelExC (&config, kernel.function, parameters));
 }
 

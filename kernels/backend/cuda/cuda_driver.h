@@ -17,7 +17,7 @@ typedef struct {
   const void *function; /* takes (Args, DkRows), and strides over the items */
   uint32_t lanes;       /* threads for each item */
   uint32_t block_threads;
-  uint32_t room_words; /* of dynamic shared memory, for each item of a block */
+  uint32_t shared_words; /* of dynamic shared memory, for each item of a block */
 } DkCudaKernel;
 
 void dk_cuda_launch (DkStream *stream, DkCudaKernel kernel, const void *args, DkRows items);

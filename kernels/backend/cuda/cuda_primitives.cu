@@ -181,8 +181,8 @@ dk_cuda_rank_marks (DkStream *stream, DkMarks marks, DkScratch *scratch)
 }
 
 void
-dk_cuda_order_keys (DkStream *stream, const uint64_t *keys, DkRows rows, int key_bits,
-                    uint32_t *order, DkScratch *scratch)
+dk_cuda_argsort (DkStream *stream, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
+                 DkScratch *scratch)
 {
   Order o = { .keys = keys, .rows = rows, .order = order };
 

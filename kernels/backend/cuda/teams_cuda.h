@@ -25,7 +25,7 @@
 #define DK_TEAM_SHARED(Type, name)                    \
   __shared__ Type name##_of_team[DK_TEAMS_PER_BLOCK]; \
   Type *name = &name##_of_team[threadIdx.x / DK_TEAM_LANES]
-#define DK_TEAM_ROOM(name, words, most_words)                 \
+#define DK_TEAM_DYNAMIC_SHARED(name, words, most_words)       \
   extern __shared__ __align__ (16) uint32_t name##_of_team[]; \
   uint32_t *name = name##_of_team + threadIdx.x / DK_TEAM_LANES * (words)
 
@@ -125,7 +125,7 @@ dk_team_gather_nibble (uint32_t *word, uint32_t i, uint32_t nibble)
 }
 
 DK_DEVICE uint32_t
-dk_warp_sum_through (uint32_t sum)
+dk_warp_inclusive_scan (uint32_t sum)
 {
   for (uint32_t distance = 1; distance < DK_WARP_SHARE; distance *= 2) {
     uint32_t other = __shfl_up_sync (DK_ALL_LANES, sum, distance, DK_WARP_SHARE);
@@ -135,14 +135,14 @@ dk_warp_sum_through (uint32_t sum)
 }
 
 DK_DEVICE uint32_t
-dk_team_sum_before (uint32_t value)
+dk_team_exclusive_scan (uint32_t value)
 {
-  uint32_t sum = dk_warp_sum_through (value);
+  uint32_t sum = dk_warp_inclusive_scan (value);
 
   if (DK_TEAM_LANES > 32) {
     uint32_t of_warp = dk_exchange_among_warps (sum, 0);
 
-    sum += __shfl_sync (DK_ALL_LANES, dk_warp_sum_through (of_warp) - of_warp, threadIdx.x / 32);
+    sum += __shfl_sync (DK_ALL_LANES, dk_warp_inclusive_scan (of_warp) - of_warp, threadIdx.x / 32);
   }
   return sum - value;
 }

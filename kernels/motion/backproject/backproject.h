@@ -9,7 +9,7 @@ DK_BEGIN_DECLS
 typedef struct {
   DkConstants cameras;
   DkScratch tasks;
-} DkCast;
+} DkBackproject;
 
 typedef struct {
   const DkView *views;
@@ -17,12 +17,12 @@ typedef struct {
   DkGrid grid;
   double attenuation; /* a ray adds weight / (1 + attenuation * metres to the voxel) */
   float *values;      /* overwritten */
-} DkCastParams;
+} DkBackprojectParams;
 
-DK_OPERATOR (cast, DkCast *state, const DkCastParams *params);
+DK_OPERATOR (backproject, DkBackproject *state, const DkBackprojectParams *params);
 
 static inline void
-dk_cast_clear (DkCast *state)
+dk_backproject_clear (DkBackproject *state)
 {
   dk_constants_clear (&state->cameras);
   dk_scratch_clear (&state->tasks);

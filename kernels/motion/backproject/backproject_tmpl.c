@@ -70,24 +70,24 @@ typedef union {
   DkRowTotals totals;
 } Workspace;
 
-DK_DEVICE DkSlabAxis
+DK_DEVICE DkSliceAxis
 axis_of (const Args *a, const Camera *camera, int i)
 {
-  DkSlabAxis axis = { camera->cell[i], a->stride[i], 0, a->size[i], camera->fraction[i] };
+  DkSliceAxis axis = { camera->cell[i], a->stride[i], 0, a->size[i], camera->fraction[i] };
   return axis;
 }
 
 /* The task's part of the slabs that lie ahead of the camera. */
-DK_DEVICE DkSlabs
+DK_DEVICE DkSliceSweep
 slabs_of (const Args *a, const Camera *camera, Task task, int heading)
 {
   int along = heading / 2;
-  DkSlabs s = { axis_of (a, camera, along),
-                axis_of (a, camera, (along + 1) % 3),
-                axis_of (a, camera, (along + 2) % 3),
-                heading & 1 ? -1.0f : 1.0f,
-                0,
-                0 };
+  DkSliceSweep s = { axis_of (a, camera, along),
+                     axis_of (a, camera, (along + 1) % 3),
+                     axis_of (a, camera, (along + 2) % 3),
+                     heading & 1 ? -1.0f : 1.0f,
+                     0,
+                     0 };
   int32_t first = heading & 1 ? 0 : DK_MAX (s.a.cell, 0);
   int32_t end = heading & 1 ? DK_MIN (s.a.cell + 1, s.a.size) : s.a.size;
   int32_t per_part = DK_ROUND_UP (DK_DIV_UP (DK_MAX (end - first, 0), task.n_parts), 32);
@@ -123,10 +123,10 @@ attenuated (const Args *a, Ray ray, float distance)
 }
 
 DK_DEVICE void
-cast_rays_through_slab (const Args *a, const DkSlabs *s, int32_t slab, const Ray *rays, uint32_t n,
-                        int heading)
+cast_rays_through_slab (const Args *a, const DkSliceSweep *s, int32_t slab, const Ray *rays,
+                        uint32_t n, int heading)
 {
-  float near = DK_MAX (dk_slab_near (s, slab), 0.0f), far = dk_slab_far (s, slab);
+  float near = DK_MAX (dk_slice_near (s, slab), 0.0f), far = dk_slice_far (s, slab);
   Pending first = { -1, 0 }, middle = first, last = first;
 
   for (uint32_t i = 0; i < n; i++) {
@@ -137,15 +137,15 @@ cast_rays_through_slab (const Args *a, const DkSlabs *s, int32_t slab, const Ray
     int32_t b0 = dk_index_at (s->b, ray.slope_b, near), b1 = dk_index_at (s->b, ray.slope_b, far);
     int32_t c0 = dk_index_at (s->c, ray.slope_c, near), c1 = dk_index_at (s->c, ray.slope_c, far);
 
-    gather (a, &first, dk_slab_voxel (s, slab, b0, c0), attenuated (a, ray, near));
+    gather (a, &first, dk_slice_voxel (s, slab, b0, c0), attenuated (a, ray, near));
     if (b0 == b1 && c0 == c1)
       continue;
     float to_b = b0 == b1 ? 0 : dk_plane (s->b, DK_MAX (b0, b1)) / ray.slope_b;
     float to_c = c0 == c1 ? 0 : dk_plane (s->c, DK_MAX (c0, c1)) / ray.slope_c;
     if (b0 != b1 && c0 != c1)
-      gather (a, &middle, dk_slab_voxel (s, slab, to_b < to_c ? b1 : b0, to_b < to_c ? c0 : c1),
+      gather (a, &middle, dk_slice_voxel (s, slab, to_b < to_c ? b1 : b0, to_b < to_c ? c0 : c1),
               attenuated (a, ray, DK_MIN (to_b, to_c)));
-    gather (a, &last, dk_slab_voxel (s, slab, b1, c1), attenuated (a, ray, DK_MAX (to_b, to_c)));
+    gather (a, &last, dk_slice_voxel (s, slab, b1, c1), attenuated (a, ray, DK_MAX (to_b, to_c)));
   }
   gather (a, &first, -1, 0);
   gather (a, &middle, -1, 0);
@@ -183,7 +183,7 @@ cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint
 
     if (!dk_team_any (word != 0))
       continue;
-    uint32_t at = n + dk_team_sum_before (count);
+    uint32_t at = n + dk_team_exclusive_scan (count);
     for (uint32_t pixel = (first_word + i) * 4; word; word >>= 8, pixel++)
       if (word & 255)
         list[at++] = pixel << 8 | (word & 255);
@@ -207,7 +207,7 @@ cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint
     for (int heading = 0; heading < DK_NO_HEADING; heading++) {
       if (!(headings >> heading & 1))
         continue;
-      DkSlabs s = slabs_of (a, camera, task, heading);
+      DkSliceSweep s = slabs_of (a, camera, task, heading);
       DK_EACH_LANE (i, s.n_slabs)
         cast_rays_through_slab (a, &s, s.first_slab + (int32_t) i, work->sparse.batch, n_rays,
                                 heading);
@@ -217,10 +217,10 @@ cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint
 }
 
 DK_DEVICE void
-cast_beam_through_slab (const Args *a, const Workspace *work, const DkBeam *beam, const DkSlabs *s,
-                        int32_t slab)
+cast_beam_through_slab (const Args *a, const Workspace *work, const DkFrustum *beam,
+                        const DkSliceSweep *s, int32_t slab)
 {
-  float begin = dk_slab_near (s, slab), near = DK_MAX (begin, 0.0f), far = dk_slab_far (s, slab);
+  float begin = dk_slice_near (s, slab), near = DK_MAX (begin, 0.0f), far = dk_slice_far (s, slab);
   int32_t b0 = DK_MAX (dk_index_at (s->b, beam->b_low, beam->b_low < 0 ? far : near), 0);
   int32_t c0 = DK_MAX (dk_index_at (s->c, beam->c_low, beam->c_low < 0 ? far : near), 0);
   int32_t b1 =
@@ -230,11 +230,11 @@ cast_beam_through_slab (const Args *a, const Workspace *work, const DkBeam *beam
 
   /* One loop, so that lanes whose rectangles differ in shape keep in step. */
   for (int32_t b = b0, c = c0; b <= b1 && c0 <= c1; b += c == c1, c = c == c1 ? c0 : c + 1) {
-    float sum = dk_beam_sum_through (
+    float sum = dk_frustum_sum_through (
         beam, &work->totals, dk_vec3 (begin, dk_plane (s->b, b), dk_plane (s->c, c)),
         dk_vec3 (far, dk_plane (s->b, b + 1), dk_plane (s->c, c + 1)), a->attenuation);
     if (sum > 0)
-      dk_atomic_add_float (&a->values[dk_slab_voxel (s, slab, b, c)], sum);
+      dk_atomic_add_float (&a->values[dk_slice_voxel (s, slab, b, c)], sum);
   }
 }
 
@@ -243,17 +243,18 @@ DK_DEVICE bool
 cast_beam (const Args *a, const Camera *camera, Task task, Workspace *work)
 {
   const DkMotion *motion = &camera->motion;
-  DkBeam beam;
+  DkFrustum beam;
 
-  if (!dk_beam_fit (&beam, &camera->rays, dk_tile_left (motion, task.tile),
-                    dk_tile_top (motion, task.tile), camera->max_bend))
+  if (!dk_frustum_fit (&beam, &camera->rays, dk_tile_left (motion, task.tile),
+                       dk_tile_top (motion, task.tile), camera->max_bend))
     return false;
 
-  dk_beam_total_rows (&beam, &work->totals, (const uint32_t *) dk_tile_weights (motion, task.tile));
+  dk_frustum_total_rows (&beam, &work->totals,
+                         (const uint32_t *) dk_tile_weights (motion, task.tile));
 
-  int heading = dk_beam_aim (&beam, &camera->grid_from_camera, a->voxel_size_m);
+  int heading = dk_frustum_aim (&beam, &camera->grid_from_camera, a->voxel_size_m);
   if (heading >= 0) {
-    DkSlabs s = slabs_of (a, camera, task, heading);
+    DkSliceSweep s = slabs_of (a, camera, task, heading);
 
     DK_EACH_LANE (i, s.n_slabs)
       cast_beam_through_slab (a, work, &beam, &s, s.first_slab + (int32_t) i);
@@ -291,7 +292,7 @@ cast_lone_ray (const Args *a, uint32_t item)
 
   if (ray.heading == DK_NO_HEADING)
     return;
-  DkSlabs s = slabs_of (a, &a->cameras[ray.camera], whole, ray.heading);
+  DkSliceSweep s = slabs_of (a, &a->cameras[ray.camera], whole, ray.heading);
   if (along == 0) {
     int32_t end = DK_MIN (s.first_slab + s.n_slabs, first + size);
 
@@ -302,8 +303,8 @@ cast_lone_ray (const Args *a, uint32_t item)
   s.b.size = along == 2 ? size : s.b.size;
   s.c.first = along == 1 ? first : 0;
   s.c.size = along == 1 ? size : s.c.size;
-  dk_slabs_clip (&s, s.b, ray.slope_b);
-  dk_slabs_clip (&s, s.c, ray.slope_c);
+  dk_sweep_clip (&s, s.b, ray.slope_b);
+  dk_sweep_clip (&s, s.c, ray.slope_c);
   for (int32_t i = 0; i < s.n_slabs; i++)
     cast_rays_through_slab (a, &s, s.first_slab + i, &ray, 1, ray.heading);
 }
@@ -319,12 +320,12 @@ DK_KERNEL (cast_lone_rays, Args)
 DK_DEVICE void
 list_lone_rays (const Args *a, const Camera *camera, uint32_t tile, uint32_t changed)
 {
-  const DkByteRun *runs = (const DkByteRun *) dk_tile_weights (&camera->motion, tile);
+  const DkByteBatch *runs = (const DkByteBatch *) dk_tile_weights (&camera->motion, tile);
   uint32_t left = dk_tile_left (&camera->motion, tile), top = dk_tile_top (&camera->motion, tile);
   Ray *ray = a->lone_rays + dk_atomic_add (a->n_lone_rays, changed);
 
   for (uint32_t i = 0; i < DK_TILE_PIXELS / sizeof *runs; i++) {
-    DkByteRun run = runs[i];
+    DkByteBatch run = runs[i];
     bool any = run.words[0] | run.words[1] | run.words[2] | run.words[3];
 
     for (uint32_t pixel = i * sizeof run; any && pixel < (i + 1) * sizeof run; pixel++)
@@ -360,7 +361,7 @@ DK_KERNEL (list_tile, Args)
 
 /* How many changed pixels of a tile cost as much to cast as its outlines do. */
 static uint32_t
-busy_pixels (const DkCastParams *params, const DkLens *lens, double voxel_m, double reach_m)
+busy_pixels (const DkBackprojectParams *params, const DkLens *lens, double voxel_m, double reach_m)
 {
   double focal = DK_MIN (lens->fx, lens->fy), footprint_px = focal * voxel_m / (0.6 * reach_m);
   double across = 1.5 + DK_TILE / footprint_px;
@@ -372,7 +373,7 @@ busy_pixels (const DkCastParams *params, const DkLens *lens, double voxel_m, dou
 }
 
 static void
-place_camera (Camera *camera, const DkView *view, const DkCastParams *params)
+place_camera (Camera *camera, const DkView *view, const DkBackprojectParams *params)
 {
   const DkGrid *grid = &params->grid;
   const double *pose = view->camera->world_from_camera, farthest_cell = 1 << 29;
@@ -398,7 +399,7 @@ place_camera (Camera *camera, const DkView *view, const DkCastParams *params)
 }
 
 void
-DK_FN (cast) (DkStream *stream, DkCast *state, const DkCastParams *params)
+DK_FN (backproject) (DkStream *stream, DkBackproject *state, const DkBackprojectParams *params)
 {
   const int32_t *size = params->grid.size;
   Camera *cameras = (Camera *) dk_host_new (params->n_views * sizeof (Camera));

@@ -14,7 +14,7 @@ typedef struct {
   uint32_t first_row, end_row;        /* those with a weight */
   float b_low, b_high, c_low, c_high; /* its slopes */
   DkVec3 voxel_size_m;
-} DkBeam;
+} DkFrustum;
 
 /* Of a tile's weights. The odd number of words in a row spreads the rows over the banks. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 } DkRowTotals;
 
 DK_DEVICE DkVec3
-dk_beam_at (const DkBeam *beam, float u, float v)
+dk_frustum_at (const DkFrustum *beam, float u, float v)
 {
   return dk_advance (dk_advance (beam->origin, beam->right, u), beam->down, v);
 }
@@ -30,7 +30,7 @@ dk_beam_at (const DkBeam *beam, float u, float v)
 /* Fits the beam of the tile at @left and @top, in the camera's frame. Returns whether the lens
  * bends it by at most @max_bend, in normalised coordinates. */
 DK_DEVICE bool
-dk_beam_fit (DkBeam *beam, const DkRays *rays, uint32_t left, uint32_t top, float max_bend)
+dk_frustum_fit (DkFrustum *beam, const DkRays *rays, uint32_t left, uint32_t top, float max_bend)
 {
   beam->origin = dk_ray_direction (rays, left, top);
   beam->right = dk_vec3 (rays->inverse_fx, 0, 0);
@@ -54,7 +54,7 @@ dk_beam_fit (DkBeam *beam, const DkRays *rays, uint32_t left, uint32_t top, floa
   for (uint32_t corner = 0; corner < 4; corner++) {
     uint32_t u = corner % 2 * (DK_TILE - 1), v = corner / 2 * (DK_TILE - 1);
     DkVec3 bend = dk_sub (dk_ray_direction (rays, left + u, top + v),
-                          dk_beam_at (beam, (float) u, (float) v));
+                          dk_frustum_at (beam, (float) u, (float) v));
 
     straight = straight && dk_length (bend) <= max_bend;
   }
@@ -63,7 +63,7 @@ dk_beam_fit (DkBeam *beam, const DkRays *rays, uint32_t left, uint32_t top, floa
 
 /* Sums the rows of the tile's weights, and finds those that have any. For a whole team. */
 DK_DEVICE void
-dk_beam_total_rows (DkBeam *beam, DkRowTotals *totals, const uint32_t *words)
+dk_frustum_total_rows (DkFrustum *beam, DkRowTotals *totals, const uint32_t *words)
 {
   uint32_t first_row = DK_TILE, end_row = 0;
 
@@ -86,9 +86,10 @@ dk_beam_total_rows (DkBeam *beam, DkRowTotals *totals, const uint32_t *words)
 
 /* Turns the beam into the frame of its heading, which it returns; or -1 if it is too wide. */
 DK_DEVICE int
-dk_beam_aim (DkBeam *beam, const DkPose *turn, DkVec3 voxel_size_m)
+dk_frustum_aim (DkFrustum *beam, const DkPose *turn, DkVec3 voxel_size_m)
 {
-  int heading = dk_heading_of (dk_rotate (turn, dk_beam_at (beam, DK_TILE / 2.0f, DK_TILE / 2.0f)));
+  int heading =
+      dk_heading_of (dk_rotate (turn, dk_frustum_at (beam, DK_TILE / 2.0f, DK_TILE / 2.0f)));
 
   beam->origin = dk_turn_to_heading (dk_rotate (turn, beam->origin), heading);
   beam->right = dk_turn_to_heading (dk_rotate (turn, beam->right), heading);
@@ -97,8 +98,8 @@ dk_beam_aim (DkBeam *beam, const DkPose *turn, DkVec3 voxel_size_m)
   beam->b_low = beam->c_low = INFINITY;
   beam->b_high = beam->c_high = -INFINITY;
   for (uint32_t corner = 0; corner < 4; corner++) {
-    DkVec3 d = dk_beam_at (beam, corner % 2 ? DK_TILE - 1 : 0,
-                           (float) (corner / 2 ? beam->end_row - 1 : beam->first_row));
+    DkVec3 d = dk_frustum_at (beam, corner % 2 ? DK_TILE - 1 : 0,
+                              (float) (corner / 2 ? beam->end_row - 1 : beam->first_row));
     float b = d.y / d.x, c = d.z / d.x;
 
     if (!(d.x > 0 && fabsf (b) < 2 && fabsf (c) < 2))
@@ -140,7 +141,7 @@ dk_row_limit (float at, float per_column, float per_row, bool prefer_left, DkRow
 }
 
 DK_DEVICE void
-dk_outline_shadow (DkOutline *outline, int i, const DkBeam *beam, int x, int y, DkVec3 low,
+dk_outline_shadow (DkOutline *outline, int i, const DkFrustum *beam, int x, int y, DkVec3 low,
                    DkVec3 high)
 {
   const DkRowLimit no_left = { -INFINITY, 0 }, no_right = { INFINITY, 0 };
@@ -178,8 +179,8 @@ typedef struct {
 } DkCovered;
 
 DK_DEVICE DkCovered
-dk_beam_sum_within (const DkBeam *beam, const DkRowTotals *totals, const DkOutline *outline,
-                    int n_limits, bool locate)
+dk_frustum_sum_within (const DkFrustum *beam, const DkRowTotals *totals, const DkOutline *outline,
+                       int n_limits, bool locate)
 {
   DkCovered covered = { 0, 0, 0 };
   float v = (float) beam->first_row;
@@ -214,8 +215,8 @@ dk_entry_on_axis (float low, float high, float d)
 
 /* The sum of the rays through a voxel. They are all attenuated like the one in their middle. */
 DK_DEVICE float
-dk_beam_sum_through (const DkBeam *beam, const DkRowTotals *totals, DkVec3 low, DkVec3 high,
-                     float attenuation)
+dk_frustum_sum_through (const DkFrustum *beam, const DkRowTotals *totals, DkVec3 low, DkVec3 high,
+                        float attenuation)
 {
   DkOutline outline;
 
@@ -224,14 +225,15 @@ dk_beam_sum_through (const DkBeam *beam, const DkRowTotals *totals, DkVec3 low, 
   dk_outline_shadow (&outline, 1, beam, 0, 2, low, high);
   dk_outline_shadow (&outline, 2, beam, 1, 2, low, high);
   if (attenuation == 0 && !outline.lopsided)
-    return (float) dk_beam_sum_within (beam, totals, &outline, 3, false).weight;
+    return (float) dk_frustum_sum_within (beam, totals, &outline, 3, false).weight;
 
-  DkCovered covered = outline.lopsided ? dk_beam_sum_within (beam, totals, &outline, 6, true)
-                                       : dk_beam_sum_within (beam, totals, &outline, 3, true);
+  DkCovered covered = outline.lopsided ? dk_frustum_sum_within (beam, totals, &outline, 6, true)
+                                       : dk_frustum_sum_within (beam, totals, &outline, 3, true);
   if (covered.weight == 0)
     return 0;
   float weight = (float) covered.weight;
-  DkVec3 d = dk_beam_at (beam, (float) covered.twice_u / (2 * weight), (float) covered.v / weight);
+  DkVec3 d =
+      dk_frustum_at (beam, (float) covered.twice_u / (2 * weight), (float) covered.v / weight);
   float entry = dk_maxf (
       dk_entry_on_axis (low.x, high.x, d.x),
       dk_maxf (dk_entry_on_axis (low.y, high.y, d.y), dk_entry_on_axis (low.z, high.z, d.z)));

@@ -13,14 +13,14 @@ typedef struct {
   int32_t cell, stride; /* the camera is at cell + fraction */
   int32_t first, size;  /* of the voxels that are added to */
   float fraction;
-} DkSlabAxis;
+} DkSliceAxis;
 
 /* Rays run along a, in either direction, and drift along b and c. */
 typedef struct {
-  DkSlabAxis a, b, c;
+  DkSliceAxis a, b, c;
   float sign;
   int32_t first_slab, n_slabs;
-} DkSlabs;
+} DkSliceSweep;
 
 /* The axis that a direction runs along most, times two, plus one if backwards. */
 DK_DEVICE int
@@ -44,33 +44,33 @@ dk_turn_to_heading (DkVec3 d, int heading)
 
 /* Where voxel @index begins on an axis. */
 DK_DEVICE float
-dk_plane (DkSlabAxis axis, int32_t index)
+dk_plane (DkSliceAxis axis, int32_t index)
 {
   return (float) (index - axis.cell) - axis.fraction;
 }
 
 /* Along the heading. The camera's own slab begins behind it. */
 DK_DEVICE float
-dk_slab_near (const DkSlabs *s, int32_t slab)
+dk_slice_near (const DkSliceSweep *s, int32_t slab)
 {
   return s->sign * dk_plane (s->a, slab + (s->sign < 0));
 }
 
 DK_DEVICE float
-dk_slab_far (const DkSlabs *s, int32_t slab)
+dk_slice_far (const DkSliceSweep *s, int32_t slab)
 {
   return s->sign * dk_plane (s->a, slab + (s->sign > 0));
 }
 
 DK_DEVICE int32_t
-dk_index_at (DkSlabAxis axis, float slope, float distance)
+dk_index_at (DkSliceAxis axis, float slope, float distance)
 {
   return axis.cell + (int32_t) floorf (fmaf (slope, distance, axis.fraction));
 }
 
 /* In the grid's values; -1 if it isn't added to. */
 DK_DEVICE int32_t
-dk_slab_voxel (const DkSlabs *s, int32_t a, int32_t b, int32_t c)
+dk_slice_voxel (const DkSliceSweep *s, int32_t a, int32_t b, int32_t c)
 {
   bool inside = (uint32_t) (b - s->b.first) < (uint32_t) s->b.size &&
                 (uint32_t) (c - s->c.first) < (uint32_t) s->c.size;
@@ -80,7 +80,7 @@ dk_slab_voxel (const DkSlabs *s, int32_t a, int32_t b, int32_t c)
 
 /* Narrows the slabs to those in which the ray may be among the voxels of @axis. */
 DK_DEVICE void
-dk_slabs_clip (DkSlabs *s, DkSlabAxis axis, float slope)
+dk_sweep_clip (DkSliceSweep *s, DkSliceAxis axis, float slope)
 {
   float per_voxel = s->sign / (fabsf (slope) > 1e-9f ? slope : 1e-9f),
         end = (float) (s->first_slab + s->n_slabs);

@@ -36,26 +36,27 @@ typedef struct {
 } DkCandidates;
 
 /* Also adds to each camera's counters. */
-DK_OPERATOR (match, DkSights sights, DkCandidates candidates, uint32_t *counters);
+DK_OPERATOR (associate, DkGridProjections projections, DkCandidates candidates, uint32_t *counters);
 
 /* The blob that votes for a voxel: the one with most pixels near its centre. */
 DK_DEVICE uint32_t
-dk_sight_blob (const DkSight *sight, DkVec3 voxel)
+dk_projection_blob (const DkGridProjection *projection, DkVec3 voxel)
 {
   DkFootprint footprint;
 
-  if (!dk_sight_footprint (sight, dk_sight_locate (sight, voxel.x, voxel.y, voxel.z), &footprint))
+  if (!dk_projection_footprint (
+          projection, dk_projection_locate (projection, voxel.x, voxel.y, voxel.z), &footprint))
     return DK_NO_BLOB;
-  DkBox box = dk_sight_box (sight, &footprint);
-  uint32_t changed = dk_sight_changed (sight, box);
+  DkBox box = dk_projection_box (projection, &footprint);
+  uint32_t changed = dk_projection_changed (projection, box);
   if (changed == 0)
     return DK_NO_BLOB;
 
   footprint.half_u /= 3;
   footprint.half_v /= 3;
-  DkBox inner = dk_sight_box (sight, &footprint);
-  if (dk_sight_changed (sight, inner) > 0)
-    changed = dk_sight_changed (sight, box = inner);
+  DkBox inner = dk_projection_box (projection, &footprint);
+  if (dk_projection_changed (projection, inner) > 0)
+    changed = dk_projection_changed (projection, box = inner);
   while (box.right - box.left > 1 || box.bottom - box.top > 1) {
     DkBox first = box, second = box;
 
@@ -63,11 +64,11 @@ dk_sight_blob (const DkSight *sight, DkVec3 voxel)
       first.right = second.left = (box.left + box.right) / 2;
     else
       first.bottom = second.top = (box.top + box.bottom) / 2;
-    uint32_t in_first = dk_sight_changed (sight, first);
+    uint32_t in_first = dk_projection_changed (projection, first);
     box = 2 * in_first >= changed ? first : second;
     changed = DK_MAX (in_first, changed - in_first);
   }
-  return sight->links[box.top * sight->columns + box.left] & ~DK_SET_NUMBERED;
+  return projection->links[box.top * projection->columns + box.left] & ~DK_SET_NUMBERED;
 }
 
 /* A candidate's key is the sum of this over its blobs. */

@@ -17,7 +17,7 @@
 #define CENTRE_ERROR_PX 0.3f
 
 typedef struct {
-  const DkSight *sights;
+  const DkGridProjection *projections;
   uint32_t n_sights;
   DkCandidates candidates;
   uint32_t *counters;
@@ -25,19 +25,19 @@ typedef struct {
 } Args;
 
 DK_DEVICE DkBlob *
-blob_of (const DkSight *sight, const DkCandidate *candidate)
+blob_of (const DkGridProjection *projection, const DkCandidate *candidate)
 {
-  uint32_t number = dk_sight_blob (sight, candidate->voxel);
+  uint32_t number = dk_projection_blob (projection, candidate->voxel);
 
-  return number == DK_NO_BLOB ? NULL : &sight->blobs[number];
+  return number == DK_NO_BLOB ? NULL : &projection->blobs[number];
 }
 
 /* The angle between a blob's ray and a point. */
 DK_DEVICE float
-miss_angle (const DkSight *sight, const DkBlob *blob, DkVec3 point)
+miss_angle (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point)
 {
-  return dk_length (dk_cross (dk_normalize (dk_sub (point, sight->world_from_camera.translation)),
-                              blob->direction));
+  return dk_length (dk_cross (
+      dk_normalize (dk_sub (point, projection->world_from_camera.translation)), blob->direction));
 }
 
 /* A blob as a sighting of something near a point. */
@@ -47,12 +47,12 @@ typedef struct {
 } Sighting;
 
 DK_DEVICE Sighting
-sighting_of (const DkSight *sight, const DkBlob *blob, DkVec3 point)
+sighting_of (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point)
 {
-  DkVec3 camera = dk_sub (sight->world_from_camera.translation, point);
+  DkVec3 camera = dk_sub (projection->world_from_camera.translation, point);
   float distance2 = dk_dot (camera, camera);
   Sighting sighting = { camera, blob->radius * blob->radius * distance2,
-                        sight->rays.inverse_fx * sight->rays.inverse_fx * distance2 };
+                        projection->rays.inverse_fx * projection->rays.inverse_fx * distance2 };
 
   return sighting;
 }
@@ -72,9 +72,10 @@ variance (Sighting sighting, float radius2_m)
   return clean_variance (sighting, radius2_m) + (sighting.radius2_m - radius2_m);
 }
 
-#define EACH_BLOB(sight, blob, a, candidate)                                                 \
-  for (const DkSight *sight = (a)->sights; (sight) < (a)->sights + (a)->n_sights; (sight)++) \
-    for (const DkBlob *blob = blob_of (sight, candidate); blob; (blob) = NULL)
+#define EACH_BLOB(projection, blob, a, candidate)                       \
+  for (const DkGridProjection *projection = (a)->projections;           \
+       (projection) < (a)->projections + (a)->n_sights; (projection)++) \
+    for (const DkBlob *blob = blob_of (projection, candidate); blob; (blob) = NULL)
 
 /* Any few of a camera's many weak blobs line up with another's somewhere. This is how many sets of
  * blobs as strong as the candidate's would meet as closely if they were strewn at random: each ray
@@ -84,15 +85,17 @@ false_alarms (const Args *a, const DkCandidate *candidate)
 {
   float alarms = 1, least = INFINITY;
 
-  EACH_BLOB (sight, blob, a, candidate) {
-    float half_view = sqrtf (sight->width / sight->fx * sight->height / sight->fy) / 2;
-    float miss = dk_maxf (miss_angle (sight, blob, candidate->position),
-                          CENTRE_ERROR * blob->radius + CENTRE_ERROR_PX * sight->rays.inverse_fx) /
-                 half_view;
+  EACH_BLOB (projection, blob, a, candidate) {
+    float half_view =
+        sqrtf (projection->width / projection->fx * projection->height / projection->fy) / 2;
+    float miss =
+        dk_maxf (miss_angle (projection, blob, candidate->position),
+                 CENTRE_ERROR * blob->radius + CENTRE_ERROR_PX * projection->rays.inverse_fx) /
+        half_view;
     uint32_t as_strong = 0;
 
     for (uint32_t i = blob->energy_class; i < DK_BLOB_CLASSES; i++)
-      as_strong += sight->n_by_class[i];
+      as_strong += projection->n_by_class[i];
     alarms *= dk_minf ((float) as_strong * miss * miss, 1);
     least = dk_minf (least, miss);
   }
@@ -100,9 +103,10 @@ false_alarms (const Args *a, const DkCandidate *candidate)
 }
 
 DK_DEVICE float
-miss2_m (const DkSight *sight, const DkBlob *blob, DkVec3 point)
+miss2_m (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point)
 {
-  DkVec3 miss = dk_cross (dk_sub (point, sight->world_from_camera.translation), blob->direction);
+  DkVec3 miss =
+      dk_cross (dk_sub (point, projection->world_from_camera.translation), blob->direction);
 
   return dk_dot (miss, miss);
 }
@@ -116,10 +120,10 @@ meeting_point (const Args *a, const DkCandidate *candidate, DkVec3 near, float r
 {
   DkVec3 rows[3] = { { 0, 0, 0 }, { 0, 0, 0 }, { 0, 0, 0 } }, sum = { 0, 0, 0 };
 
-  EACH_BLOB (sight, blob, a, candidate) {
-    Sighting sighting = sighting_of (sight, blob, near);
-    float weight =
-        radius2_m / (variance (sighting, radius2_m) + (again ? miss2_m (sight, blob, near) : 0));
+  EACH_BLOB (projection, blob, a, candidate) {
+    Sighting sighting = sighting_of (projection, blob, near);
+    float weight = radius2_m / (variance (sighting, radius2_m) +
+                                (again ? miss2_m (projection, blob, near) : 0));
     DkVec3 d = blob->direction;
 
     /* The little extra settles rays that are all parallel. */
@@ -145,19 +149,19 @@ triangulate (const Args *a, uint32_t index)
   float radius2_m = INFINITY, n = 0, cost = 0;
 
   candidate->voxel = dk_vec3 ((float) first.x, (float) first.y, (float) first.z);
-  DkVec3 near = dk_sight_centred (a->sights, candidate->voxel), position = near;
-  EACH_BLOB (sight, blob, a, candidate)
-    radius2_m = dk_minf (radius2_m, sighting_of (sight, blob, near).radius2_m);
+  DkVec3 near = dk_projection_centred (a->projections, candidate->voxel), position = near;
+  EACH_BLOB (projection, blob, a, candidate)
+    radius2_m = dk_minf (radius2_m, sighting_of (projection, blob, near).radius2_m);
   for (int pass = 0; pass < TRIANGULATIONS; pass++)
     position = meeting_point (a, candidate, position, radius2_m, pass > 0);
 
   /* Twice the negative log likelihood: rays that miss count against it, and so do sizes that
    * differ. */
-  EACH_BLOB (sight, blob, a, candidate) {
-    Sighting sighting = sighting_of (sight, blob, near);
+  EACH_BLOB (projection, blob, a, candidate) {
+    Sighting sighting = sighting_of (projection, blob, near);
     float spread = variance (sighting, radius2_m);
 
-    cost += miss2_m (sight, blob, position) / spread +
+    cost += miss2_m (projection, blob, position) / spread +
             (float) (dk_float_bits (spread / clean_variance (sighting, radius2_m)) -
                      dk_float_bits (1)) *
                 (0.693f / (1 << 23));
@@ -171,31 +175,33 @@ triangulate (const Args *a, uint32_t index)
 DK_KERNEL (triangulate, Args)
 
 DK_DEVICE bool
-is_its_size (const DkSight *sight, const DkBlob *blob, const DkCandidate *candidate)
+is_its_size (const DkGridProjection *projection, const DkBlob *blob, const DkCandidate *candidate)
 {
-  return sighting_of (sight, blob, candidate->position).radius2_m <
+  return sighting_of (projection, blob, candidate->position).radius2_m <
          MOST_SHARERS * candidate->radius2_m;
 }
 
 DK_DEVICE bool
-is_centred_on (const DkSight *sight, const DkBlob *blob, const DkCandidate *candidate)
+is_centred_on (const DkGridProjection *projection, const DkBlob *blob, const DkCandidate *candidate)
 {
-  return miss2_m (sight, blob, candidate->position) <
-         MOST_MISS * MOST_MISS * sighting_of (sight, blob, candidate->position).radius2_m +
-             dk_dot (sight->voxel_size_m, sight->voxel_size_m) / 12;
+  return miss2_m (projection, blob, candidate->position) <
+         MOST_MISS * MOST_MISS * sighting_of (projection, blob, candidate->position).radius2_m +
+             dk_dot (projection->voxel_size_m, projection->voxel_size_m) / 12;
 }
 
 DK_DEVICE bool
-suits (const Args *a, const DkSight *sight, const DkBlob *blob, const DkCandidate *candidate)
+suits (const Args *a, const DkGridProjection *projection, const DkBlob *blob,
+       const DkCandidate *candidate)
 {
   return a->round >= LENIENT_ROUND ||
-         (is_its_size (sight, blob, candidate) && is_centred_on (sight, blob, candidate));
+         (is_its_size (projection, blob, candidate) && is_centred_on (projection, blob, candidate));
 }
 
 DK_DEVICE bool
-may_claim (const Args *a, const DkSight *sight, const DkBlob *blob, const DkCandidate *candidate)
+may_claim (const Args *a, const DkGridProjection *projection, const DkBlob *blob,
+           const DkCandidate *candidate)
 {
-  return blob && !blob->owner && suits (a, sight, blob, candidate);
+  return blob && !blob->owner && suits (a, projection, blob, candidate);
 }
 
 /* A later round's bids beat all of an earlier one's, so nothing has to be cleared between them. */
@@ -208,12 +214,12 @@ place_bid (const Args *a, uint32_t index)
   if (candidate->settled)
     return;
   DK_EACH_LANE (i, a->n_sights) {
-    const DkBlob *blob = blob_of (&a->sights[i], candidate);
+    const DkBlob *blob = blob_of (&a->projections[i], candidate);
 
     votes += blob != NULL;
-    unclaimed += may_claim (a, &a->sights[i], blob, candidate);
-    evidence += may_claim (a, &a->sights[i], blob, candidate) ||
-                (blob && is_its_size (&a->sights[i], blob, candidate));
+    unclaimed += may_claim (a, &a->projections[i], blob, candidate);
+    evidence += may_claim (a, &a->projections[i], blob, candidate) ||
+                (blob && is_its_size (&a->projections[i], blob, candidate));
   }
   unclaimed = dk_team_sum (unclaimed);
   votes = dk_team_sum (votes);
@@ -223,9 +229,9 @@ place_bid (const Args *a, uint32_t index)
 
   uint64_t bid = !stands ? 0 : (uint64_t) (a->round << 16 | unclaimed) << 32 | candidate->fit;
   DK_EACH_LANE (i, bid ? a->n_sights : 0) {
-    DkBlob *blob = blob_of (&a->sights[i], candidate);
+    DkBlob *blob = blob_of (&a->projections[i], candidate);
 
-    if (may_claim (a, &a->sights[i], blob, candidate))
+    if (may_claim (a, &a->projections[i], blob, candidate))
       dk_atomic_max64 (&blob->bid, bid);
   }
   if (dk_team_leads ()) {
@@ -237,24 +243,26 @@ place_bid (const Args *a, uint32_t index)
 DK_TEAM_KERNEL (place_bid, Args)
 
 DK_DEVICE void
-count_for_camera (const Args *a, const DkSight *sight, const DkCandidate *candidate,
+count_for_camera (const Args *a, const DkGridProjection *projection, const DkCandidate *candidate,
                   const DkBlob *blob)
 {
-  uint32_t *counters = a->counters + sight->counter;
+  uint32_t *counters = a->counters + projection->counter;
   DkVec3 voxel = candidate->voxel;
   DkFootprint footprint;
 
   if (blob) {
-    float error_px = miss_angle (sight, blob, candidate->position) / sight->rays.inverse_fx;
+    float error_px =
+        miss_angle (projection, blob, candidate->position) / projection->rays.inverse_fx;
 
     dk_atomic_add (&counters[DK_CAMERA_CONFIRMED], 1u);
     dk_atomic_add (&counters[DK_CAMERA_ERROR],
                    (uint32_t) (16 * (error_px < 1000 ? error_px : 1000)));
   }
   if (blob ||
-      (!sight->motion.status->blind &&
-       dk_sight_footprint (sight, dk_sight_locate (sight, voxel.x, voxel.y, voxel.z), &footprint) &&
-       dk_sight_watches (sight, &footprint)))
+      (!projection->motion.status->blind &&
+       dk_projection_footprint (
+           projection, dk_projection_locate (projection, voxel.x, voxel.y, voxel.z), &footprint) &&
+       dk_projection_watches (projection, &footprint)))
     dk_atomic_add (&counters[DK_CAMERA_IN_VIEW], 1u);
 }
 
@@ -269,19 +277,19 @@ settle_bid (const Args *a, uint32_t index)
   if (candidate->settled || candidate->bid == 0)
     return;
   DK_EACH_LANE (i, a->n_sights) {
-    const DkBlob *blob = blob_of (&a->sights[i], candidate);
-    outbid |= blob && blob->bid > candidate->bid && suits (a, &a->sights[i], blob, candidate);
+    const DkBlob *blob = blob_of (&a->projections[i], candidate);
+    outbid |= blob && blob->bid > candidate->bid && suits (a, &a->projections[i], blob, candidate);
   }
   if (dk_team_any (outbid))
     return;
 
   DK_EACH_LANE (i, a->n_sights) {
-    DkBlob *blob = blob_of (&a->sights[i], candidate);
+    DkBlob *blob = blob_of (&a->projections[i], candidate);
 
     if (blob && blob->bid == candidate->bid)
       dk_atomic_max64 (&blob->owner,
                        (uint64_t) a->candidates.first_voxels[candidate->slot] << 32 | index);
-    count_for_camera (a, &a->sights[i], candidate, blob);
+    count_for_camera (a, &a->projections[i], candidate, blob);
   }
   if (dk_team_leads ())
     candidate->settled = true;
@@ -297,9 +305,10 @@ count_candidates (const Args *a, uint32_t unused)
 DK_KERNEL (count_candidates, Args)
 
 void
-DK_FN (match) (DkStream *stream, DkSights sights, DkCandidates candidates, uint32_t *counters)
+DK_FN (associate) (DkStream *stream, DkGridProjections projections, DkCandidates candidates,
+                   uint32_t *counters)
 {
-  Args a = { sights.on_device, sights.n, candidates, counters, 0 };
+  Args a = { projections.on_device, projections.n, candidates, counters, 0 };
   DkRows all = { DK_CANDIDATE_SLOTS / 2, candidates.n + 1 };
   /* A kernel strides on to its count, so it is launched for no more than are usual. */
   DkRows list = { USUAL_CANDIDATES, candidates.n + 1 };

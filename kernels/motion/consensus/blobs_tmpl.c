@@ -12,25 +12,25 @@
 
 /* A kernel's items are so many for each camera, of which a smaller picture uses fewer. */
 typedef struct {
-  const DkSight *sights;
+  const DkGridProjection *projections;
   uint32_t per_camera;
   bool blobs_only; /* sum the cells of significant blobs alone */
 } Args;
 
 DK_DEVICE size_t
-cell_corner (const DkSight *sight, uint32_t column, uint32_t row)
+cell_corner (const DkGridProjection *projection, uint32_t column, uint32_t row)
 {
-  return dk_motion_index (sight->motion.tiles_x, column << sight->cell_log2,
-                          row << sight->cell_log2);
+  return dk_motion_index (projection->motion.tiles_x, column << projection->cell_log2,
+                          row << projection->cell_log2);
 }
 
 DK_DEVICE uint32_t
-changed_in_cell (const DkSight *sight, uint32_t column, uint32_t row)
+changed_in_cell (const DkGridProjection *projection, uint32_t column, uint32_t row)
 {
-  uint32_t size = 1u << sight->cell_log2, n = 0;
-  size_t corner = cell_corner (sight, column, row);
-  const uint8_t *weights = sight->motion.weights + corner;
-  uint32_t in_tile = sight->motion.changed[corner / DK_TILE_PIXELS];
+  uint32_t size = 1u << projection->cell_log2, n = 0;
+  size_t corner = cell_corner (projection, column, row);
+  const uint8_t *weights = projection->motion.weights + corner;
+  uint32_t in_tile = projection->motion.changed[corner / DK_TILE_PIXELS];
 
   if (in_tile == 0 || in_tile == DK_TILE_PIXELS)
     return in_tile ? size * size : 0;
@@ -46,10 +46,10 @@ changed_in_cell (const DkSight *sight, uint32_t column, uint32_t row)
 }
 
 DK_DEVICE void
-add_cell_to_blob (const DkSight *sight, uint32_t column, uint32_t row, DkBlob *blob)
+add_cell_to_blob (const DkGridProjection *projection, uint32_t column, uint32_t row, DkBlob *blob)
 {
-  uint32_t size = 1u << sight->cell_log2, noise = sight->motion.status->noise_floor;
-  const uint8_t *weights = sight->motion.weights + cell_corner (sight, column, row);
+  uint32_t size = 1u << projection->cell_log2, noise = projection->motion.status->noise_floor;
+  const uint8_t *weights = projection->motion.weights + cell_corner (projection, column, row);
   uint32_t n = 0, mass = 0, sum_u = 0, sum_v = 0, energy = 0;
 
   for (uint32_t v = 0; v < size; v++) {
@@ -76,36 +76,36 @@ add_cell_to_blob (const DkSight *sight, uint32_t column, uint32_t row, DkBlob *b
 }
 
 DK_DEVICE bool
-is_significant (const DkSight *sight, uint32_t cell)
+is_significant (const DkGridProjection *projection, uint32_t cell)
 {
-  return sight->links[cell] && *sight->n_blobs <= DK_MAX_BLOBS &&
-         sight->blobs[sight->links[cell] & ~DK_SET_NUMBERED].radius > 0;
+  return projection->links[cell] && *projection->n_blobs <= DK_MAX_BLOBS &&
+         projection->blobs[projection->links[cell] & ~DK_SET_NUMBERED].radius > 0;
 }
 
 /* The table's first row and column are zero, and so start the sums. */
 DK_DEVICE void
 sum_along_row (const Args *a, uint32_t item)
 {
-  const DkSight *sight = &a->sights[item / a->per_camera];
-  uint32_t row = item % a->per_camera, columns = sight->columns, total = 0;
+  const DkGridProjection *projection = &a->projections[item / a->per_camera];
+  uint32_t row = item % a->per_camera, columns = projection->columns, total = 0;
 
-  if (row > sight->rows)
+  if (row > projection->rows)
     return;
   DK_EACH_LANE (column, DK_ROUND_UP (columns + 1, DK_TEAM_LANES)) {
     bool inside = column < columns && row > 0;
     uint32_t cell = (row - 1) * columns + column, sum = total;
-    uint32_t count = inside && (!a->blobs_only || is_significant (sight, cell))
-                         ? changed_in_cell (sight, column, row - 1)
+    uint32_t count = inside && (!a->blobs_only || is_significant (projection, cell))
+                         ? changed_in_cell (projection, column, row - 1)
                          : 0;
 
     if (dk_team_any (count > 0)) {
-      sum += dk_team_sum_before (count);
+      sum += dk_team_exclusive_scan (count);
       total += dk_team_sum (count);
     }
     if (column <= columns)
-      sight->sums[row * (columns + 1) + column] = sum;
-    if (inside && sight->links && !a->blobs_only)
-      sight->links[cell] = count ? cell + 1 : 0;
+      projection->sums[row * (columns + 1) + column] = sum;
+    if (inside && projection->links && !a->blobs_only)
+      projection->links[cell] = count ? cell + 1 : 0;
   }
 }
 DK_TEAM_KERNEL (sum_along_row, Args)
@@ -113,14 +113,14 @@ DK_TEAM_KERNEL (sum_along_row, Args)
 DK_DEVICE void
 sum_down_columns (const Args *a, uint32_t item)
 {
-  const DkSight *sight = &a->sights[item / a->per_camera];
-  uint32_t first = item % a->per_camera * COLUMNS, pitch = sight->columns + 1,
-           rows = sight->rows + 1;
+  const DkGridProjection *projection = &a->projections[item / a->per_camera];
+  uint32_t first = item % a->per_camera * COLUMNS, pitch = projection->columns + 1,
+           rows = projection->rows + 1;
   uint32_t totals[DK_LANE_SHARE (COLUMNS)] = { 0 };
   int32_t n = DK_MIN ((int32_t) pitch - (int32_t) first, COLUMNS);
 
   for (uint32_t row = 0; row < rows && n > 0; row += ROWS_AT_ONCE) {
-    uint32_t *sums = sight->sums + row * pitch + first;
+    uint32_t *sums = projection->sums + row * pitch + first;
 
     DK_EACH_SHARE_WITHIN (i, own, COLUMNS, 0, n) {
       uint32_t counts[ROWS_AT_ONCE];
@@ -138,23 +138,23 @@ sum_down_columns (const Args *a, uint32_t item)
 DK_TEAM_KERNEL (sum_down_columns, Args)
 
 static void
-sum_cells (DkStream *stream, DkSights sights, bool blobs_only)
+sum_cells (DkStream *stream, DkGridProjections projections, bool blobs_only)
 {
-  Args rows = { sights.on_device, 0, blobs_only }, columns = rows;
+  Args rows = { projections.on_device, 0, blobs_only }, columns = rows;
 
-  for (uint32_t i = 0; i < sights.n; i++) {
-    rows.per_camera = DK_MAX (rows.per_camera, sights.on_host[i].rows + 1);
+  for (uint32_t i = 0; i < projections.n; i++) {
+    rows.per_camera = DK_MAX (rows.per_camera, projections.on_host[i].rows + 1);
     columns.per_camera =
-        DK_MAX (columns.per_camera, DK_DIV_UP (sights.on_host[i].columns + 1, COLUMNS));
+        DK_MAX (columns.per_camera, DK_DIV_UP (projections.on_host[i].columns + 1, COLUMNS));
   }
-  DK_FOR (stream, sum_along_row, dk_rows (sights.n * rows.per_camera), &rows);
-  DK_FOR (stream, sum_down_columns, dk_rows (sights.n * columns.per_camera), &columns);
+  DK_FOR (stream, sum_along_row, dk_rows (projections.n * rows.per_camera), &rows);
+  DK_FOR (stream, sum_down_columns, dk_rows (projections.n * columns.per_camera), &columns);
 }
 
 void
-DK_FN (sum_motion) (DkStream *stream, DkSights sights)
+DK_FN (build_summed_areas) (DkStream *stream, DkGridProjections projections)
 {
-  sum_cells (stream, sights, false);
+  sum_cells (stream, projections, false);
 }
 
 typedef enum {
@@ -164,9 +164,9 @@ typedef enum {
 } Step;
 
 DK_DEVICE void
-join_earlier_cells (const DkSight *sight, int32_t column, int32_t row)
+join_earlier_cells (const DkGridProjection *projection, int32_t column, int32_t row)
 {
-  int32_t reach = (int32_t) sight->join_cells, columns = (int32_t) sight->columns,
+  int32_t reach = (int32_t) projection->join_cells, columns = (int32_t) projection->columns,
           cell = row * columns + column;
 
   for (int32_t r = DK_MAX (row - reach, 0); r <= row; r++) {
@@ -174,35 +174,37 @@ join_earlier_cells (const DkSight *sight, int32_t column, int32_t row)
 
     for (int32_t c = DK_MAX (column - reach, 0);
          c <= DK_MIN (column + reach, columns - 1) && r * columns + c < cell; c++) {
-      bool changed = dk_atomic_load (&sight->links[r * columns + c]) != 0;
+      bool changed = dk_atomic_load (&projection->links[r * columns + c]) != 0;
 
       /* Cells side by side join each other. */
       if (changed && !joined)
-        dk_set_join (sight->links, cell, r * columns + c);
+        dk_set_join (projection->links, cell, r * columns + c);
       joined = changed;
     }
   }
 }
 
 DK_DEVICE void
-visit_cell (const DkSight *sight, uint32_t column, uint32_t row, Step step)
+visit_cell (const DkGridProjection *projection, uint32_t column, uint32_t row, Step step)
 {
-  uint32_t cell = row * sight->columns + column, link = dk_atomic_load (&sight->links[cell]);
+  uint32_t cell = row * projection->columns + column,
+           link = dk_atomic_load (&projection->links[cell]);
 
   if (link == 0)
     return;
   if (step == JOIN) {
-    join_earlier_cells (sight, (int32_t) column, (int32_t) row);
+    join_earlier_cells (projection, (int32_t) column, (int32_t) row);
   } else if (step == NUMBER && link == cell + 1) {
     const DkBlob empty = { 0 };
-    uint32_t number = dk_atomic_add (sight->n_blobs, 1u);
+    uint32_t number = dk_atomic_add (projection->n_blobs, 1u);
 
-    dk_atomic_add (sight->n_unsplit, 1u);
-    sight->links[cell] = DK_SET_NUMBERED | number;
+    dk_atomic_add (projection->n_unsplit, 1u);
+    projection->links[cell] = DK_SET_NUMBERED | number;
     if (number < DK_MAX_BLOBS)
-      sight->blobs[number] = empty;
-  } else if (step == MEASURE && *sight->n_blobs <= DK_MAX_BLOBS) {
-    add_cell_to_blob (sight, column, row, &sight->blobs[dk_set_number (sight->links, cell)]);
+      projection->blobs[number] = empty;
+  } else if (step == MEASURE && *projection->n_blobs <= DK_MAX_BLOBS) {
+    add_cell_to_blob (projection, column, row,
+                      &projection->blobs[dk_set_number (projection->links, cell)]);
   }
 }
 
@@ -215,61 +217,61 @@ typedef struct {
 DK_DEVICE void
 visit_segment (const StepArgs *a, uint32_t item)
 {
-  const DkSight *sight = &a->items.sights[item / a->items.per_camera];
+  const DkGridProjection *projection = &a->items.projections[item / a->items.per_camera];
   uint32_t row = item % a->items.per_camera / a->per_row, first = item % a->per_row * SEGMENT,
-           end = DK_MIN (first + SEGMENT, sight->columns);
+           end = DK_MIN (first + SEGMENT, projection->columns);
   DkBox segment = { (int32_t) first, (int32_t) row, (int32_t) end, (int32_t) row + 1 };
 
-  if (row >= sight->rows || first >= end || dk_sight_changed (sight, segment) == 0)
+  if (row >= projection->rows || first >= end || dk_projection_changed (projection, segment) == 0)
     return;
   DK_EACH_LANE (i, end - first)
-    visit_cell (sight, first + i, row, a->step);
+    visit_cell (projection, first + i, row, a->step);
 }
 DK_TEAM_KERNEL (visit_segment, StepArgs)
 
 DK_DEVICE void
 aim_blob (const Args *a, uint32_t item)
 {
-  const DkSight *sight = &a->sights[item / DK_MAX_BLOBS];
+  const DkGridProjection *projection = &a->projections[item / DK_MAX_BLOBS];
   uint32_t number = item % DK_MAX_BLOBS;
 
-  if (number >= *sight->n_blobs || *sight->n_blobs > DK_MAX_BLOBS)
+  if (number >= *projection->n_blobs || *projection->n_blobs > DK_MAX_BLOBS)
     return;
 
-  DkBlob *blob = &sight->blobs[number];
-  uint64_t n = blob->mass, noise = sight->motion.status->noise_floor;
+  DkBlob *blob = &projection->blobs[number];
+  uint64_t n = blob->mass, noise = projection->motion.status->noise_floor;
   uint32_t u = (uint32_t) (blob->sum_u / n), v = (uint32_t) (blob->sum_v / n);
-  DkVec3 corner = dk_ray_direction (&sight->rays, u, v);
-  DkVec3 ray = dk_mix (corner, dk_ray_direction (&sight->rays, u + 1, v),
+  DkVec3 corner = dk_ray_direction (&projection->rays, u, v);
+  DkVec3 ray = dk_mix (corner, dk_ray_direction (&projection->rays, u + 1, v),
                        (float) (blob->sum_u % n) / (float) n);
 
-  ray = dk_advance (ray, dk_sub (dk_ray_direction (&sight->rays, u, v + 1), corner),
+  ray = dk_advance (ray, dk_sub (dk_ray_direction (&projection->rays, u, v + 1), corner),
                     (float) (blob->sum_v % n) / (float) n);
-  blob->direction = dk_normalize (dk_rotate (&sight->world_from_camera, ray));
+  blob->direction = dk_normalize (dk_rotate (&projection->world_from_camera, ray));
   blob->radius = blob->energy >= SIGNIFICANT * noise * noise && dk_is_finite (ray)
-                     ? sqrtf ((float) blob->n_pixels / 3.14159f) * sight->rays.inverse_fx
+                     ? sqrtf ((float) blob->n_pixels / 3.14159f) * projection->rays.inverse_fx
                      : 0;
   blob->energy_class = (dk_float_bits ((float) blob->energy) >> 23) - 127;
-  dk_atomic_add (&sight->n_by_class[blob->energy_class], 1u);
+  dk_atomic_add (&projection->n_by_class[blob->energy_class], 1u);
 }
 DK_KERNEL (aim_blob, Args)
 
 void
-DK_FN (find_blobs) (DkStream *stream, DkSights sights)
+DK_FN (find_blobs) (DkStream *stream, DkGridProjections projections)
 {
-  StepArgs a = { { sights.on_device, 0 }, 0, JOIN };
+  StepArgs a = { { projections.on_device, 0 }, 0, JOIN };
   uint32_t n_rows = 0;
 
-  for (uint32_t i = 0; i < sights.n; i++) {
-    n_rows = DK_MAX (n_rows, sights.on_host[i].rows);
-    a.per_row = DK_MAX (a.per_row, DK_DIV_UP (sights.on_host[i].columns, SEGMENT));
+  for (uint32_t i = 0; i < projections.n; i++) {
+    n_rows = DK_MAX (n_rows, projections.on_host[i].rows);
+    a.per_row = DK_MAX (a.per_row, DK_DIV_UP (projections.on_host[i].columns, SEGMENT));
   }
   a.items.per_camera = n_rows * a.per_row;
   for (int step = JOIN; step <= MEASURE; step++) {
     a.step = (Step) step;
-    DK_FOR (stream, visit_segment, dk_rows (sights.n * a.items.per_camera), &a);
+    DK_FOR (stream, visit_segment, dk_rows (projections.n * a.items.per_camera), &a);
   }
-  DK_FN (split_blobs) (stream, sights);
-  DK_FOR (stream, aim_blob, dk_rows (sights.n * DK_MAX_BLOBS), &a.items);
-  sum_cells (stream, sights, true);
+  DK_FN (split_blobs) (stream, projections);
+  DK_FOR (stream, aim_blob, dk_rows (projections.n * DK_MAX_BLOBS), &a.items);
+  sum_cells (stream, projections, true);
 }

@@ -9,7 +9,7 @@ DK_BEGIN_DECLS
 #define DK_MAX_VIEWS 1024
 
 typedef struct {
-  DkConstants sights;
+  DkConstants projections;
   DkScratch memory;
 } DkConsensus;
 
@@ -30,7 +30,7 @@ DK_OPERATOR (coverage, DkConsensus *state, const DkConsensusParams *params);
 static inline void
 dk_consensus_clear (DkConsensus *state)
 {
-  dk_constants_clear (&state->sights);
+  dk_constants_clear (&state->projections);
   dk_scratch_clear (&state->memory);
 }
 

@@ -17,7 +17,7 @@
 #define MAX_RADII 4.0f
 
 typedef struct {
-  const DkSight *sights;
+  const DkGridProjection *projections;
   uint32_t n_sights;
   uint32_t min_cameras;
   uint32_t size[3], bricks[3];
@@ -46,17 +46,17 @@ typedef struct {
 
 /* Returns whether the camera may have seen motion there. */
 DK_DEVICE bool
-ask_about_brick (const Args *a, const DkSight *sight, DkIndex corner, Poll *poll)
+ask_about_brick (const Args *a, const DkGridProjection *projection, DkIndex corner, Poll *poll)
 {
   const float middle = (BRICK - 1) / 2.0f;
-  DkVec3 centre = dk_sight_locate (sight, (float) corner.x + middle, (float) corner.y + middle,
-                                   (float) corner.z + middle);
-  bool working = !sight->motion.status->blind;
+  DkVec3 centre = dk_projection_locate (projection, (float) corner.x + middle,
+                                        (float) corner.y + middle, (float) corner.z + middle);
+  bool working = !projection->motion.status->blind;
 
   poll->n_working += working;
-  poll->n_watching +=
-      working && !a->min_cameras && dk_sight_watches_all (sight, centre, a->brick_radius_m);
-  return dk_sight_may_have_changed (sight, centre, a->brick_radius_m);
+  poll->n_watching += working && !a->min_cameras &&
+                      dk_projection_watches_all (projection, centre, a->brick_radius_m);
+  return dk_projection_may_have_changed (projection, centre, a->brick_radius_m);
 }
 
 /* What any voxel of the brick needs. Two rays cross by chance all the time, so it takes three
@@ -74,12 +74,15 @@ count_watchers (const Args *a, DkVec3 voxel, bool working_only)
 {
   uint32_t n = 0;
 
-  for (const DkSight *sight = a->sights; sight < a->sights + a->n_sights; sight++) {
+  for (const DkGridProjection *projection = a->projections;
+       projection < a->projections + a->n_sights; projection++) {
     DkFootprint footprint;
 
-    n += dk_sight_footprint (sight, dk_sight_locate (sight, voxel.x, voxel.y, voxel.z),
-                             &footprint) &&
-         dk_sight_watches (sight, &footprint) && !(working_only && sight->motion.status->blind);
+    n += dk_projection_footprint (projection,
+                                  dk_projection_locate (projection, voxel.x, voxel.y, voxel.z),
+                                  &footprint) &&
+         dk_projection_watches (projection, &footprint) &&
+         !(working_only && projection->motion.status->blind);
   }
   return n;
 }
@@ -98,8 +101,9 @@ list_brick (const Args *a, uint32_t brick)
   uint32_t n_moved = 0;
   Poll poll = { 0, 0 };
 
-  for (const DkSight *sight = a->sights; sight < a->sights + a->n_sights; sight++)
-    n_moved += ask_about_brick (a, sight, corner, &poll);
+  for (const DkGridProjection *projection = a->projections;
+       projection < a->projections + a->n_sights; projection++)
+    n_moved += ask_about_brick (a, projection, corner, &poll);
   if (n_moved >= least_votes (a, poll))
     a->listed[dk_atomic_add (a->n_listed, 1u)] = brick;
 }
@@ -126,7 +130,8 @@ typedef enum {
 DK_DEVICE const DkCandidate *
 owner_for (const Args *a, uint32_t camera, uint32_t blob)
 {
-  return blob == DK_NO_BLOB ? NULL : dk_blob_owner (&a->sights[camera].blobs[blob], a->candidates);
+  return blob == DK_NO_BLOB ? NULL
+                            : dk_blob_owner (&a->projections[camera].blobs[blob], a->candidates);
 }
 
 /* A voxel belongs to the nearest thing that owns one of its blobs, if it has most of that one's. */
@@ -134,14 +139,16 @@ DK_DEVICE float
 match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxel, uint32_t index,
              Pass pass)
 {
-  DkVec3 centre = dk_sight_centred (a->sights, voxel), side = a->sights->voxel_size_m;
+  DkVec3 centre = dk_projection_centred (a->projections, voxel),
+         side = a->projections->voxel_size_m;
   const DkCandidate *thing = NULL;
   float nearest2 = MAX_RADII * MAX_RADII;
   uint32_t shared = 0;
   uint64_t key = 0;
 
   for (uint32_t i = 0; i < n_voters; i++) {
-    uint32_t camera = voters->cameras[i], blob = dk_sight_blob (&a->sights[camera], voxel);
+    uint32_t camera = voters->cameras[i],
+             blob = dk_projection_blob (&a->projections[camera], voxel);
     const DkCandidate *owner = pass == NOMINATE ? NULL : owner_for (a, camera, blob);
 
     key += blob == DK_NO_BLOB ? 0 : dk_blob_key (camera, blob);
@@ -177,17 +184,17 @@ vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t
   uint32_t votes[BRICK] = { 0 }, log_sums[BRICK] = { 0 };
 
   for (uint32_t i = 0; i < n_voters; i++) {
-    const DkSight *sight = &a->sights[voters->cameras[i]];
-    DkVec3 foot = dk_sight_locate (sight, (float) at.x, (float) at.y, 0);
-    uint32_t log_cell_pixels = 2 * sight->cell_log2 << (23 - LOG_SHIFT);
+    const DkGridProjection *projection = &a->projections[voters->cameras[i]];
+    DkVec3 foot = dk_projection_locate (projection, (float) at.x, (float) at.y, 0);
+    uint32_t log_cell_pixels = 2 * projection->cell_log2 << (23 - LOG_SHIFT);
 
     DK_UNROLL
     for (uint32_t k = 0; k < BRICK; k++) {
       DkFootprint footprint;
       uint32_t changed =
-          dk_sight_footprint (sight, dk_advance (foot, sight->step[2], (float) (at.z + k)),
-                              &footprint)
-              ? dk_sight_changed (sight, dk_sight_box (sight, &footprint))
+          dk_projection_footprint (
+              projection, dk_advance (foot, projection->step[2], (float) (at.z + k)), &footprint)
+              ? dk_projection_changed (projection, dk_projection_box (projection, &footprint))
               : 0;
       uint32_t log_area =
           log_of ((2 * footprint.half_u + 1) * (2 * footprint.half_v + 1)) + log_cell_pixels;
@@ -252,7 +259,7 @@ vote_in_brick (const Args *a, uint32_t index, Voters *voters, Pass pass)
   bool any = false;
 
   DK_EACH_LANE (i, DK_ROUND_UP (a->n_sights, DK_TEAM_LANES)) {
-    bool moved = i < a->n_sights && ask_about_brick (a, &a->sights[i], corner, &own);
+    bool moved = i < a->n_sights && ask_about_brick (a, &a->projections[i], corner, &own);
     uint32_t at = dk_team_place (moved, &n_voters);
 
     if (moved)
@@ -297,11 +304,12 @@ DK_KERNEL (cover_voxel, Args)
 
 /* Returns the cameras for the host, to be freed, and in @zeroed_bytes how much from n_listed on has
  * to start at zero. */
-static DkSight *
+static DkGridProjection *
 prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, Args *a,
          size_t *zeroed_bytes)
 {
-  DkSight *sights = (DkSight *) dk_host_new (params->n_views * sizeof (DkSight));
+  DkGridProjection *projections =
+      (DkGridProjection *) dk_host_new (params->n_views * sizeof (DkGridProjection));
   size_t n_slots = params->match ? DK_CANDIDATE_SLOTS : 0;
 
   a->n_sights = params->n_views;
@@ -313,7 +321,7 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
     a->bricks[i] = DK_DIV_UP (a->size[i], BRICK);
   }
   for (uint32_t i = 0; i < params->n_views; i++)
-    dk_sight_init (&sights[i], &params->views[i], &params->grid);
+    dk_projection_init (&projections[i], &params->views[i], &params->grid);
 
   DK_LAY_OUT (layout, stream, &state->memory) {
     a->n_listed = DK_TAKE (&layout, uint32_t, 1);
@@ -321,26 +329,28 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
     a->candidates.keys = DK_TAKE (&layout, uint64_t, n_slots);
     a->candidates.first_voxels = DK_TAKE (&layout, uint32_t, n_slots);
     for (uint32_t i = 0; i < params->n_views && params->match; i++) {
-      sights[i].n_blobs = DK_TAKE (&layout, uint32_t, 1);
-      sights[i].n_unsplit = DK_TAKE (&layout, uint32_t, 1);
-      sights[i].n_by_class = DK_TAKE (&layout, uint32_t, DK_BLOB_CLASSES);
+      projections[i].n_blobs = DK_TAKE (&layout, uint32_t, 1);
+      projections[i].n_unsplit = DK_TAKE (&layout, uint32_t, 1);
+      projections[i].n_by_class = DK_TAKE (&layout, uint32_t, DK_BLOB_CLASSES);
     }
     *zeroed_bytes = layout.size;
 
     a->candidates.list = DK_TAKE (&layout, DkCandidate, n_slots);
     a->listed = DK_TAKE (&layout, uint32_t, a->bricks[0] * a->bricks[1] * a->bricks[2]);
-    for (DkSight *sight = sights; sight < sights + params->n_views; sight++) {
-      sight->sums = DK_TAKE (&layout, uint32_t, (sight->columns + 1) * (sight->rows + 1));
+    for (DkGridProjection *projection = projections; projection < projections + params->n_views;
+         projection++) {
+      projection->sums =
+          DK_TAKE (&layout, uint32_t, (projection->columns + 1) * (projection->rows + 1));
       if (params->match) {
-        sight->links = DK_TAKE (&layout, uint32_t, sight->columns * sight->rows);
-        sight->shapes = DK_TAKE (&layout, DkCellShape, sight->columns * sight->rows);
-        sight->blobs = DK_TAKE (&layout, DkBlob, DK_MAX_BLOBS);
+        projection->links = DK_TAKE (&layout, uint32_t, projection->columns * projection->rows);
+        projection->shapes = DK_TAKE (&layout, DkCellShape, projection->columns * projection->rows);
+        projection->blobs = DK_TAKE (&layout, DkBlob, DK_MAX_BLOBS);
       }
     }
   }
-  a->sights = (const DkSight *) dk_constants (stream, &state->sights, sights,
-                                              params->n_views * sizeof (DkSight));
-  return sights;
+  a->projections = (const DkGridProjection *) dk_constants (
+      stream, &state->projections, projections, params->n_views * sizeof (DkGridProjection));
+  return projections;
 }
 
 void
@@ -348,19 +358,19 @@ DK_FN (consensus) (DkStream *stream, DkConsensus *state, const DkConsensusParams
 {
   Args a = { 0 };
   size_t zeroed_bytes = 0;
-  DkSight *on_host = prepare (stream, state, params, &a, &zeroed_bytes);
-  DkSights sights = { on_host, a.sights, a.n_sights };
+  DkGridProjection *on_host = prepare (stream, state, params, &a, &zeroed_bytes);
+  DkGridProjections projections = { on_host, a.projections, a.n_sights };
   DkRows listed = { a.bricks[0] * a.bricks[1] * a.bricks[2], a.n_listed };
 
   dk_fill (stream, a.n_listed, 0, zeroed_bytes);
   dk_fill (stream, a.values, 0, (size_t) dk_grid_cells (&params->grid) * sizeof (float));
-  DK_FN (sum_motion) (stream, sights);
+  DK_FN (build_summed_areas) (stream, projections);
   if (params->match)
-    DK_FN (find_blobs) (stream, sights);
+    DK_FN (find_blobs) (stream, projections);
   DK_FOR (stream, list_brick, dk_rows (listed.bound), &a);
   if (params->match && dk_stream_ok (stream)) {
     DK_FOR (stream, nominate, listed, &a);
-    DK_FN (match) (stream, sights, a.candidates, params->counters);
+    DK_FN (associate) (stream, projections, a.candidates, params->counters);
     DK_FOR (stream, score_by_blobs, listed, &a);
   } else {
     DK_FOR (stream, score_by_cover, listed, &a);

@@ -23,11 +23,11 @@
 #define LEAST_COVER 0.85f
 
 typedef struct {
-  const DkSight *sights;
+  const DkGridProjection *projections;
 } Args;
 
 typedef struct {
-  const DkSight *sight;
+  const DkGridProjection *projection;
   uint32_t link; /* of its cells */
   int32_t left, top, width, height;
 } Patch;
@@ -45,11 +45,11 @@ typedef struct {
 DK_DEVICE DkCellShape *
 shape_at (const Patch *patch, int32_t u, int32_t v)
 {
-  uint32_t cell = (uint32_t) (patch->top + v) * patch->sight->columns + patch->left + u;
+  uint32_t cell = (uint32_t) (patch->top + v) * patch->projection->columns + patch->left + u;
 
   return u >= 0 && u < patch->width && v >= 0 && v < patch->height &&
-                 dk_atomic_load (&patch->sight->links[cell]) == patch->link
-             ? &patch->sight->shapes[cell]
+                 dk_atomic_load (&patch->projection->links[cell]) == patch->link
+             ? &patch->projection->shapes[cell]
              : NULL;
 }
 
@@ -229,7 +229,7 @@ count_covered (const Patch *patch, const Discs *discs, uint32_t n)
 DK_DEVICE DkBlob
 part_of (const Patch *patch, const DkBlob *whole, uint32_t whole_cells, Disc disc, uint32_t n_cells)
 {
-  uint32_t size = 1u << patch->sight->cell_log2;
+  uint32_t size = 1u << patch->projection->cell_log2;
   float share = dk_maxf (area_of (disc), (float) n_cells) / (float) whole_cells;
   DkBlob part = { 2, (2 * (uint64_t) (patch->left + (int32_t) disc.u) + 1) * size - 1,
                   (2 * (uint64_t) (patch->top + (int32_t) disc.v) + 1) * size - 1,
@@ -240,10 +240,10 @@ part_of (const Patch *patch, const DkBlob *whole, uint32_t whole_cells, Disc dis
 }
 
 DK_DEVICE void
-split_blob (const DkSight *sight, uint32_t number, Discs *discs)
+split_blob (const DkGridProjection *projection, uint32_t number, Discs *discs)
 {
-  const DkBlob whole = sight->blobs[number];
-  Patch patch = { sight,
+  const DkBlob whole = projection->blobs[number];
+  Patch patch = { projection,
                   DK_SET_NUMBERED | number,
                   (int32_t) ~whole.not_left,
                   (int32_t) ~whole.not_top,
@@ -260,38 +260,38 @@ split_blob (const DkSight *sight, uint32_t number, Discs *discs)
 
   /* The first part keeps the blob's number. */
   uint32_t before =
-      dk_team_get (dk_team_leads () ? dk_atomic_add (sight->n_blobs, n - 1) - 1 : 0, 0);
+      dk_team_get (dk_team_leads () ? dk_atomic_add (projection->n_blobs, n - 1) - 1 : 0, 0);
   EACH_CELL (shape, u, v, &patch) {
     uint32_t i = nearest_disc (discs, n, u, v);
 
     dk_shared_add (&discs->n_cells[i], 1u);
-    dk_atomic_store (&sight->links[shape - sight->shapes],
+    dk_atomic_store (&projection->links[shape - projection->shapes],
                      DK_SET_NUMBERED | (i ? before + i : number));
   }
   dk_team_sync ();
   DK_EACH_LANE (i, before + n <= DK_MAX_BLOBS ? n : 0)
-    sight->blobs[i ? before + i : number] =
+    projection->blobs[i ? before + i : number] =
         part_of (&patch, &whole, n_cells, discs->at[i], discs->n_cells[i]);
 }
 
 DK_DEVICE void
 split_some_blobs (const Args *a, uint32_t team)
 {
-  const DkSight *sight = &a->sights[team / TEAMS_PER_CAMERA];
-  uint32_t n = *sight->n_unsplit;
+  const DkGridProjection *projection = &a->projections[team / TEAMS_PER_CAMERA];
+  uint32_t n = *projection->n_unsplit;
   DK_TEAM_SHARED (Discs, discs);
 
   for (uint32_t i = team % TEAMS_PER_CAMERA; i < n && n <= DK_MAX_BLOBS; i += TEAMS_PER_CAMERA) {
-    split_blob (sight, i, discs);
+    split_blob (projection, i, discs);
     dk_team_sync ();
   }
 }
 DK_TEAM_KERNEL (split_some_blobs, Args)
 
 void
-DK_FN (split_blobs) (DkStream *stream, DkSights sights)
+DK_FN (split_blobs) (DkStream *stream, DkGridProjections projections)
 {
-  Args a = { sights.on_device };
+  Args a = { projections.on_device };
 
-  DK_FOR (stream, split_some_blobs, dk_rows (sights.n * TEAMS_PER_CAMERA), &a);
+  DK_FOR (stream, split_some_blobs, dk_rows (projections.n * TEAMS_PER_CAMERA), &a);
 }

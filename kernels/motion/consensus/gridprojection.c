@@ -7,7 +7,7 @@
 
 /* Walks out along the radius until it has left the picture, or the lens folds. */
 static void
-measure_lens (DkSight *sight, const DkLens *lens)
+measure_lens (DkGridProjection *projection, const DkLens *lens)
 {
   double corner = hypot ((DK_MAX (lens->cx, lens->width - lens->cx) + 1) / lens->fx,
                          (DK_MAX (lens->cy, lens->height - lens->cy) + 1) / lens->fy);
@@ -25,9 +25,9 @@ measure_lens (DkSight *sight, const DkLens *lens)
     r = next;
     image_r = next_image_r;
   }
-  sight->distortion = dk_distortion_narrow (&distortion);
-  sight->max_radius = (float) (distortion.bend ? r : corner);
-  sight->max_stretch = (float) stretch;
+  projection->distortion = dk_distortion_narrow (&distortion);
+  projection->max_radius = (float) (distortion.bend ? r : corner);
+  projection->max_stretch = (float) stretch;
 }
 
 /* A direction of the world in the camera's frame. */
@@ -43,52 +43,54 @@ seen (const double *world_from_camera, const double direction[3])
 }
 
 void
-dk_sight_init (DkSight *sight, const DkView *view, const DkGrid *grid)
+dk_projection_init (DkGridProjection *projection, const DkView *view, const DkGrid *grid)
 {
   const DkLens *lens = &view->camera->lens;
   const double *pose = view->camera->world_from_camera;
   double to_first[3], from_centre[3], extent2_m = 0;
 
-  sight->motion = view->motion;
-  sight->rays = view->rays;
-  sight->counter = view->counter;
+  projection->motion = view->motion;
+  projection->rays = view->rays;
+  projection->counter = view->counter;
   for (int i = 0; i < 3; i++) {
     double step[3] = { 0 }, extent_m = grid->size[i] * grid->voxel_size[i];
 
     step[i] = grid->voxel_size[i];
-    DkVec3 s = sight->step[i] = seen (pose, step);
-    sight->half_voxel =
-        dk_advance (sight->half_voxel, dk_vec3 (fabsf (s.x), fabsf (s.y), fabsf (s.z)), 0.5f);
+    DkVec3 s = projection->step[i] = seen (pose, step);
+    projection->half_voxel =
+        dk_advance (projection->half_voxel, dk_vec3 (fabsf (s.x), fabsf (s.y), fabsf (s.z)), 0.5f);
     to_first[i] = grid->min[i] + step[i] / 2 - pose[4 * i + 3];
     from_centre[i] = pose[4 * i + 3] - grid->min[i] - extent_m / 2;
     extent2_m += extent_m * extent_m;
   }
-  sight->first = seen (pose, to_first);
-  sight->voxel_size_m = dk_vec3_from_doubles (grid->voxel_size);
-  sight->first_centred = dk_mul (sight->voxel_size_m, dk_vec3 ((float) (1 - grid->size[0]) / 2,
-                                                               (float) (1 - grid->size[1]) / 2,
-                                                               (float) (1 - grid->size[2]) / 2));
-  sight->world_from_camera = dk_camera_pose (view->camera);
-  sight->world_from_camera.translation = dk_vec3_from_doubles (from_centre);
+  projection->first = seen (pose, to_first);
+  projection->voxel_size_m = dk_vec3_from_doubles (grid->voxel_size);
+  projection->first_centred =
+      dk_mul (projection->voxel_size_m,
+              dk_vec3 ((float) (1 - grid->size[0]) / 2, (float) (1 - grid->size[1]) / 2,
+                       (float) (1 - grid->size[2]) / 2));
+  projection->world_from_camera = dk_camera_pose (view->camera);
+  projection->world_from_camera.translation = dk_vec3_from_doubles (from_centre);
 
-  measure_lens (sight, lens);
+  measure_lens (projection, lens);
 
   double typical_m =
-      DK_MAX (dk_length (sight->world_from_camera.translation), sqrt (extent2_m) / 4);
+      DK_MAX (dk_length (projection->world_from_camera.translation), sqrt (extent2_m) / 4);
   double voxel_px = DK_MIN (lens->fx, lens->fy) *
                     cbrt (grid->voxel_size[0] * grid->voxel_size[1] * grid->voxel_size[2]) /
                     typical_m;
-  while (sight->cell_log2 < MAX_CELL_LOG2 && (2 << sight->cell_log2) * CELLS_PER_VOXEL <= voxel_px)
-    sight->cell_log2++;
+  while (projection->cell_log2 < MAX_CELL_LOG2 &&
+         (2 << projection->cell_log2) * CELLS_PER_VOXEL <= voxel_px)
+    projection->cell_log2++;
 
-  uint32_t cell = 1u << sight->cell_log2;
-  sight->columns = DK_DIV_UP (lens->width, cell);
-  sight->rows = DK_DIV_UP (lens->height, cell);
-  sight->width = (float) lens->width / (float) cell;
-  sight->height = (float) lens->height / (float) cell;
-  sight->fx = (float) (lens->fx / cell);
-  sight->fy = (float) (lens->fy / cell);
-  sight->cx = (float) ((lens->cx + 0.5) / cell);
-  sight->cy = (float) ((lens->cy + 0.5) / cell);
-  sight->join_cells = (uint32_t) DK_CLAMP (round (voxel_px / 2 / cell), 1, MAX_JOIN_CELLS);
+  uint32_t cell = 1u << projection->cell_log2;
+  projection->columns = DK_DIV_UP (lens->width, cell);
+  projection->rows = DK_DIV_UP (lens->height, cell);
+  projection->width = (float) lens->width / (float) cell;
+  projection->height = (float) lens->height / (float) cell;
+  projection->fx = (float) (lens->fx / cell);
+  projection->fy = (float) (lens->fy / cell);
+  projection->cx = (float) ((lens->cx + 0.5) / cell);
+  projection->cy = (float) ((lens->cy + 0.5) / cell);
+  projection->join_cells = (uint32_t) DK_CLAMP (round (voxel_px / 2 / cell), 1, MAX_JOIN_CELLS);
 }

@@ -55,10 +55,10 @@ typedef struct {
   DkBlob *blobs;
   DkCellShape *shapes; /* for each cell */
   uint32_t counter;    /* the first of this camera's */
-} DkSight;
+} DkGridProjection;
 
-/* Fills in all but the memory. @sight must be zeroed. */
-void dk_sight_init (DkSight *sight, const DkView *view, const DkGrid *grid);
+/* Fills in all but the memory. @projection must be zeroed. */
+void dk_projection_init (DkGridProjection *projection, const DkView *view, const DkGrid *grid);
 
 /* Cells, the right and bottom ends excluded. */
 typedef struct {
@@ -71,63 +71,67 @@ typedef struct {
 } DkFootprint;
 
 DK_INLINE DkVec3
-dk_sight_locate (const DkSight *sight, float x, float y, float z)
+dk_projection_locate (const DkGridProjection *projection, float x, float y, float z)
 {
-  return dk_advance (dk_advance (dk_advance (sight->first, sight->step[0], x), sight->step[1], y),
-                     sight->step[2], z);
+  return dk_advance (
+      dk_advance (dk_advance (projection->first, projection->step[0], x), projection->step[1], y),
+      projection->step[2], z);
 }
 
 /* A voxel's centre, in metres from the grid's. Any camera knows it. */
 DK_INLINE DkVec3
-dk_sight_centred (const DkSight *sight, DkVec3 voxel)
+dk_projection_centred (const DkGridProjection *projection, DkVec3 voxel)
 {
-  return dk_add (sight->first_centred, dk_mul (voxel, sight->voxel_size_m));
+  return dk_add (projection->first_centred, dk_mul (voxel, projection->voxel_size_m));
 }
 
 /* Returns the most that the lens stretches things there. */
 DK_INLINE float
-dk_sight_project (const DkSight *sight, float x, float y, DkFootprint *footprint)
+dk_projection_project (const DkGridProjection *projection, float x, float y, DkFootprint *footprint)
 {
   float distorted[2] = { x, y };
-  float radial = sight->distortion.bend ? dk_distortf (&sight->distortion, x, y, distorted) : 1;
+  float radial =
+      projection->distortion.bend ? dk_distortf (&projection->distortion, x, y, distorted) : 1;
 
-  footprint->u = fmaf (distorted[0], sight->fx, sight->cx);
-  footprint->v = fmaf (distorted[1], sight->fy, sight->cy);
-  return sight->distortion.bend == DK_BEND_FISHEYE ? radial : sight->max_stretch;
+  footprint->u = fmaf (distorted[0], projection->fx, projection->cx);
+  footprint->v = fmaf (distorted[1], projection->fy, projection->cy);
+  return projection->distortion.bend == DK_DISTORTION_FISHEYE ? radial : projection->max_stretch;
 }
 
 /* Of the voxel whose centre is at @point in the camera's frame. Returns whether that is in view. */
 DK_INLINE bool
-dk_sight_footprint (const DkSight *sight, DkVec3 point, DkFootprint *footprint)
+dk_projection_footprint (const DkGridProjection *projection, DkVec3 point, DkFootprint *footprint)
 {
   float inverse_z = 1 / point.z, x = point.x * inverse_z, y = point.y * inverse_z;
-  float scale = inverse_z * dk_sight_project (sight, x, y, footprint);
+  float scale = inverse_z * dk_projection_project (projection, x, y, footprint);
 
   footprint->half_u =
-      fmaf (fabsf (x), sight->half_voxel.z, sight->half_voxel.x) * scale * sight->fx;
+      fmaf (fabsf (x), projection->half_voxel.z, projection->half_voxel.x) * scale * projection->fx;
   footprint->half_v =
-      fmaf (fabsf (y), sight->half_voxel.z, sight->half_voxel.y) * scale * sight->fy;
-  return point.z > sight->half_voxel.z && footprint->u >= 0 && footprint->u < sight->width &&
-         footprint->v >= 0 && footprint->v < sight->height &&
-         (!sight->distortion.bend || x * x + y * y < sight->max_radius * sight->max_radius);
+      fmaf (fabsf (y), projection->half_voxel.z, projection->half_voxel.y) * scale * projection->fy;
+  return point.z > projection->half_voxel.z && footprint->u >= 0 &&
+         footprint->u < projection->width && footprint->v >= 0 &&
+         footprint->v < projection->height &&
+         (!projection->distortion.bend ||
+          x * x + y * y < projection->max_radius * projection->max_radius);
 }
 
 /* Whether the voxel's centre, which is in view, isn't masked. */
 DK_INLINE bool
-dk_sight_watches (const DkSight *sight, const DkFootprint *footprint)
+dk_projection_watches (const DkGridProjection *projection, const DkFootprint *footprint)
 {
-  float pixels = (float) (1u << sight->cell_log2);
-  size_t pixel = dk_motion_index (sight->motion.tiles_x, (uint32_t) (footprint->u * pixels),
+  float pixels = (float) (1u << projection->cell_log2);
+  size_t pixel = dk_motion_index (projection->motion.tiles_x, (uint32_t) (footprint->u * pixels),
                                   (uint32_t) (footprint->v * pixels));
 
-  return !sight->motion.mask || sight->motion.mask[pixel / 16] >> pixel % 16 & 1;
+  return !projection->motion.mask || projection->motion.mask[pixel / 16] >> pixel % 16 & 1;
 }
 
 /* The cells that a footprint touches. Its centre may be outside the picture. */
 DK_INLINE DkBox
-dk_sight_box (const DkSight *sight, const DkFootprint *f)
+dk_projection_box (const DkGridProjection *projection, const DkFootprint *f)
 {
-  float columns = (float) sight->columns, rows = (float) sight->rows;
+  float columns = (float) projection->columns, rows = (float) projection->rows;
   DkBox box = { (int32_t) DK_CLAMP (f->u - f->half_u, 0.0f, columns),
                 (int32_t) DK_CLAMP (f->v - f->half_v, 0.0f, rows),
                 (int32_t) DK_CLAMP (f->u + f->half_u + 1, 0.0f, columns),
@@ -136,10 +140,10 @@ dk_sight_box (const DkSight *sight, const DkFootprint *f)
 }
 
 DK_INLINE uint32_t
-dk_sight_changed (const DkSight *sight, DkBox box)
+dk_projection_changed (const DkGridProjection *projection, DkBox box)
 {
-  const uint32_t *top = sight->sums + box.top * (sight->columns + 1),
-                 *bottom = sight->sums + box.bottom * (sight->columns + 1);
+  const uint32_t *top = projection->sums + box.top * (projection->columns + 1),
+                 *bottom = projection->sums + box.bottom * (projection->columns + 1);
 
   return bottom[box.right] - bottom[box.left] - top[box.right] + top[box.left];
 }
@@ -154,21 +158,25 @@ dk_normalised_reach (DkVec3 centre, float r, float radius_m)
 
 /* Whether it is sure to watch every voxel within @radius_m of @point, in the camera's frame. */
 DK_INLINE bool
-dk_sight_watches_all (const DkSight *sight, DkVec3 point, float radius_m)
+dk_projection_watches_all (const DkGridProjection *projection, DkVec3 point, float radius_m)
 {
   float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
-  float reach = dk_normalised_reach (point, r, radius_m), stretched = reach * sight->max_stretch;
+  float reach = dk_normalised_reach (point, r, radius_m),
+        stretched = reach * projection->max_stretch;
   DkFootprint at;
 
-  dk_sight_project (sight, x, y, &at);
-  return !sight->motion.mask && point.z > 1.5f * radius_m && r + reach < sight->max_radius &&
-         fabsf (at.u - sight->width / 2) + stretched * sight->fx < sight->width / 2 &&
-         fabsf (at.v - sight->height / 2) + stretched * sight->fy < sight->height / 2;
+  dk_projection_project (projection, x, y, &at);
+  return !projection->motion.mask && point.z > 1.5f * radius_m &&
+         r + reach < projection->max_radius &&
+         fabsf (at.u - projection->width / 2) + stretched * projection->fx <
+             projection->width / 2 &&
+         fabsf (at.v - projection->height / 2) + stretched * projection->fy <
+             projection->height / 2;
 }
 
 /* Whether anything may have changed within @radius_m of @point, in the camera's frame. */
 DK_INLINE bool
-dk_sight_may_have_changed (const DkSight *sight, DkVec3 point, float radius_m)
+dk_projection_may_have_changed (const DkGridProjection *projection, DkVec3 point, float radius_m)
 {
   DkFootprint around = { 0, 0, INFINITY, INFINITY };
 
@@ -178,18 +186,18 @@ dk_sight_may_have_changed (const DkSight *sight, DkVec3 point, float radius_m)
     float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
     float reach = dk_normalised_reach (point, r, radius_m);
     /* Drawing the centre in to the picture's rim brings it no further from any point within. */
-    float inwards = r > sight->max_radius ? sight->max_radius / r : 1;
+    float inwards = r > projection->max_radius ? projection->max_radius / r : 1;
 
-    if (r - reach > sight->max_radius)
+    if (r - reach > projection->max_radius)
       return false;
-    dk_sight_project (sight, x * inwards, y * inwards, &around);
-    around.half_u = reach * sight->max_stretch * sight->fx;
-    around.half_v = reach * sight->max_stretch * sight->fy;
+    dk_projection_project (projection, x * inwards, y * inwards, &around);
+    around.half_u = reach * projection->max_stretch * projection->fx;
+    around.half_v = reach * projection->max_stretch * projection->fy;
   } else if (sqrtf (point.x * point.x + point.y * point.y) - radius_m >
-             sight->max_radius * (point.z + radius_m)) {
+             projection->max_radius * (point.z + radius_m)) {
     return false;
   }
-  return dk_sight_changed (sight, dk_sight_box (sight, &around)) > 0;
+  return dk_projection_changed (projection, dk_projection_box (projection, &around)) > 0;
 }
 
 DK_END_DECLS

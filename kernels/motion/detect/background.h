@@ -32,29 +32,29 @@ typedef struct {
   uint32_t max_confidence;
   uint32_t threshold, spread_factor;
   float usual_sigma; /* negative until it has been measured */
-} DkLight;
+} DkGainNoise;
 
 typedef struct {
-  DkWordRun mean;
-  DkByteRun spread, confidence;
-} DkBackgroundRun;
+  DkWordBatch mean;
+  DkByteBatch spread, confidence;
+} DkBackgroundBatch;
 
 typedef struct {
   DkImage picture;
   uint32_t tiles_x;
-  const DkBackgroundRun *background; /* NULL before anything is learnt */
-  float fixed_threshold;             /* or NaN */
-  DkLight *light;
-} DkLightParams;
+  const DkBackgroundBatch *background; /* NULL before anything is learnt */
+  float fixed_threshold;               /* or NaN */
+  DkGainNoise *light;
+} DkGainNoiseParams;
 
 DK_BEGIN_DECLS
-DK_OPERATOR (measure_light, const DkLightParams *params);
+DK_OPERATOR (estimate_gain_noise, const DkGainNoiseParams *params);
 DK_END_DECLS
 
 DK_DEVICE uint16_t
-dk_background_mean (const DkBackgroundRun *runs, size_t pixel)
+dk_background_mean (const DkBackgroundBatch *runs, size_t pixel)
 {
-  return runs[pixel / DK_RUN_PIXELS].mean.at[pixel % DK_RUN_PIXELS];
+  return runs[pixel / DK_BATCH_PIXELS].mean.at[pixel % DK_BATCH_PIXELS];
 }
 
 DK_DEVICE uint32_t
@@ -71,8 +71,8 @@ dk_distance (uint32_t a, uint32_t b)
 
 /* The median of the means on a lattice round a tile if most are near it, or else DK_NOT_PLAIN. */
 DK_DEVICE uint16_t
-dk_plain_level (const DkBackgroundRun *runs, const DkMotion *motion, uint32_t tile,
-                const DkLight *light)
+dk_plain_level (const DkBackgroundBatch *runs, const DkMotion *motion, uint32_t tile,
+                const DkGainNoise *light)
 {
   enum {
     SIDE = 5,
@@ -107,12 +107,13 @@ dk_plain_level (const DkBackgroundRun *runs, const DkMotion *motion, uint32_t ti
 /* Before the update: makes background of the pixels that are near a plain level. This and the
  * update use masks in place of branches, so that the C compiler uses vectors. */
 DK_DEVICE void
-dk_background_trust (DkBackgroundRun *stored, DkByteRun luma, int32_t level, const DkLight *light)
+dk_background_trust (DkBackgroundBatch *stored, DkByteBatch luma, int32_t level,
+                     const DkGainNoise *light)
 {
   const int32_t threshold = (int32_t) light->threshold;
-  DkBackgroundRun run = *stored;
+  DkBackgroundBatch run = *stored;
 
-  DK_EACH_OF (i, DK_RUN_PIXELS)
+  DK_EACH_OF (i, DK_BATCH_PIXELS)
   {
     int32_t now = luma.at[i] * DK_LEVEL, mean = run.mean.at[i], confidence = run.confidence.at[i];
     int32_t is_plain = abs (now - level) <= threshold ? -1 : 0;
@@ -126,14 +127,14 @@ dk_background_trust (DkBackgroundRun *stored, DkByteRun luma, int32_t level, con
 }
 
 /* Learns from a run of pixels, and returns their weights. */
-DK_DEVICE DkByteRun
-dk_background_update (DkBackgroundRun *stored, DkByteRun luma, const DkLight *light)
+DK_DEVICE DkByteBatch
+dk_background_update (DkBackgroundBatch *stored, DkByteBatch luma, const DkGainNoise *light)
 {
   const int32_t unless_blind = light->status.blind ? 0 : -1;
-  DkBackgroundRun run = *stored;
-  DkByteRun weights;
+  DkBackgroundBatch run = *stored;
+  DkByteBatch weights;
 
-  DK_EACH_OF (i, DK_RUN_PIXELS)
+  DK_EACH_OF (i, DK_BATCH_PIXELS)
   {
     int32_t now = luma.at[i] * DK_LEVEL,
             mean = (int32_t) dk_apply_gain (run.mean.at[i], light->gain);

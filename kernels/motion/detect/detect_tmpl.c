@@ -4,24 +4,24 @@
 
 /* For differences, when none is set. */
 #define DEFAULT_THRESHOLD 10
-#define RUNS_PER_ROW (DK_TILE / DK_RUN_PIXELS)
-#define RUNS_PER_TILE (DK_TILE_PIXELS / DK_RUN_PIXELS)
+#define RUNS_PER_ROW (DK_TILE / DK_BATCH_PIXELS)
+#define BATCHES_PER_TILE (DK_TILE_PIXELS / DK_BATCH_PIXELS)
 
 typedef struct {
   DkImage picture;
   DkMotion motion;
   uint32_t *total_changed;
   uint8_t threshold;
-  DkByteRun *previous; /* laid out like the weights */
-  DkBackgroundRun *background;
-  DkLight *light;
+  DkByteBatch *previous; /* laid out like the weights */
+  DkBackgroundBatch *background;
+  DkGainNoise *light;
   uint16_t *plain_levels;
   bool continues;
 } Args;
 
 /* A lane's part of a tile. */
 typedef struct {
-  DkByteRun runs[DK_LANE_SHARE (RUNS_PER_TILE)];
+  DkByteBatch runs[DK_LANE_SHARE (BATCHES_PER_TILE)];
 } Share;
 
 DK_DEVICE void
@@ -29,9 +29,9 @@ load_tile (const Args *a, uint32_t tile, Share *luma)
 {
   uint32_t left = dk_tile_left (&a->motion, tile), top = dk_tile_top (&a->motion, tile);
 
-  DK_EACH_SHARE (run, own, RUNS_PER_TILE)
-    luma->runs[own] = dk_luma_run (&a->picture, left + run % RUNS_PER_ROW * DK_RUN_PIXELS,
-                                   top + run / RUNS_PER_ROW);
+  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
+    luma->runs[own] = dk_luma_batch (&a->picture, left + run % RUNS_PER_ROW * DK_BATCH_PIXELS,
+                                     top + run / RUNS_PER_ROW);
 }
 
 DK_DEVICE void
@@ -40,17 +40,17 @@ store_weights (const Args *a, uint32_t tile, Share *weights)
   uint32_t changed = 0;
 
   if (a->motion.mask) {
-    DK_EACH_SHARE (run, own, RUNS_PER_TILE) {
-      uint32_t bits = a->motion.mask[tile * RUNS_PER_TILE + run];
+    DK_EACH_SHARE (run, own, BATCHES_PER_TILE) {
+      uint32_t bits = a->motion.mask[tile * BATCHES_PER_TILE + run];
 
       /* The product moves four bits into four bytes. */
-      for (int i = 0; i < DK_RUN_PIXELS / 4; i++)
+      for (int i = 0; i < DK_BATCH_PIXELS / 4; i++)
         weights->runs[own].words[i] &= ((bits >> 4 * i & 15) * 0x00204081u & 0x01010101u) * 255;
     }
   }
 
-  DK_EACH_SHARE (run, own, RUNS_PER_TILE)
-    for (int i = 0; i < DK_RUN_PIXELS / 4; i++)
+  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
+    for (int i = 0; i < DK_BATCH_PIXELS / 4; i++)
       changed += dk_count_nonzero_bytes (weights->runs[own].words[i]);
   changed = dk_team_sum (changed);
 
@@ -60,8 +60,8 @@ store_weights (const Args *a, uint32_t tile, Share *weights)
       dk_atomic_add (a->total_changed, changed);
   }
   if (changed) {
-    DK_EACH_SHARE (run, own, RUNS_PER_TILE)
-      ((DkByteRun *) a->motion.weights)[tile * RUNS_PER_TILE + run] = weights->runs[own];
+    DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
+      ((DkByteBatch *) a->motion.weights)[tile * BATCHES_PER_TILE + run] = weights->runs[own];
   }
 }
 
@@ -78,23 +78,23 @@ DK_TEAM_KERNEL (weigh_by_luma, Args)
 DK_DEVICE void
 weigh_by_difference (const Args *a, uint32_t tile)
 {
-  DkByteRun *previous = a->previous + tile * RUNS_PER_TILE;
+  DkByteBatch *previous = a->previous + tile * BATCHES_PER_TILE;
   Share before, luma, weights;
 
-  DK_EACH_SHARE (run, own, RUNS_PER_TILE)
+  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
     before.runs[own] = previous[run];
   load_tile (a, tile, &luma);
 
-  DK_EACH_SHARE (run, own, RUNS_PER_TILE) {
-    DkByteRun now = luma.runs[own], then = before.runs[own], weight = { { 0 } };
+  DK_EACH_SHARE (run, own, BATCHES_PER_TILE) {
+    DkByteBatch now = luma.runs[own], then = before.runs[own], weight = { { 0 } };
     uint32_t differs = 0;
 
-    for (int i = 0; i < DK_RUN_PIXELS / 4; i++)
+    for (int i = 0; i < DK_BATCH_PIXELS / 4; i++)
       differs |= now.words[i] ^ then.words[i];
     if (differs) {
       previous[run] = now;
       DK_UNROLL
-      for (int i = 0; i < DK_RUN_PIXELS; i++) {
+      for (int i = 0; i < DK_BATCH_PIXELS; i++) {
         uint8_t distance = DK_MAX (now.at[i], then.at[i]) - DK_MIN (now.at[i], then.at[i]);
 
         weight.at[i] = distance > a->threshold ? distance : 0;
@@ -116,13 +116,13 @@ DK_KERNEL (find_plain_level, Args)
 DK_DEVICE void
 trust_plain_pixels (const Args *a, uint32_t tile)
 {
-  DkBackgroundRun *background = a->background + tile * RUNS_PER_TILE;
+  DkBackgroundBatch *background = a->background + tile * BATCHES_PER_TILE;
   Share luma;
 
   if (a->plain_levels[tile] == DK_NOT_PLAIN)
     return;
   load_tile (a, tile, &luma);
-  DK_EACH_SHARE (run, own, RUNS_PER_TILE)
+  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
     dk_background_trust (&background[run], luma.runs[own], a->plain_levels[tile], a->light);
 }
 DK_TEAM_KERNEL (trust_plain_pixels, Args)
@@ -130,12 +130,12 @@ DK_TEAM_KERNEL (trust_plain_pixels, Args)
 DK_DEVICE void
 weigh_by_background (const Args *a, uint32_t tile)
 {
-  DkBackgroundRun *background = a->background + tile * RUNS_PER_TILE;
-  DkLight light = *a->light;
+  DkBackgroundBatch *background = a->background + tile * BATCHES_PER_TILE;
+  DkGainNoise light = *a->light;
   Share luma;
 
   load_tile (a, tile, &luma);
-  DK_EACH_SHARE (run, own, RUNS_PER_TILE)
+  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
     luma.runs[own] = dk_background_update (&background[run], luma.runs[own], &light);
   store_weights (a, tile, &luma);
 }
@@ -146,11 +146,12 @@ follow_background (DkStream *stream, DkDetector *detector, Args *a, float thresh
 {
   DkRows tiles = dk_rows (a->motion.n_tiles);
 
-  a->background = (DkBackgroundRun *) dk_scratch_zeroed (
-      stream, &detector->history, (size_t) tiles.bound * RUNS_PER_TILE * sizeof (DkBackgroundRun));
-  DkLightParams light = { a->picture, a->motion.tiles_x, a->continues ? a->background : NULL,
-                          threshold, a->light };
-  DK_FN (measure_light) (stream, &light);
+  a->background = (DkBackgroundBatch *) dk_scratch_zeroed (stream, &detector->history,
+                                                           (size_t) tiles.bound * BATCHES_PER_TILE *
+                                                               sizeof (DkBackgroundBatch));
+  DkGainNoiseParams light = { a->picture, a->motion.tiles_x, a->continues ? a->background : NULL,
+                              threshold, a->light };
+  DK_FN (estimate_gain_noise) (stream, &light);
   detector->age = a->continues ? detector->age + (detector->age < DK_MAX_CONFIDENCE) : 0;
   if (a->continues && detector->age < DK_MAX_CONFIDENCE) {
     DK_FOR (stream, find_plain_level, tiles, a);
@@ -175,7 +176,7 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
     motion->weights = DK_TAKE (&layout, uint8_t, n_pixels);
     motion->changed = DK_TAKE (&layout, uint16_t, motion->n_tiles);
     a.plain_levels = DK_TAKE (&layout, uint16_t, motion->n_tiles);
-    a.light = DK_TAKE (&layout, DkLight, 1);
+    a.light = DK_TAKE (&layout, DkGainNoise, 1);
   }
   if (!dk_stream_ok (stream))
     return;
@@ -195,7 +196,7 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
       a.threshold = blind                       ? 255
                     : isnan (params->threshold) ? DEFAULT_THRESHOLD
                                                 : (uint8_t) params->threshold;
-      a.previous = (DkByteRun *) dk_scratch_zeroed (stream, &detector->history, n_pixels);
+      a.previous = (DkByteBatch *) dk_scratch_zeroed (stream, &detector->history, n_pixels);
       DK_FOR (stream, weigh_by_difference, dk_rows (motion->n_tiles), &a);
       break;
     case DK_DETECT_BACKGROUND:

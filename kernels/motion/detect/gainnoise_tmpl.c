@@ -21,7 +21,7 @@ typedef struct {
 } Samples;
 
 DK_DEVICE void
-take_samples (const DkLightParams *p, Samples *samples)
+take_samples (const DkGainNoiseParams *p, Samples *samples)
 {
   DK_EACH_SHARE (i, own, N_SAMPLES) {
     uint32_t u = dk_hash (2 * i) % p->picture.width, v = dk_hash (2 * i + 1) % p->picture.height;
@@ -44,7 +44,7 @@ median_bin (Histogram *histogram, uint32_t otherwise)
   DK_EACH_LANE (bin, N_BINS) {
     uint32_t count = histogram->counts[bin];
 
-    median = before + dk_team_sum_before (count) <= total / 2 ? bin : median;
+    median = before + dk_team_exclusive_scan (count) <= total / 2 ? bin : median;
     before += dk_team_sum (count);
     histogram->counts[bin] = 0;
   }
@@ -78,11 +78,11 @@ find_gain (const Samples *samples, Histogram *histogram)
 }
 
 DK_DEVICE void
-update_light (const DkLightParams *p, uint32_t unused)
+update_light (const DkGainNoiseParams *p, uint32_t unused)
 {
   DK_TEAM_SHARED (Histogram, histogram);
   const uint32_t bins_per_step = 16;
-  DkLight next = { { 1, 0 }, DK_GAIN_ONE, DK_MAX_CONFIDENCE, 0, 0, -1 };
+  DkGainNoise next = { { 1, 0 }, DK_GAIN_ONE, DK_MAX_CONFIDENCE, 0, 0, -1 };
 
   if (p->background) {
     float usual = p->light->usual_sigma;
@@ -119,10 +119,10 @@ update_light (const DkLightParams *p, uint32_t unused)
   if (dk_team_leads ())
     *p->light = next;
 }
-DK_TEAM_KERNEL (update_light, DkLightParams)
+DK_TEAM_KERNEL (update_light, DkGainNoiseParams)
 
 void
-DK_FN (measure_light) (DkStream *stream, const DkLightParams *params)
+DK_FN (estimate_gain_noise) (DkStream *stream, const DkGainNoiseParams *params)
 {
   DK_FOR (stream, update_light, dk_rows (1), params);
 }

@@ -5,8 +5,8 @@
 #include "kernels/core/image.h"
 
 typedef struct __attribute__ ((aligned (16))) {
-  uint16_t at[DK_RUN_PIXELS];
-} DkWordRun;
+  uint16_t at[DK_BATCH_PIXELS];
+} DkWordBatch;
 
 DK_DEVICE uint8_t
 dk_luma (const DkImage *image, uint32_t u, uint32_t v)
@@ -20,28 +20,28 @@ dk_luma (const DkImage *image, uint32_t u, uint32_t v)
 }
 
 /* The pixels from column @u, a multiple of the run's length. Those beyond the picture are 0. */
-DK_DEVICE DkByteRun
-dk_luma_run (const DkImage *image, uint32_t u, uint32_t v)
+DK_DEVICE DkByteBatch
+dk_luma_batch (const DkImage *image, uint32_t u, uint32_t v)
 {
-  DkByteRun run = { { 0 } };
+  DkByteBatch run = { { 0 } };
 
   if (v >= image->height || u >= image->width)
     return run;
 
   const uint8_t *start = dk_image_at (image, u, v);
-  bool whole = u + DK_RUN_PIXELS <= image->width && dk_can_load (start, sizeof run);
+  bool whole = u + DK_BATCH_PIXELS <= image->width && dk_can_load (start, sizeof run);
   if (whole && image->pixel_stride == 1) {
     dk_load (&run, start);
   } else if (whole && image->pixel_stride == 2 && image->bits > 8 && !image->big_endian) {
-    DkWordRun wide;
+    DkWordBatch wide;
 
     dk_load (&wide, start);
     DK_UNROLL
-    for (int i = 0; i < DK_RUN_PIXELS; i++)
+    for (int i = 0; i < DK_BATCH_PIXELS; i++)
       run.at[i] = (uint8_t) (wide.at[i] >> (image->shift + image->bits - 8));
   } else {
     DK_UNROLL
-    for (int i = 0; i < DK_RUN_PIXELS; i++)
+    for (int i = 0; i < DK_BATCH_PIXELS; i++)
       if (u + i < image->width)
         run.at[i] = dk_luma (image, u + i, v);
   }

@@ -49,7 +49,7 @@ pass_tile (Cursor *at, uint64_t tile)
   uint32_t columns = DK_MIN (picture->width - dk_tile_left (picture, tile), DK_TILE),
            rows = DK_MIN (picture->height - dk_tile_top (picture, tile), DK_TILE), end = 0;
   do {
-    uint32_t start = dk_run_start (peek_run (at)), length = dk_run_length (peek_run (at));
+    uint32_t start = dk_batch_start (peek_run (at)), length = dk_batch_length (peek_run (at));
 
     if (start % DK_TILE + length > columns || start / DK_TILE >= rows)
       return "a run leaves its tile or the picture";

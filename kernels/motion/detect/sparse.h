@@ -28,13 +28,13 @@ dk_run_new (uint32_t start, uint32_t length)
 }
 
 DK_INLINE uint32_t
-dk_run_start (uint32_t run)
+dk_batch_start (uint32_t run)
 {
   return run % DK_TILE_PIXELS;
 }
 
 DK_INLINE uint32_t
-dk_run_length (uint32_t run)
+dk_batch_length (uint32_t run)
 {
   return run / DK_TILE_PIXELS % DK_TILE + 1;
 }

@@ -2,7 +2,7 @@
 #include "kernels/backend/backend.h"
 #include "sparse.h"
 
-#define TILE_LOADS (DK_TILE_PIXELS / sizeof (DkByteRun))
+#define TILE_LOADS (DK_TILE_PIXELS / sizeof (DkByteBatch))
 
 /* What a strip holds; and once they are summed, what comes before it. */
 typedef struct {
@@ -27,12 +27,12 @@ cover_row (const uint8_t *weights)
   uint32_t bits = 0;
 
   DK_UNROLL
-  for (uint32_t u = 0; u < DK_TILE; u += DK_RUN_PIXELS) {
-    DkByteRun run;
+  for (uint32_t u = 0; u < DK_TILE; u += DK_BATCH_PIXELS) {
+    DkByteBatch run;
 
     dk_load (&run, weights + u);
     DK_UNROLL
-    for (uint32_t i = 0; i < DK_RUN_PIXELS; i++)
+    for (uint32_t i = 0; i < DK_BATCH_PIXELS; i++)
       bits |= (uint32_t) (run.at[i] != 0) << (u + i);
   }
   return bits | (bits << 1 & (bits >> 1 | bits >> 2)) | (bits << 2 & bits >> 1);
@@ -75,7 +75,7 @@ sum_tallies (const Args *a, uint32_t counter)
 
   DK_EACH_LANE (strip, DK_ROUND_UP (a->sparse.n_strips, DK_TEAM_LANES)) {
     uint32_t n = strip < a->sparse.n_strips ? a->tallies[strip].n[counter] : 0;
-    uint32_t before = total + dk_team_sum_before (n);
+    uint32_t before = total + dk_team_exclusive_scan (n);
 
     if (strip < a->sparse.n_strips)
       a->tallies[strip].n[counter] = before;
@@ -100,8 +100,8 @@ pack_tile (const Args *a, const uint8_t *tile, uint32_t *next_run, uint32_t *nex
   DK_EACH_LANE (row, DK_TILE) {
     const uint8_t *weights = tile + row * DK_TILE;
     uint32_t cover = cover_row (weights), starts = run_starts (cover), ends = cover & ~(cover >> 1);
-    uint32_t run = *next_run + dk_team_sum_before (dk_popcount (starts)),
-             weight = *next_weight + dk_team_sum_before (dk_popcount (cover));
+    uint32_t run = *next_run + dk_team_exclusive_scan (dk_popcount (starts)),
+             weight = *next_weight + dk_team_exclusive_scan (dk_popcount (cover));
 
     *next_run += dk_team_sum (dk_popcount (starts));
     *next_weight += dk_team_sum (dk_popcount (cover));
@@ -164,11 +164,11 @@ scatter_runs (const Args *a, DkStrip strip, uint32_t n_runs)
 
   DK_EACH_LANE (i, DK_ROUND_UP (n_runs, DK_TEAM_LANES)) {
     uint32_t run = i < n_runs ? a->sparse.runs[strip.first_run + i] : 0;
-    uint32_t length = i < n_runs ? dk_run_length (run) : 0, opens = run / DK_RUN_OPENS_TILE;
-    uint32_t tile = nth_tile (strip, n_opened + dk_team_sum_before (opens) + opens - 1),
-             from = weight + dk_team_sum_before (length);
+    uint32_t length = i < n_runs ? dk_batch_length (run) : 0, opens = run / DK_RUN_OPENS_TILE;
+    uint32_t tile = nth_tile (strip, n_opened + dk_team_exclusive_scan (opens) + opens - 1),
+             from = weight + dk_team_exclusive_scan (length);
 
-    memcpy (dk_tile_weights (&a->motion, tile) + dk_run_start (run), a->sparse.weights + from,
+    memcpy (dk_tile_weights (&a->motion, tile) + dk_batch_start (run), a->sparse.weights + from,
             length);
     n_opened += dk_team_sum (opens);
     weight += dk_team_sum (length);
@@ -197,7 +197,7 @@ unpack_strip (const Args *a, uint32_t i)
     return;
   }
 
-  const DkByteRun still = { { 0 } };
+  const DkByteBatch still = { { 0 } };
   DkStrip strip = sparse->strips[i];
   uint32_t first = strip.index * DK_STRIP_TILES, total = 0;
   uint32_t end_run = i + 1 < sparse->n_strips ? sparse->strips[i + 1].first_run : sparse->n_runs;
