@@ -19,8 +19,8 @@ set_size (GstDepthCamera *camera, const gchar *text, GError **error)
   guint64 width, height;
 
   if (g_strv_length (sides) != 2 ||
-      !g_ascii_string_to_unsigned (sides[0], 10, 1, GST_DEPTH_MAX_SIDE, &width, NULL) ||
-      !g_ascii_string_to_unsigned (sides[1], 10, 1, GST_DEPTH_MAX_SIDE, &height, NULL))
+      !g_ascii_string_to_unsigned (sides[0], 10, 1, GST_DEPTH_MAX_SIDE, &width, nullptr) ||
+      !g_ascii_string_to_unsigned (sides[1], 10, 1, GST_DEPTH_MAX_SIDE, &height, nullptr))
     return gst_depth_fail_setting (error, "--size is \"%s\", but must be like 640x480", text);
   if (camera->geometry.lens.width || !gst_depth_camera_has_lens (camera))
     return gst_depth_camera_fit (camera, width, height, error);
@@ -46,10 +46,10 @@ add_camera (Job *job, GstDepthCamera camera, gboolean is_alone, GError **error)
 {
   g_autofree gchar *name = !job->name ? g_strdup (camera.name)
                            : is_alone ? g_strdup (job->name)
-                                      : g_strconcat (job->name, "-", camera.name, NULL);
+                                      : g_strconcat (job->name, "-", camera.name, nullptr);
 
   if (g_strlcpy (camera.name, name, sizeof camera.name) >= sizeof camera.name ||
-      !g_utf8_validate (name, -1, NULL))
+      !g_utf8_validate (name, -1, nullptr))
     return gst_depth_fail_setting (error, "the name \"%s\" must be at most %zu bytes of UTF-8",
                                    name, sizeof camera.name - 1);
   if (job->depth_scale && !(gst_depth_parse_number (job->depth_scale, &camera.depth_scale_m) &&
@@ -69,7 +69,7 @@ forget_options (Job *job)
   gboolean any = FALSE;
 
   for (gsize i = 0; i < G_N_ELEMENTS (options); i++) {
-    any |= *options[i] != NULL;
+    any |= *options[i] != nullptr;
     g_clear_pointer (options[i], g_free);
   }
   return any;
@@ -107,13 +107,13 @@ parse_options (Job *job, gint *argc, gchar ***argv, GError **error)
       "Where the file's world lies in the rig's, row by row", "12 OR 16 NUMBERS" },
     { "depth-scale", 'd', 0, G_OPTION_ARG_FILENAME, &job->depth_scale, "Metres per step of depth",
       "NUMBER" },
-    { 0 },
+    {},
   };
   g_autoptr (GOptionContext) context = g_option_context_new ("FILE [[OPTION…] FILE]…");
 
   g_option_context_set_summary (
       context, "Prints calibration files as one rig file. Options count for the file after them.");
-  g_option_context_add_main_entries (context, options, NULL);
+  g_option_context_add_main_entries (context, options, nullptr);
   g_option_context_set_strict_posix (context, TRUE);
   return g_option_context_parse (context, argc, argv, error);
 }
@@ -138,7 +138,7 @@ int
 main (int argc, char **argv)
 {
   g_autoptr (GArray) cameras = g_array_new (FALSE, FALSE, sizeof (GstDepthCamera));
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   Job job = { cameras };
 
   setlocale (LC_ALL, "");

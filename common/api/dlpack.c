@@ -30,10 +30,10 @@ gst_depth_view_to_dlpack (GstDepthView *view, const gchar *name, GstDepthAccess 
 {
   GstDepthTensor tensor;
 
-  g_return_val_if_fail (access != GST_DEPTH_ACCESS_BOUNDED, NULL);
+  g_return_val_if_fail (access != GST_DEPTH_ACCESS_BOUNDED, nullptr);
 
   if (!gst_depth_view_map (view, name, access, &tensor, error))
-    return NULL;
+    return nullptr;
 
   Export *export = g_new (Export, 1);
   guint element = dk_type_size ((DkType) tensor.type);
@@ -124,7 +124,7 @@ gst_depth_loan_add_dlpack (GstDepthLoan *loan, const gchar *name, gpointer manag
   g_return_val_if_fail (name && managed, FALSE);
 
   const DLTensor *from = &((DLManagedTensor *) managed)->dl_tensor;
-  GstDepthTensor tensor = { 0 };
+  GstDepthTensor tensor = {};
   if (import_type (from->dtype, name, &tensor, error) &&
       import_device (from->device, name, &tensor, error) &&
       import_layout (from, name, &tensor, error))

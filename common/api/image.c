@@ -22,7 +22,7 @@ gst_depth_image_to_tensor (GstCaps *caps, GstBuffer *buffer, GstDepthTensor *ten
                            GError **error)
 {
   const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
-  const Format *format = NULL;
+  const Format *format = nullptr;
   GstVideoInfo video;
 
   if (!gst_depth_video_info_from_caps (&video, caps))
@@ -63,7 +63,7 @@ gst_depth_image_caps (const GstDepthTensor *tensor, GError **error)
     GstCaps *caps = gst_caps_new_simple (
         format->type == GST_DEPTH_DATA_TYPE_FLOAT32 ? "video/x-depth" : "video/x-raw", "format",
         G_TYPE_STRING, format->format, "width", G_TYPE_INT, (gint) tensor->shape[1], "height",
-        G_TYPE_INT, (gint) tensor->shape[0], "framerate", GST_TYPE_FRACTION, 0, 1, NULL);
+        G_TYPE_INT, (gint) tensor->shape[0], "framerate", GST_TYPE_FRACTION, 0, 1, nullptr);
     if (tensor->device != GST_DEPTH_HOST)
       gst_caps_set_features (caps, 0,
                              gst_caps_features_from_string (GST_DEPTH_CAPS_FEATURE_DEVICE));
@@ -74,5 +74,5 @@ gst_depth_image_caps (const GstDepthTensor *tensor, GError **error)
   (void) gst_depth_fail_input (
       error, "an image is U8, U16 or F32 [height,width], or U8 [height,width,3 or 4], not %s",
       given);
-  return NULL;
+  return nullptr;
 }

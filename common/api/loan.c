@@ -6,7 +6,7 @@ G_DEFINE_TYPE (GstDepthLoan, gst_depth_loan, G_TYPE_OBJECT)
 GstDepthLoan *
 gst_depth_loan_new (void)
 {
-  return g_object_new (GST_DEPTH_TYPE_LOAN, NULL);
+  return g_object_new (GST_DEPTH_TYPE_LOAN, nullptr);
 }
 
 const GstDepthLent *
@@ -15,7 +15,7 @@ gst_depth_loan_find (GstDepthLoan *self, const gchar *name)
   for (guint i = 0; i < self->n_arrays; i++)
     if (g_str_equal (self->arrays[i].name, name))
       return &self->arrays[i];
-  return NULL;
+  return nullptr;
 }
 
 static gboolean
@@ -25,7 +25,7 @@ check_room (GstDepthLoan *self, const gchar *name, GError **error)
     return gst_depth_fail_input (error, "\"%s\" can't be added to a loan that is in use", name);
   if (self->n_arrays == GST_DEPTH_MAX_ARRAYS)
     return gst_depth_fail_input (error, "a frame can have at most %d arrays", GST_DEPTH_MAX_ARRAYS);
-  if (strlen (name) >= GST_DEPTH_MAX_NAME || !g_utf8_validate (name, -1, NULL) ||
+  if (strlen (name) >= GST_DEPTH_MAX_NAME || !g_utf8_validate (name, -1, nullptr) ||
       g_str_equal (name, "__metadata__") || gst_depth_loan_find (self, name))
     return gst_depth_fail_input (error, "arrays need distinct names of at most %d bytes",
                                  GST_DEPTH_MAX_NAME - 1);
@@ -36,7 +36,7 @@ check_room (GstDepthLoan *self, const gchar *name, GError **error)
 static gboolean
 check_device (GstDepthLoan *self, const gchar *name, const GstDepthTensor *tensor, GError **error)
 {
-  DkError failure = { 0 };
+  DkError failure = {};
 
   if (tensor->device < GST_DEPTH_HOST)
     return gst_depth_fail_input (error, "\"%s\" is on device %d, which is none", name,
@@ -62,7 +62,7 @@ gst_depth_loan_add (GstDepthLoan *self, const gchar *name, const GstDepthTensor 
                     gpointer user_data, GDestroyNotify give_back, GError **error)
 {
   /* Elements take a null pointer for a missing array, not for an empty one. */
-  static _Alignas (GST_DEPTH_VECTOR_ALIGNMENT) guint8 nothing;
+  static alignas (GST_DEPTH_VECTOR_ALIGNMENT) guint8 nothing;
 
   g_return_val_if_fail (GST_DEPTH_IS_LOAN (self) && name && tensor, FALSE);
 
@@ -104,7 +104,7 @@ gst_depth_loan_begin (GstDepthLoan *self, gpointer handle, GError **error)
 
   if (self->n_arrays == 0) {
     (void) gst_depth_fail_input (error, "there are no arrays");
-    return NULL;
+    return nullptr;
   }
 
   g_autoptr (GstMemory) memory = gst_depth_memory_new_empty (self->device);
@@ -115,7 +115,7 @@ gst_depth_loan_begin (GstDepthLoan *self, gpointer handle, GError **error)
   gboolean ok = gst_depth_check_device (&stream.error, error);
   dk_stream_give_back (&stream);
   self->in_use |= ok;
-  return ok ? g_steal_pointer (&memory) : NULL;
+  return ok ? g_steal_pointer (&memory) : nullptr;
 }
 
 GstMemory *
@@ -139,7 +139,7 @@ to_buffer (GstDepthLoan *self, gpointer stream, gsize *offsets, GError **error)
   g_autoptr (GstMemory) base = gst_depth_loan_begin (self, stream, error);
 
   if (!base)
-    return NULL;
+    return nullptr;
 
   GstBuffer *buffer = gst_buffer_new ();
   gst_buffer_append_memory (
@@ -150,21 +150,21 @@ to_buffer (GstDepthLoan *self, gpointer stream, gsize *offsets, GError **error)
 GstBuffer *
 gst_depth_loan_to_image (GstDepthLoan *self, gpointer stream, GstCaps **caps, GError **error)
 {
-  g_return_val_if_fail (GST_DEPTH_IS_LOAN (self), NULL);
+  g_return_val_if_fail (GST_DEPTH_IS_LOAN (self), nullptr);
 
   if (self->n_arrays != 1) {
     (void) gst_depth_fail_input (error, "an image is one array, not %u", self->n_arrays);
-    return NULL;
+    return nullptr;
   }
 
   const GstDepthTensor *image = &self->arrays[0].tensor;
   g_autoptr (GstCaps) own_caps = gst_depth_image_caps (image, error);
-  gsize offsets[GST_VIDEO_MAX_PLANES] = { 0 };
+  gsize offsets[GST_VIDEO_MAX_PLANES] = {};
   gint strides[GST_VIDEO_MAX_PLANES] = { (gint) image->stride };
-  GstBuffer *buffer = own_caps ? to_buffer (self, stream, offsets, error) : NULL;
+  GstBuffer *buffer = own_caps ? to_buffer (self, stream, offsets, error) : nullptr;
 
   if (!buffer)
-    return NULL;
+    return nullptr;
   GstVideoFormat format = gst_video_format_from_string (
       gst_structure_get_string (gst_caps_get_structure (own_caps, 0), "format"));
   gst_buffer_add_video_meta_full (buffer, GST_VIDEO_FRAME_FLAG_NONE, format, image->shape[1],
@@ -179,7 +179,7 @@ describe_cloud (GstDepthLoan *self, const gdouble *origin, GstDepthFrame *frame,
 {
   gboolean on_gpu = self->n_arrays > 0 && dk_device_info (self->device)->is_cuda;
 
-  gst_depth_frame_init (frame, GST_DEPTH_POINTS, NULL);
+  gst_depth_frame_init (frame, GST_DEPTH_POINTS, nullptr);
   for (guint i = 0; origin && i < 3; i++)
     if (!isfinite ((gfloat) (frame->origin[i] = origin[i])))
       return gst_depth_fail_input (error, "the origin must be finite");
@@ -201,16 +201,16 @@ gst_depth_loan_to_cloud (GstDepthLoan *self, const gdouble *origin, gpointer str
   static GstStaticCaps cloud_caps =
       GST_STATIC_CAPS ("application/x-point-cloud(" GST_DEPTH_CAPS_FEATURE_DEVICE ")");
 
-  g_return_val_if_fail (GST_DEPTH_IS_LOAN (self), NULL);
+  g_return_val_if_fail (GST_DEPTH_IS_LOAN (self), nullptr);
 
   g_auto (GstDepthFrame) frame;
-  gsize offsets[GST_DEPTH_MAX_ARRAYS] = { 0 };
+  gsize offsets[GST_DEPTH_MAX_ARRAYS] = {};
   GstBuffer *buffer = describe_cloud (self, origin, &frame, error)
                           ? to_buffer (self, stream, offsets, error)
-                          : NULL;
+                          : nullptr;
 
   if (!buffer)
-    return NULL;
+    return nullptr;
   for (guint i = 0; i < frame.n_arrays; i++)
     frame.arrays[i].data = GSIZE_TO_POINTER (offsets[i]);
   gst_depth_buffer_set_frame (buffer, &frame);

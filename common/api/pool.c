@@ -45,7 +45,7 @@ free_slot (gpointer data)
 GstDepthPool *
 gst_depth_pool_new (void)
 {
-  return g_object_new (GST_DEPTH_TYPE_POOL, NULL);
+  return g_object_new (GST_DEPTH_TYPE_POOL, nullptr);
 }
 
 gboolean
@@ -86,7 +86,7 @@ gst_depth_pool_take (GstDepthPool *self, GstPad *src_pad)
 
   while (!(slot = g_async_queue_timeout_pop (self->free_slots, LOOK_FOR_FLUSH_US)))
     if (GST_PAD_IS_FLUSHING (src_pad))
-      return NULL;
+      return nullptr;
   g_object_ref (self);
   return slot;
 }
@@ -103,7 +103,7 @@ put_back (gpointer slot)
 gboolean
 gst_depth_slot_has (GstDepthSlot *slot, const gchar *name)
 {
-  return gst_depth_loan_find (slot->loan, name) != NULL;
+  return gst_depth_loan_find (slot->loan, name) != nullptr;
 }
 
 static gboolean
@@ -168,13 +168,13 @@ gst_depth_slot_to_memory (GstDepthSlot *slot, DkDevice *device, const GstDepthFr
 
   if (!check_fit (loan, device, frame, error) || !reserve (slot, own_size, error)) {
     put_back (slot);
-    return NULL;
+    return nullptr;
   }
 
   GstMemory *memory = gst_depth_loan_extend (loan, slot->own, lent_at, slot, put_back);
   for (guint i = 0; i < loan->n_arrays; i++)
     offsets[gst_depth_frame_find (frame, loan->arrays[i].name) - frame->arrays] = lent_at[i];
-  gst_mini_object_set_qdata (GST_MINI_OBJECT (memory), slot_quark (), slot, NULL);
+  gst_mini_object_set_qdata (GST_MINI_OBJECT (memory), slot_quark (), slot, nullptr);
   return memory;
 }
 
@@ -182,7 +182,7 @@ gint
 gst_depth_memory_slot (GstMemory *memory)
 {
   const GstDepthSlot *slot =
-      memory ? gst_mini_object_get_qdata (GST_MINI_OBJECT (memory), slot_quark ()) : NULL;
+      memory ? gst_mini_object_get_qdata (GST_MINI_OBJECT (memory), slot_quark ()) : nullptr;
 
   return slot ? slot->number : -1;
 }

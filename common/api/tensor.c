@@ -1,6 +1,6 @@
 #include "private.h"
 
-#define SAME_TYPE(ours, theirs) G_STATIC_ASSERT ((gint) GST_DEPTH_DATA_TYPE_##ours == (gint) theirs)
+#define SAME_TYPE(ours, theirs) static_assert ((gint) GST_DEPTH_DATA_TYPE_##ours == (gint) theirs)
 SAME_TYPE (BOOL, DK_BOOL);
 SAME_TYPE (UINT8, DK_U8);
 SAME_TYPE (INT8, DK_I8);
@@ -13,7 +13,7 @@ SAME_TYPE (FLOAT32, DK_F32);
 SAME_TYPE (UINT64, DK_U64);
 SAME_TYPE (INT64, DK_I64);
 SAME_TYPE (FLOAT64, DK_F64);
-G_STATIC_ASSERT (G_N_ELEMENTS (((GstDepthTensor *) NULL)->shape) == GST_DEPTH_MAX_DIMS);
+static_assert (G_N_ELEMENTS (((GstDepthTensor *) nullptr)->shape) == GST_DEPTH_MAX_DIMS);
 
 gsize
 gst_depth_tensor_row_bytes (const GstDepthTensor *tensor)

@@ -112,13 +112,13 @@ open_sample (GstDepthView *self, GError **error)
 GstDepthView *
 gst_depth_view_new (GstSample *sample, GError **error)
 {
-  g_return_val_if_fail (GST_IS_SAMPLE (sample), NULL);
+  g_return_val_if_fail (GST_IS_SAMPLE (sample), nullptr);
 
-  g_autoptr (GstDepthView) self = g_object_new (GST_DEPTH_TYPE_VIEW, NULL);
+  g_autoptr (GstDepthView) self = g_object_new (GST_DEPTH_TYPE_VIEW, nullptr);
   self->sample = gst_sample_ref (sample);
   self->buffer = gst_sample_get_buffer (sample);
   if (!open_sample (self, error))
-    return NULL;
+    return nullptr;
   for (guint i = 0; i < self->frame.n_arrays; i++)
     self->names[i] = self->frame.arrays[i].name;
   return g_steal_pointer (&self);
@@ -127,7 +127,7 @@ gst_depth_view_new (GstSample *sample, GError **error)
 static gboolean
 fetch_counts (GstDepthView *self, GError **error)
 {
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
   if (!self->has_counts)
     self->has_counts = gst_depth_buffer_read_counts (self->buffer, self->counts, error);
@@ -144,7 +144,7 @@ address_of (GstDepthView *self, gsize offset)
 static gboolean
 copy_to_host (GstDepthView *self, gsize index, GstDepthTensor *tensor, GError **error)
 {
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
   if (!self->host_copies[index]) {
     gsize size = gst_depth_tensor_span (tensor);
@@ -213,7 +213,7 @@ gst_depth_view_use_on_stream (GstDepthView *self, gpointer handle, GError **erro
   if (self->device == GST_DEPTH_HOST)
     return TRUE;
 
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   if (g_slist_find (self->streams, handle))
     return TRUE;
   dk_stream_borrow (&stream, gst_depth_memory_device (self->memory), handle);
@@ -266,7 +266,7 @@ gst_depth_view_get_device (GstDepthView *self)
 const gchar *const *
 gst_depth_view_get_names (GstDepthView *self)
 {
-  g_return_val_if_fail (GST_DEPTH_IS_VIEW (self), NULL);
+  g_return_val_if_fail (GST_DEPTH_IS_VIEW (self), nullptr);
 
   return self->names;
 }
@@ -294,9 +294,9 @@ gst_depth_view_get_image_size (GstDepthView *self, guint *width, guint *height)
 const gchar *
 gst_depth_view_get_calibration (GstDepthView *self)
 {
-  g_return_val_if_fail (GST_DEPTH_IS_VIEW (self), NULL);
+  g_return_val_if_fail (GST_DEPTH_IS_VIEW (self), nullptr);
 
-  return self->frame.cameras ? self->frame.cameras->json : NULL;
+  return self->frame.cameras ? self->frame.cameras->json : nullptr;
 }
 
 gint

@@ -38,7 +38,7 @@ stop_pad (GstDepthAggregatorPad *pad, GstDepthEngine *engine)
 static void
 gst_depth_aggregator_pad_finalize (GObject *object)
 {
-  stop_pad (PAD (object), NULL);
+  stop_pad (PAD (object), nullptr);
   G_OBJECT_CLASS (gst_depth_aggregator_pad_parent_class)->finalize (object);
 }
 
@@ -117,7 +117,7 @@ stop (gpointer self)
   CLASS_OF (self)->stop (self);
   gst_depth_pair_stop (self);
   SELF (self)->autoplugger_waits = 0;
-  SELF (self)->sync = (GstDepthSynchronizer){ 0 };
+  SELF (self)->sync = (GstDepthSynchronizer){};
   gst_depth_synchronizer_reset (&SELF (self)->sync);
 }
 
@@ -144,12 +144,12 @@ negotiate (GstDepthAggregator *self)
   g_autoptr (GstCaps) ours = gst_caps_copy (template);
 
   gst_caps_set_simple (ours, "framerate", GST_TYPE_FRACTION, self->sync.fps_n, self->sync.fps_d,
-                       NULL);
+                       nullptr);
   for (guint i = gst_caps_get_size (ours); CLASS_OF (self)->output_caps && i-- > 0;)
     if (!CLASS_OF (self)->output_caps (self, gst_caps_get_structure (ours, i)))
       gst_caps_remove_structure (ours, i);
 
-  g_autoptr (GstCaps) caps = NULL;
+  g_autoptr (GstCaps) caps = nullptr;
   GstFlowReturn flow = gst_depth_engine_negotiate (&self->engine, src, ours, &caps);
   if (flow == GST_FLOW_OK)
     gst_aggregator_set_src_caps (&self->parent, caps);
@@ -166,13 +166,13 @@ describe_set (GPtrArray *pads)
     GstDepthAggregatorPad *pad = pads->pdata[i];
 
     gst_depth_structure_append (notes, "pads", G_TYPE_UINT, pad->number);
-    gst_depth_structure_append (notes, "present", G_TYPE_BOOLEAN, pad->buffer != NULL);
+    gst_depth_structure_append (notes, "present", G_TYPE_BOOLEAN, pad->buffer != nullptr);
     gst_depth_structure_append (notes, "skew", G_TYPE_INT64, pad->skew);
     gst_depth_structure_append (notes, "late-frames", G_TYPE_UINT64, pad->n_late);
     gst_depth_structure_append (notes, "rejected-frames", G_TYPE_UINT64, pad->n_rejected);
-    missing += pad->buffer == NULL;
+    missing += pad->buffer == nullptr;
   }
-  gst_structure_set (notes, "missing-cameras", G_TYPE_UINT, missing, NULL);
+  gst_structure_set (notes, "missing-cameras", G_TYPE_UINT, missing, nullptr);
   return notes;
 }
 
@@ -240,7 +240,7 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
   GstDepthJob *job = gst_depth_job_begin (&self->engine, error);
   if (!job)
     return GST_FLOW_ERROR;
-  gst_aggregator_selected_samples (&self->parent, pts, GST_CLOCK_TIME_NONE, duration, NULL);
+  gst_aggregator_selected_samples (&self->parent, pts, GST_CLOCK_TIME_NONE, duration, nullptr);
   gst_depth_job_set_notes (job, describe_set (pads));
   klass->process (self, job, PADS (pads), error);
   for (guint i = 0; i < pads->len; i++)
@@ -256,13 +256,13 @@ static gboolean
 wait_for_autopluggers (GstDepthAggregator *self)
 {
   g_autoptr (GstObject) parent = gst_object_get_parent (GST_OBJECT (self));
-  g_autolist (GstObject) siblings = NULL;
+  g_autolist (GstObject) siblings = nullptr;
 
   if (!GST_IS_BIN (parent) || self->autoplugger_waits >= AUTOPLUGGER_PATIENCE / AUTOPLUGGER_POLL)
     return FALSE;
   GST_OBJECT_LOCK (parent);
   siblings =
-      g_list_copy_deep (GST_BIN_CHILDREN (parent), (GCopyFunc) (GCallback) gst_object_ref, NULL);
+      g_list_copy_deep (GST_BIN_CHILDREN (parent), (GCopyFunc) (GCallback) gst_object_ref, nullptr);
   GST_OBJECT_UNLOCK (parent);
 
   for (GList *link = siblings; link; link = link->next) {
@@ -271,7 +271,7 @@ wait_for_autopluggers (GstDepthAggregator *self)
     if (!GST_IS_BIN (link->data) || GST_OBJECT_FLAG_IS_SET (link->data, GST_ELEMENT_FLAG_SINK) ||
         gst_element_is_locked_state (link->data))
       continue;
-    if (gst_element_get_state (link->data, &state, NULL, 0) == GST_STATE_CHANGE_ASYNC ||
+    if (gst_element_get_state (link->data, &state, nullptr, 0) == GST_STATE_CHANGE_ASYNC ||
         state < GST_STATE_PAUSED) {
       g_usleep (GST_TIME_AS_USECONDS (AUTOPLUGGER_POLL));
       self->autoplugger_waits++;
@@ -300,8 +300,8 @@ static GstFlowReturn
 aggregate (GstAggregator *base, gboolean timed_out)
 {
   GstDepthAggregator *self = SELF (base);
-  g_autoptr (GError) error = NULL;
-  GstBuffer *output = NULL;
+  g_autoptr (GError) error = nullptr;
+  GstBuffer *output = nullptr;
 
   if (self->engine.n_begun == 0 && !GST_CLOCK_TIME_IS_VALID (gst_aggregator_get_latency (base)) &&
       wait_for_autopluggers (self))
@@ -427,7 +427,7 @@ sink_query_pre_queue (GstAggregator *base, GstAggregatorPad *pad, GstQuery *quer
 static gboolean
 src_query (GstAggregator *base, GstQuery *query)
 {
-  return gst_depth_engine_query (&SELF (base)->engine, NULL, query) ||
+  return gst_depth_engine_query (&SELF (base)->engine, nullptr, query) ||
          PARENT_CLASS->src_query (base, query);
 }
 
@@ -438,7 +438,7 @@ create_new_pad (GstAggregator *base, GstPadTemplate *template, const gchar *name
   GstAggregatorPad *pad = PARENT_CLASS->create_new_pad (base, template, name, caps);
 
   if (pad)
-    PAD (pad)->number = g_ascii_strtoull (GST_PAD_NAME (pad) + strlen ("sink_"), NULL, 10);
+    PAD (pad)->number = g_ascii_strtoull (GST_PAD_NAME (pad) + strlen ("sink_"), nullptr, 10);
   return pad;
 }
 
@@ -465,7 +465,7 @@ get_child_by_index (GstChildProxy *self, guint index)
 {
   g_autoptr (GPtrArray) pads = list_pads (self);
 
-  return index < pads->len ? gst_object_ref (pads->pdata[index]) : NULL;
+  return index < pads->len ? gst_object_ref (pads->pdata[index]) : nullptr;
 }
 
 static guint
@@ -520,5 +520,5 @@ gst_depth_aggregator_init (GstDepthAggregator *self)
   gst_depth_engine_init (&self->engine, self);
   self->engine.report = report;
   gst_depth_synchronizer_reset (&self->sync);
-  g_object_set (self, "start-time-selection", GST_AGGREGATOR_START_TIME_SELECTION_FIRST, NULL);
+  g_object_set (self, "start-time-selection", GST_AGGREGATOR_START_TIME_SELECTION_FIRST, nullptr);
 }

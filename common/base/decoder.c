@@ -26,7 +26,7 @@ static const GEnumValue framings[] = {
   { GST_DEPTH_FRAMING_AUTO, "Stream if the buffers are consecutive blocks of one file", "auto" },
   { GST_DEPTH_FRAMING_BUFFER, "Each buffer is a whole file", "buffer" },
   { GST_DEPTH_FRAMING_STREAM, "All buffers together are one file", "stream" },
-  { 0 },
+  {},
 };
 
 static const GstDepthProperty properties[] = {
@@ -35,7 +35,7 @@ static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (DOUBLE, GstDepthDecoder, rate, "rate",
                       "Frames a second, for input that has no times and states no rate", 1e-3, 1e6,
                       10, .before_start = TRUE),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -92,7 +92,7 @@ find_framing (GstDepthDecoder *self, GstBuffer *first)
 static void
 stamp (GstDepthDecoder *self, GstBuffer *input)
 {
-  g_autoptr (GstCaps) caps = self->fps_n ? NULL : gst_pad_get_current_caps (self->sink_pad);
+  g_autoptr (GstCaps) caps = self->fps_n ? nullptr : gst_pad_get_current_caps (self->sink_pad);
 
   if (caps && gst_caps_get_size (caps) > 0)
     gst_structure_get_fraction (gst_caps_get_structure (caps, 0), "framerate", &self->fps_n,
@@ -117,8 +117,8 @@ stamp (GstDepthDecoder *self, GstBuffer *input)
 static GstFlowReturn
 negotiate (GstDepthDecoder *self, GstStructure *plain)
 {
-  gst_structure_set (plain, "framerate", GST_TYPE_FRACTION, self->fps_n, self->fps_d, NULL);
-  g_autoptr (GstCaps) frames = gst_caps_new_full (plain, NULL);
+  gst_structure_set (plain, "framerate", GST_TYPE_FRACTION, self->fps_n, self->fps_d, nullptr);
+  g_autoptr (GstCaps) frames = gst_caps_new_full (plain, nullptr);
   if (!gst_pad_check_reconfigure (self->src_pad) && self->port.caps &&
       gst_caps_is_equal (frames, self->port.caps))
     return GST_FLOW_OK;
@@ -126,7 +126,7 @@ negotiate (GstDepthDecoder *self, GstStructure *plain)
   g_autoptr (GstCaps) both = gst_caps_copy (frames);
   gst_caps_append_structure_full (both, gst_structure_copy (plain),
                                   gst_caps_features_from_string (GST_DEPTH_CAPS_FEATURE_DEVICE));
-  g_autoptr (GstCaps) caps = NULL;
+  g_autoptr (GstCaps) caps = nullptr;
   GstFlowReturn flow = gst_depth_engine_negotiate (&self->engine, self->src_pad, both, &caps);
   if (flow == GST_FLOW_OK) {
     gst_depth_input_port_set_caps (&self->port, frames);
@@ -213,7 +213,7 @@ static GstFlowReturn
 post_error_in_file (GstDepthDecoder *self, GError **error)
 {
   g_autoptr (GstQuery) query = gst_query_new_uri ();
-  g_autofree gchar *uri = NULL, *path = NULL;
+  g_autofree gchar *uri = nullptr, *path = nullptr;
 
   if (gst_pad_peer_query (self->sink_pad, query))
     gst_query_parse_uri (query, &uri);
@@ -228,7 +228,7 @@ static GstFlowReturn
 chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
   GstDepthDecoder *self = SELF (parent);
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   gboolean changed;
 
   if (!self->framing_found)
@@ -257,11 +257,11 @@ chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 static void
 finish_stream (GstDepthDecoder *self)
 {
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   GstFlowReturn flow = GST_FLOW_OK;
 
   if (!self->framing_found)
-    find_framing (self, NULL);
+    find_framing (self, nullptr);
   /* An empty file is a sweep with no points. */
   if (self->framing_found == GST_DEPTH_FRAMING_STREAM && !self->failed &&
       (gst_adapter_available (self->bytes) > 0 || (self->n_frames == 0 && self->file_size == 0)))
@@ -281,7 +281,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
     case GST_EVENT_SEGMENT:
       gst_event_copy_segment (event, &self->segment);
       self->segment_sent &= self->segment.format != GST_FORMAT_TIME;
-      G_GNUC_FALLTHROUGH;
+      [[fallthrough]];
     case GST_EVENT_CAPS:
       gst_event_unref (event);
       return TRUE;
@@ -304,7 +304,7 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
   GstFormat format = GST_FORMAT_TIME;
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_SEEK)
-    gst_event_parse_seek (event, NULL, &format, NULL, NULL, NULL, NULL, NULL);
+    gst_event_parse_seek (event, nullptr, &format, nullptr, nullptr, nullptr, nullptr, nullptr);
   if (format == GST_FORMAT_TIME)
     return gst_pad_event_default (pad, parent, event);
   gst_event_unref (event);
@@ -324,7 +324,7 @@ query (GstPad *pad, GstObject *parent, GstQuery *question)
     gst_query_set_caps_result (question, filter ? filter : any);
     return TRUE;
   }
-  return gst_depth_engine_query (&SELF (parent)->engine, NULL, question) ||
+  return gst_depth_engine_query (&SELF (parent)->engine, nullptr, question) ||
          gst_pad_query_default (pad, parent, question);
 }
 

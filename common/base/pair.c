@@ -6,7 +6,7 @@
 GstDepthAggregatorPad *
 gst_depth_aggregator_add_pair (GstDepthAggregator *self, const gchar *leader, const gchar *follower)
 {
-  GstDepthAggregatorPad *pad = NULL;
+  GstDepthAggregatorPad *pad = nullptr;
 
   self->is_pair = TRUE;
   for (guint i = 0; i < 2; i++) {
@@ -36,7 +36,7 @@ static void
 hold_next (GstDepthAggregatorPad *pad)
 {
   g_autoptr (GstBuffer) frame = pop_frame (pad);
-  g_autoptr (GstCaps) caps = frame ? g_steal_pointer (&pad->next_caps) : NULL;
+  g_autoptr (GstCaps) caps = frame ? g_steal_pointer (&pad->next_caps) : nullptr;
 
   if (!frame)
     return;
@@ -98,7 +98,7 @@ check_link (GstElement *element, GstPad *pad, gpointer unused)
   if (gst_pad_is_linked (pad))
     return TRUE;
   GST_ELEMENT_ERROR (element, CORE, PAD, ("the pad \"%s\" is still not linked", GST_PAD_NAME (pad)),
-                     (NULL));
+                     (nullptr));
   return FALSE;
 }
 
@@ -109,7 +109,7 @@ check_links_if_idle (GstDepthAggregator *self)
   gboolean goes_on_without = self->engine.n_begun > 0;
   g_mutex_unlock (&self->engine.lock);
   if (!goes_on_without)
-    gst_element_foreach_sink_pad (GST_ELEMENT (self), check_link, NULL);
+    gst_element_foreach_sink_pad (GST_ELEMENT (self), check_link, nullptr);
 }
 
 GstDepthSetStatus

@@ -43,7 +43,7 @@ can_seek (GstPad *pad)
   gboolean seekable = FALSE;
 
   if (gst_pad_peer_query (pad, query))
-    gst_query_parse_seeking (query, NULL, &seekable, NULL, NULL);
+    gst_query_parse_seeking (query, nullptr, &seekable, nullptr, nullptr);
   return seekable;
 }
 
@@ -56,19 +56,19 @@ gst_depth_seek_inputs (GstAggregator *aggregator, GPtrArray *pads, GstEvent *see
   GstSeekFlags flags;
 
   g_array_set_clear_func (stand_ins, dismiss);
-  gst_event_parse_seek (seek, NULL, NULL, &flags, NULL, NULL, NULL, NULL);
+  gst_event_parse_seek (seek, nullptr, nullptr, &flags, nullptr, nullptr, nullptr, nullptr);
   for (guint i = 0; i < pads->len && flags & GST_SEEK_FLAG_FLUSH; i++) {
     GstDepthAggregatorPad *pad = pads->pdata[i];
     g_autoptr (GstEvent) end = gst_pad_get_sticky_event (GST_PAD (pad), GST_EVENT_EOS, 0);
     gboolean can = can_seek (GST_PAD (pad));
-    StandIn stand_in = { !can && end ? gst_pad_get_peer (GST_PAD (pad)) : NULL };
+    StandIn stand_in = { !can && end ? gst_pad_get_peer (GST_PAD (pad)) : nullptr };
 
     any_can |= can;
     any_runs_on |= !can && !stand_in.peer;
-    g_atomic_int_set (&pad->sat_out_seek, stand_in.peer != NULL);
+    g_atomic_int_set (&pad->sat_out_seek, stand_in.peer != nullptr);
     if (stand_in.peer) {
       stand_in.probe = gst_pad_add_probe (stand_in.peer, GST_PAD_PROBE_TYPE_EVENT_UPSTREAM,
-                                          answer_seek, pad, NULL);
+                                          answer_seek, pad, nullptr);
       g_array_append_val (stand_ins, stand_in);
     }
   }

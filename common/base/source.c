@@ -11,7 +11,7 @@ G_DEFINE_ABSTRACT_TYPE (GstDepthSource, gst_depth_source, GST_TYPE_PUSH_SRC)
 static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (BOOLEAN, GstDepthSource, is_live, "is-live",
                       "Keep to the clock, as a camera does", .before_start = TRUE),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -40,9 +40,10 @@ negotiate (GstBaseSrc *base)
 {
   GstDepthSource *self = SELF (base);
   g_autoptr (GstCaps) ours = CLASS_OF (self)->output_caps (self);
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
 
-  gst_caps_set_simple (ours, "framerate", GST_TYPE_FRACTION_RANGE, 1, G_MAXINT, G_MAXINT, 1, NULL);
+  gst_caps_set_simple (ours, "framerate", GST_TYPE_FRACTION_RANGE, 1, G_MAXINT, G_MAXINT, 1,
+                       nullptr);
   g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (base->srcpad, ours);
   GstCaps *possible = gst_caps_intersect_full (wanted, ours, GST_CAPS_INTERSECT_FIRST);
   g_autoptr (GstCaps) caps = gst_depth_engine_choose_form (&self->engine, base->srcpad, possible);
@@ -80,7 +81,7 @@ query (GstBaseSrc *base, GstQuery *question)
   GstDepthSource *self = SELF (base);
 
   if (GST_QUERY_TYPE (question) != GST_QUERY_LATENCY)
-    return gst_depth_engine_query (&self->engine, NULL, question) ||
+    return gst_depth_engine_query (&self->engine, nullptr, question) ||
            PARENT_CLASS->query (base, question);
 
   GST_OBJECT_LOCK (self);
@@ -139,7 +140,7 @@ create (GstPushSrc *push_src, GstBuffer **output)
 {
   GstDepthSource *self = SELF (push_src);
   GstBaseSrc *base = GST_BASE_SRC (self);
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   gboolean changed;
 
   if (!gst_depth_properties_apply (self, &changed, &error) ||

@@ -89,7 +89,7 @@ gst_depth_input_peek (GstDepthAggregatorPad *pad)
   g_autoptr (GstBuffer) next = gst_aggregator_pad_peek_buffer (&pad->parent);
   const GstSegment *segment = &pad->parent.segment;
 
-  pad->has_next = next != NULL;
+  pad->has_next = next != nullptr;
   pad->next_time = GST_CLOCK_TIME_NONE;
   if (!next || segment->format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID (next))
     return TRUE;
@@ -187,7 +187,7 @@ gst_depth_input_announce (GstDepthAggregator *self, GstDepthAggregatorPad *pad,
       GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, g_strdup_printf (texts[state], name),
       g_strdup_printf ("%s: %s", name, names[state]), __FILE__, GST_FUNCTION, __LINE__,
       gst_structure_new ("depth-input", "pad", G_TYPE_STRING, name, "state", G_TYPE_STRING,
-                         names[state], NULL));
+                         names[state], nullptr));
 }
 
 static void

@@ -97,7 +97,8 @@ static gboolean
 query (GstBaseTransform *base, GstPadDirection direction, GstQuery *question)
 {
   return gst_depth_engine_query (&SELF (base)->engine,
-                                 direction == GST_PAD_SINK ? &SELF (base)->port : NULL, question) ||
+                                 direction == GST_PAD_SINK ? &SELF (base)->port : nullptr,
+                                 question) ||
          PARENT_CLASS->query (base, direction, question);
 }
 
@@ -111,7 +112,7 @@ decide_allocation (GstBaseTransform *base, GstQuery *answer)
 static gboolean
 sink_event (GstBaseTransform *base, GstEvent *event)
 {
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS &&
       !gst_depth_engine_drain (&SELF (base)->engine, &error))
@@ -124,7 +125,7 @@ sink_event (GstBaseTransform *base, GstEvent *event)
 static GstFlowReturn
 submit_input_buffer (GstBaseTransform *base, gboolean discont, GstBuffer *input)
 {
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   gboolean changed;
 
   if (!gst_depth_input_port_check_caps (&SELF (base)->port, &error) ||
@@ -145,7 +146,7 @@ generate_output (GstBaseTransform *base, GstBuffer **output)
 {
   GstDepthTransform *self = SELF (base);
   g_autoptr (GstBuffer) input = g_steal_pointer (&base->queued_buf);
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   GstDepthJob *job;
 
   if (!input && self->unsettled) {
@@ -161,7 +162,7 @@ generate_output (GstBaseTransform *base, GstBuffer **output)
       GST_BUFFER_FLAG_SET (*output, own);
     }
   }
-  self->unsettled = *output != NULL;
+  self->unsettled = *output != nullptr;
   return error ? gst_depth_post_error (self, error) : GST_FLOW_OK;
 }
 

@@ -6,7 +6,7 @@ static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (INT, GstDepthAggregator, max_frame_bytes, "max-frame-size",
                       "A frame in system memory is rejected if it has, or unpacks to, more bytes",
                       1, G_MAXINT, 128 << 20),
-  { 0 },
+  {},
 };
 
 void
@@ -62,13 +62,13 @@ reject (GstDepthAggregator *self, GstDepthAggregatorPad *pad, const GError *reas
     GST_ELEMENT_WARNING_WITH_DETAILS (self, STREAM, DECODE,
                                       ("%s: a frame was rejected: %s", name, why),
                                       ("The stats property counts this and any further ones"),
-                                      ("pad", G_TYPE_STRING, name, NULL));
+                                      ("pad", G_TYPE_STRING, name, nullptr));
 }
 
 gboolean
 gst_depth_validate_input (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GError **error)
 {
-  g_autoptr (GError) reason = NULL;
+  g_autoptr (GError) reason = nullptr;
   GstDepthFrameKind kind;
 
   if (!CLASS_OF (self)->admit || !pad->buffer || gst_depth_buffer_get_frame (pad->buffer) ||

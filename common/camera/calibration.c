@@ -7,11 +7,11 @@
 const GstDepthProperty gst_depth_calibration_properties[] = {
   PROPERTY (STRING, file.path, "calibration",
             "A rig file or another tool's calibration, in place of one that the stream carries",
-            .initial_text = NULL),
+            .initial_text = nullptr),
   PROPERTY (STRING, which, "camera",
             "Name or index of the file's camera (default: that of a numbered pad, or else the one "
             "that suits the stream)",
-            .initial_text = NULL),
+            .initial_text = nullptr),
   PROPERTY (OPTIONAL, fx, "fx",
             "Horizontal focal length in pixels; if set, overrides the calibration", -G_MAXDOUBLE,
             G_MAXDOUBLE),
@@ -28,7 +28,7 @@ const GstDepthProperty gst_depth_calibration_properties[] = {
   PROPERTY (OPTIONAL, depth_scale_m, "depth-scale",
             "Metres per step of 16-bit depth; if set, overrides the calibration", -G_MAXDOUBLE,
             G_MAXDOUBLE, GST_DEPTH_DEFAULT_DEPTH_SCALE_M),
-  { 0 },
+  {},
 };
 
 void
@@ -70,7 +70,7 @@ find_named (const GstDepthRig *rig, const gchar *name)
   for (guint i = 0; name && *name && i < rig->n_cameras; i++)
     if (g_ascii_strcasecmp (rig->cameras[i].name, name) == 0)
       return &rig->cameras[i];
-  return NULL;
+  return nullptr;
 }
 
 static guint32
@@ -94,7 +94,7 @@ find_source (const GstDepthRig *rig, const GstDepthCamera *seen)
   for (guint i = 0; seen && seen->source && i < rig->n_cameras; i++)
     if (digest_of (&rig->cameras[i]) == seen->source)
       return &rig->cameras[i];
-  return seen && rig->n_cameras > 1 ? find_named (rig, seen->name) : NULL;
+  return seen && rig->n_cameras > 1 ? find_named (rig, seen->name) : nullptr;
 }
 
 static const GstDepthCamera *
@@ -119,13 +119,13 @@ choose_entry (GstDepthCalibration *self, const GstDepthCamera *carried, GError *
                                    self->default_index, rig->n_cameras - 1);
   else
     return &rig->cameras[self->default_index];
-  return NULL;
+  return nullptr;
 }
 
 const GstDepthCamera *
 gst_depth_calibration_entry (GstDepthCalibration *self, GError **error)
 {
-  return rig_of (self) ? choose_entry (self, NULL, error) : NULL;
+  return rig_of (self) ? choose_entry (self, nullptr, error) : nullptr;
 }
 
 static gboolean
@@ -188,8 +188,8 @@ resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
   const GstDepthRig *rig = rig_of (self);
   const gchar *text = gst_structure_get_string (video, GST_DEPTH_CAPS_FIELD_CALIBRATION);
   g_autoptr (GstDepthRig) carried =
-      text ? gst_depth_rig_parse (text, strlen (text), rig ? NULL : error) : NULL;
-  const GstDepthCamera *source = carried ? carried->cameras : NULL;
+      text ? gst_depth_rig_parse (text, strlen (text), rig ? nullptr : error) : nullptr;
+  const GstDepthCamera *source = carried ? carried->cameras : nullptr;
 
   if (rig && !(source = choose_entry (self, source, error)))
     return FALSE;
@@ -236,7 +236,7 @@ gst_depth_calibration_pose_beside (const GstDepthCalibration *self, const GstDep
                                    gdouble pose[16])
 {
   const GstDepthCamera *entry =
-      rig_of (self) && self->pose.n == 0 ? find_source (rig_of (self), partner) : NULL;
+      rig_of (self) && self->pose.n == 0 ? find_source (rig_of (self), partner) : nullptr;
 
   memcpy (pose, self->current->cameras->geometry.world_from_camera, 16 * sizeof *pose);
   if (entry && !dk_same_pose (&entry->geometry, &partner->geometry)) {
@@ -255,18 +255,18 @@ gst_depth_calibration_get (GstDepthCalibration *self, GstCaps *caps, GstBuffer *
   if (self->resolved_for != caps) {
     gst_clear_caps (&self->resolved_for);
     if (!resolve (self, gst_caps_get_structure (caps, 0), error))
-      return NULL;
+      return nullptr;
     self->resolved_for = gst_caps_ref (caps);
   }
 
   GstDepthCamera camera = self->resolved;
   const gdouble *pose =
-      buffer && self->pose_from_stream ? gst_depth_buffer_get_pose (buffer) : NULL;
+      buffer && self->pose_from_stream ? gst_depth_buffer_get_pose (buffer) : nullptr;
   if (pose)
     gst_depth_camera_set_pose (&camera, pose, 16);
 
   if (!gst_depth_camera_validate (&camera, error))
-    return NULL;
+    return nullptr;
   gst_depth_rig_update (&self->current, &camera, 1);
   return &self->current->cameras[0];
 }

@@ -138,14 +138,14 @@ gst_depth_rig_update (GstDepthRig **rig, const GstDepthCamera *cameras, guint n_
     same = gst_depth_camera_equal (&cameras[i], &(*rig)->cameras[i]);
   if (!same) {
     g_clear_pointer (rig, gst_depth_rig_unref);
-    *rig = n_cameras ? gst_depth_rig_new (cameras, n_cameras) : NULL;
+    *rig = n_cameras ? gst_depth_rig_new (cameras, n_cameras) : nullptr;
   }
 }
 
 GstDepthRig *
 gst_depth_rig_ref (GstDepthRig *rig)
 {
-  return rig ? g_atomic_rc_box_acquire (rig) : NULL;
+  return rig ? g_atomic_rc_box_acquire (rig) : nullptr;
 }
 
 static void
@@ -163,8 +163,8 @@ gst_depth_rig_unref (GstDepthRig *rig)
 const GstDepthCamera *
 gst_depth_rig_find (const GstDepthRig *rig, const gchar *which, GError **error)
 {
-  g_autoptr (GString) names = g_string_new (NULL);
-  const GstDepthCamera *found = NULL;
+  g_autoptr (GString) names = g_string_new (nullptr);
+  const GstDepthCamera *found = nullptr;
   guint64 index;
 
   for (guint i = 0; i < rig->n_cameras; i++) {
@@ -172,7 +172,7 @@ gst_depth_rig_find (const GstDepthRig *rig, const gchar *which, GError **error)
       if (found) {
         (void) gst_depth_fail_setting (error, "the calibration has two cameras named \"%s\"",
                                        which);
-        return NULL;
+        return nullptr;
       }
       found = &rig->cameras[i];
     }
@@ -183,9 +183,9 @@ gst_depth_rig_find (const GstDepthRig *rig, const gchar *which, GError **error)
   }
   if (found)
     return found;
-  if (g_ascii_string_to_unsigned (which, 10, 0, rig->n_cameras - 1, &index, NULL))
+  if (g_ascii_string_to_unsigned (which, 10, 0, rig->n_cameras - 1, &index, nullptr))
     return &rig->cameras[index];
   (void) gst_depth_fail_setting (error, "the calibration has no camera %s, only %s", which,
                                  names->str);
-  return NULL;
+  return nullptr;
 }

@@ -63,7 +63,7 @@ narrow (const GstDepthRig *rig, GstDepthVector *range)
   DkGrid grid;
   g_autofree DkGridProjection *projections = look_at_samples (rig, range, &grid);
   guint wanted = MAX (3, DK_DIV_UP (2 * rig->n_cameras, 3)), best = 2,
-        low[3] = { SAMPLES, SAMPLES, SAMPLES }, high[3] = { 0 };
+        low[3] = { SAMPLES, SAMPLES, SAMPLES }, high[3] = {};
 
   for (guint i = 0; i < SAMPLES * SAMPLES * SAMPLES; i++) {
     DkIndex at = dk_unravel (i, lattice);

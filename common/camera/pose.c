@@ -95,7 +95,7 @@ void
 gst_depth_pose_multiply (gdouble c_from_a[16], const gdouble c_from_b[16],
                          const gdouble b_from_a[16])
 {
-  gdouble product[16] = { 0 };
+  gdouble product[16] = {};
 
   for (gsize i = 0; i < 16; i++)
     for (gsize k = 0; k < 4; k++)
@@ -107,7 +107,7 @@ gst_depth_pose_multiply (gdouble c_from_a[16], const gdouble c_from_b[16],
 void
 gst_depth_pose_invert (gdouble a_from_b[16], const gdouble m[16])
 {
-  gdouble rotation[9], translation[3] = { 0 };
+  gdouble rotation[9], translation[3] = {};
 
   for (gsize n = 0; n < 9; n++) {
     gsize i = (n % 3 + 1) % 3 * 4, k = (n % 3 + 2) % 3 * 4, j = (n / 3 + 1) % 3,

@@ -26,7 +26,7 @@ gst_depth_lens_model_length (DkLensModel model)
 static gboolean
 find_model (const gchar *name, DkLensModel *model, GError **error)
 {
-  g_autoptr (GString) known = g_string_new (NULL);
+  g_autoptr (GString) known = g_string_new (nullptr);
 
   for (*model = 0; *model < G_N_ELEMENTS (models); ++*model) {
     if (name && g_ascii_strcasecmp (name, models[*model].name) == 0)
@@ -42,7 +42,7 @@ read_distortion (GstDepthNode *entry, DkLens *lens, GError **error)
 {
   GstDepthNode *name = gst_depth_node_member (entry, "model");
   GstDepthNode *list = gst_depth_node_member (entry, "distortion");
-  GstDepthVector k = { 0 };
+  GstDepthVector k = {};
 
   if (list && !gst_depth_node_numbers (list, &k))
     return gst_depth_fail_setting (error, "distortion must be a list of at most %d numbers",
@@ -63,9 +63,9 @@ check_camera_keys (GstDepthNode *entry, GError **error)
 {
   static const gchar *const known[] = { "name", "width", "height", "fx",         "fy",
                                         "cx",   "cy",    "model",  "distortion", "depth_scale",
-                                        "pose", "fov",   "crop",   NULL };
-  static const gchar *const notes[] = { "id", "serial", "comment", "description", "fps", NULL };
-  gpointer iterator = NULL;
+                                        "pose", "fov",   "crop",   nullptr };
+  static const gchar *const notes[] = { "id", "serial", "comment", "description", "fps", nullptr };
+  gpointer iterator = nullptr;
 
   for (struct fy_node_pair *pair; (pair = fy_node_mapping_iterate (entry, &iterator));) {
     const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
@@ -131,12 +131,12 @@ read_camera (GstDepthNode *entry, GstDepthImport *import, GError **error)
   GstDepthCamera camera;
 
   gst_depth_camera_init (&camera);
-  if (name && (strlen (name) >= sizeof camera.name || !g_utf8_validate (name, -1, NULL)))
+  if (name && (strlen (name) >= sizeof camera.name || !g_utf8_validate (name, -1, nullptr)))
     return gst_depth_fail_setting (error, "name must be at most %d bytes of UTF-8",
                                    GST_DEPTH_MAX_NAME - 1);
   const gchar *source = gst_depth_node_text (gst_depth_node_member (entry, "_source"));
-  camera.source = source ? (guint32) g_ascii_strtoull (source, NULL, 10) : 0;
-  gboolean has_pose = gst_depth_node_member (entry, "pose") != NULL;
+  camera.source = source ? (guint32) g_ascii_strtoull (source, nullptr, 10) : 0;
+  gboolean has_pose = gst_depth_node_member (entry, "pose") != nullptr;
   if (!check_camera_keys (entry, error) ||
       (has_pose &&
        !gst_depth_import_pose (entry, "pose", FALSE, camera.geometry.world_from_camera, error)) ||
@@ -153,7 +153,7 @@ gboolean
 gst_depth_import_rig (GstDepthImport *import, GError **error)
 {
   GstDepthNode *list = gst_depth_node_member (import->root, "cameras"), *entry;
-  gpointer iterator = NULL;
+  gpointer iterator = nullptr;
   gdouble version = RIG_VERSION;
 
   if (!list)
@@ -175,15 +175,15 @@ gst_depth_rig_parse (const gchar *text, gsize length, GError **error)
 {
   g_autoptr (GstDepthDocument) document = gst_depth_document_parse (text, length, FALSE, error);
   g_autoptr (GArray) cameras = g_array_new (FALSE, FALSE, sizeof (GstDepthCamera));
-  GstDepthImport import = { .root = document ? fy_document_root (document) : NULL,
+  GstDepthImport import = { .root = document ? fy_document_root (document) : nullptr,
                             .cameras = cameras };
 
   if (!document || !gst_depth_import_rig (&import, error))
-    return NULL;
+    return nullptr;
   if (cameras->len > 0)
     return gst_depth_rig_new ((const GstDepthCamera *) cameras->data, cameras->len);
   (void) gst_depth_fail_setting (error, "it is not a rig file: it has no list of \"cameras\"");
-  return NULL;
+  return nullptr;
 }
 
 static void

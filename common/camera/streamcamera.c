@@ -27,11 +27,11 @@ pose_meta_info (void)
 
   if (g_once_init_enter (&info)) {
     /* With no tags, converters keep it. */
-    static const gchar *tags[] = { NULL };
+    static const gchar *tags[] = { nullptr };
     GType api = gst_meta_api_type_register ("GstDepthPoseMetaAPI", tags);
 
     g_once_init_leave (&info, gst_meta_register (api, "GstDepthPoseMeta", sizeof (PoseMeta),
-                                                 pose_meta_init, NULL, pose_meta_transform));
+                                                 pose_meta_init, nullptr, pose_meta_transform));
   }
   return info;
 }
@@ -48,7 +48,7 @@ gst_depth_buffer_get_pose (GstBuffer *buffer)
 {
   PoseMeta *meta = (PoseMeta *) gst_buffer_get_meta (buffer, pose_meta_info ()->api);
 
-  return meta ? meta->world_from_camera : NULL;
+  return meta ? meta->world_from_camera : nullptr;
 }
 
 GstDepthDecimation
@@ -57,10 +57,11 @@ gst_depth_decimation_from_caps (const GstStructure *video)
   GstDepthDecimation none = { 1 }, stated;
 
   gst_structure_get (video, "width", G_TYPE_INT, &none.width, "height", G_TYPE_INT, &none.height,
-                     NULL);
+                     nullptr);
   return gst_structure_get (video, GST_DEPTH_CAPS_FIELD_DECIMATION, G_TYPE_INT, &stated.factor,
                             GST_DEPTH_CAPS_FIELD_FULL_WIDTH, G_TYPE_INT, &stated.width,
-                            GST_DEPTH_CAPS_FIELD_FULL_HEIGHT, G_TYPE_INT, &stated.height, NULL) &&
+                            GST_DEPTH_CAPS_FIELD_FULL_HEIGHT, G_TYPE_INT, &stated.height,
+                            nullptr) &&
                  stated.factor > 0 && stated.width / stated.factor == none.width &&
                  stated.height / stated.factor == none.height
              ? stated
@@ -85,5 +86,5 @@ gst_depth_camera_to_caps (const GstDepthCamera *camera, GstDepthCamera *announce
   g_autofree gchar *rig = gst_depth_rig_format (announced, 1, "");
   gst_structure_set (video, "width", G_TYPE_INT, camera->geometry.lens.width, "height", G_TYPE_INT,
                      camera->geometry.lens.height, GST_DEPTH_CAPS_FIELD_CALIBRATION, G_TYPE_STRING,
-                     rig, NULL);
+                     rig, nullptr);
 }

@@ -20,7 +20,7 @@ find_field (const Work *work, const gchar *name)
   for (guint i = 0; i < work->file->fields->len; i++)
     if (work->fields[i].count == 1 && g_ascii_strcasecmp (work->fields[i].name, name) == 0)
       return &work->fields[i];
-  return NULL;
+  return nullptr;
 }
 
 /* Takes the first set of names of which all three are there. */
@@ -63,7 +63,7 @@ add_vectors (Work *work, const gchar *name, const GstDepthFileField *const axes[
 static void
 find_origin (Work *work, const GstDepthFileField *const axes[3])
 {
-  gdouble middle[3] = { 0 };
+  gdouble middle[3] = {};
 
   for (gint axis = 0; axis < 3; axis++) {
     if (axes[axis]->type == DK_F32)
@@ -103,7 +103,7 @@ add_normals (Work *work)
   const GstDepthFileField *axes[3];
 
   if (take_triple (work, names, G_N_ELEMENTS (names), axes))
-    add_vectors (work, "normal", axes, (gdouble[3]){ 0 });
+    add_vectors (work, "normal", axes, (gdouble[3]){});
 }
 
 /* Any that is NULL is full. The @scales are of the colours and of alpha. */
@@ -138,10 +138,10 @@ add_packed_colors (Work *work)
     if (work->file->n_points > 0)
       bytes[c].data += work->file->big_endian ? 3 - rgba_from_bgra[c] : rgba_from_bgra[c];
   }
-  add_channels (
-      work,
-      (const GstDepthFileField *[]){ bytes, bytes + 1, bytes + 2, with_alpha ? bytes + 3 : NULL },
-      (gdouble[]){ 1, 1 });
+  add_channels (work,
+                (const GstDepthFileField *[]){ bytes, bytes + 1, bytes + 2,
+                                               with_alpha ? bytes + 3 : nullptr },
+                (gdouble[]){ 1, 1 });
 }
 
 /* Files don't say whether wide channels go up to 1, 255 or 65535, but their values do. */
@@ -207,7 +207,7 @@ count_numbered (const Work *work, guint first)
 static gboolean
 add_as_it_is (Work *work, const GstDepthFileField *fields, guint n_fields, GError **error)
 {
-  static const gchar *const known[] = { "intensity", "curvature", "ring", "viewpoint", NULL };
+  static const gchar *const known[] = { "intensity", "curvature", "ring", "viewpoint", nullptr };
   gsize width = (gsize) n_fields * fields->count;
   g_autofree gchar *name = g_strndup (fields->name, strlen (fields->name) - (n_fields > 1 ? 2 : 0));
   g_autofree gchar *lower = g_ascii_strdown (name, -1);
@@ -266,14 +266,14 @@ describe_cloud (Work *work, GError **error)
 static gpointer
 stage (GstDepthFrame *cloud, GError **error)
 {
-  DkLayout layout = { 0 };
+  DkLayout layout = {};
 
   for (guint i = 0; i < cloud->n_arrays; i++)
     dk_layout_take (&layout, gst_depth_array_bytes (&cloud->arrays[i]));
   if (!(layout.memory = g_try_malloc (layout.size + 1))) {
     (void) gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT, "no room for %zu bytes of points",
                            layout.size);
-    return NULL;
+    return nullptr;
   }
   layout.size = 0;
   for (guint i = 0; i < cloud->n_arrays; i++)
@@ -287,11 +287,11 @@ gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthJob *job, gdou
 {
   g_autofree gboolean *used = g_new (gboolean, file->fields->len);
   g_autoptr (GArray) routes = g_array_new (FALSE, FALSE, sizeof (GstDepthRoute));
-  g_autofree gpointer staged = NULL;
+  g_autofree gpointer staged = nullptr;
   g_auto (GstDepthFrame) cloud;
   Work work = { file, (GstDepthFileField *) file->fields->data, used, &cloud, routes };
 
-  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, NULL);
+  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, nullptr);
   if (!describe_cloud (&work, error))
     return FALSE;
   /* On the CPU, the values go straight into the output. */

@@ -72,7 +72,7 @@ gst_depth_span_count (GstDepthSpan *line, const gchar *what, guint64 max, guint6
   gchar word[GST_DEPTH_MAX_NAME];
 
   gst_depth_span_word (line, word);
-  return g_ascii_string_to_unsigned (word, 10, 0, max, count, NULL) ||
+  return g_ascii_string_to_unsigned (word, 10, 0, max, count, nullptr) ||
          gst_depth_fail_input (error,
                                "%s is \"%s\", but must be a count of at most %" G_GUINT64_FORMAT,
                                what, word, max);
@@ -150,7 +150,7 @@ gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField *field, 
 {
   gsize size = dk_type_size (field->type);
   GstDepthSpan rest = *line;
-  Value value = { 0 };
+  Value value = {};
   gdouble number;
 
   if (take_decimal (&rest, &number) && dk_type_holds (field->type, number)) {
@@ -197,7 +197,7 @@ parse_batch (Parsing *parsing)
 {
   const GstDepthFileRows *rows = parsing->rows;
   GstDepthSpan lines[BATCH_LINES];
-  GError *error = NULL;
+  GError *error = nullptr;
   guint n = 0;
 
   g_mutex_lock (&parsing->lock);
@@ -209,7 +209,7 @@ parse_batch (Parsing *parsing)
   g_mutex_unlock (&parsing->lock);
 
   for (guint64 row = first; row < first + n; row++) {
-    guint8 *record = rows->records ? rows->records + row * rows->record_bytes : NULL;
+    guint8 *record = rows->records ? rows->records + row * rows->record_bytes : nullptr;
 
     if (!rows->parse (rows->data, &lines[row - first], record, &error)) {
       fail_at (parsing, row, error);

@@ -62,7 +62,7 @@ GArray *
 gst_depth_columns_of (const GstDepthFrame *cloud, const gchar *reserved, GError **error)
 {
   g_autoptr (GArray) columns = g_array_new (FALSE, FALSE, sizeof (GstDepthColumn));
-  g_autoptr (GHashTable) names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GHashTable) names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, nullptr);
   const GstDepthArray *position = gst_depth_frame_find (cloud, "position");
   gboolean ok = add_columns (columns, names, position, reserved, error);
 
@@ -73,7 +73,7 @@ gst_depth_columns_of (const GstDepthFrame *cloud, const gchar *reserved, GError 
   for (guint i = 0; i < cloud->n_arrays && ok; i++)
     ok = &cloud->arrays[i] == position ||
          add_columns (columns, names, &cloud->arrays[i], reserved, error);
-  return ok ? g_steal_pointer (&columns) : NULL;
+  return ok ? g_steal_pointer (&columns) : nullptr;
 }
 
 static gdouble
@@ -142,7 +142,7 @@ append_float (GString *text, gfloat value)
     return;
   }
   g_ascii_formatd (letters, sizeof letters, "%.7g", value);
-  if ((gfloat) g_ascii_strtod (letters, NULL) != value)
+  if ((gfloat) g_ascii_strtod (letters, nullptr) != value)
     g_ascii_formatd (letters, sizeof letters, "%.9g", value);
   g_string_append (text, letters);
 }

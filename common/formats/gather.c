@@ -65,7 +65,7 @@ void
 gst_depth_routes_add (GArray *routes, const GstDepthRoute *route)
 {
   GstDepthRoute *last =
-      routes->len ? &g_array_index (routes, GstDepthRoute, routes->len - 1) : NULL;
+      routes->len ? &g_array_index (routes, GstDepthRoute, routes->len - 1) : nullptr;
 
   if (last && last->array == route->array && last->array->shape[0] > 0 && is_copy (last) &&
       is_copy (route) && last->element + last->field.count == route->element &&

@@ -26,7 +26,7 @@ parse_count (const gchar *text, guint min, guint *count)
 {
   guint64 number = *count;
   gboolean ok = !text || !*text ||
-                g_ascii_string_to_unsigned (text, 10, min, MAX_RECORD_BYTES, &number, NULL);
+                g_ascii_string_to_unsigned (text, 10, min, MAX_RECORD_BYTES, &number, nullptr);
 
   *count = number;
   return ok;
@@ -38,15 +38,15 @@ parse_field (const gchar *text, guint next_offset, GstDepthField *field, GError 
 {
   g_autoptr (GRegex) form =
       g_regex_new ("^(\\w{1,63})(?:\\s*:\\s*([a-z]+\\d*?)(?:x(\\d+))?)?(?:\\s*@\\s*(\\d+))?$",
-                   G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-  g_autoptr (GMatchInfo) match = NULL;
+                   G_REGEX_CASELESS | G_REGEX_RAW, 0, nullptr);
+  g_autoptr (GMatchInfo) match = nullptr;
 
   if (!g_regex_match (form, text, 0, &match))
     return gst_depth_fail_setting (error, "\"%s\" is not of the form name:type@offset", text);
 
   g_autofree gchar *name = g_match_info_fetch (match, 1), *type = g_match_info_fetch (match, 2);
   g_autofree gchar *count = g_match_info_fetch (match, 3), *offset = g_match_info_fetch (match, 4);
-  const gchar *axis = name[1] ? NULL : strchr ("xyz", g_ascii_tolower (name[0]));
+  const gchar *axis = name[1] ? nullptr : strchr ("xyz", g_ascii_tolower (name[0]));
 
   *field = (GstDepthField){
     .type = DK_F32, .count = 1, .offset = next_offset, .element = axis ? *axis - 'x' : 0
@@ -145,7 +145,7 @@ gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDept
                             .n_fields = layout->n_fields };
   g_auto (GstDepthFrame) cloud;
 
-  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, NULL);
+  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, nullptr);
   gst_depth_frame_add (&cloud, "position", DK_F32, params.n_records, 3, GST_DEPTH_UNCOUNTED);
   for (const GstDepthField *field = layout->fields; field < layout->fields + layout->n_fields;
        field++)
@@ -263,19 +263,19 @@ gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
     (void) gst_depth_fail_input (
         error, "the cloud is too far from the origin for a record's 32-bit positions: use "
                "another format, or move it with cudapointfilter's transform");
-    return NULL;
+    return nullptr;
   }
   g_autoptr (GstBuffer) file =
       gst_depth_file_writer_acquire (writer, size, &packing.records, error);
   if (!file)
-    return NULL;
+    return nullptr;
 
   if (has_gaps (layout))
     memset (packing.records, 0, size);
   for (const GstDepthField *field = layout->fields; field < layout->fields + layout->n_fields;
        field++)
     if (!pack_field (&packing, field, gst_depth_frame_find (cloud, field->name), error))
-      return NULL;
+      return nullptr;
   dk_parallel_for (copy_blocks, &packing, DK_DIV_UP (packing.n_records, DK_BLOCK_RECORDS),
                    DK_BLOCKS_GRAIN);
   return g_steal_pointer (&file);

@@ -73,7 +73,7 @@ static gboolean
 read_fields (GstDepthPointFile *file, GstDepthSpan entries[N_ENTRIES], gsize *n_values,
              GError **error)
 {
-  GstDepthFileField field = { .data = NULL };
+  GstDepthFileField field = { .data = nullptr };
 
   while (gst_depth_span_word (&entries[FIELDS], field.name)) {
     if (!read_field (entries, &field, error))
@@ -118,8 +118,8 @@ read_counts (GstDepthPointFile *file, GstDepthSpan entries[N_ENTRIES], GError **
 static gboolean
 read_viewpoint (GstDepthPointFile *file, const GstDepthSpan *entry, GError **error)
 {
-  g_autofree gchar *text = entry->at ? g_strndup (entry->at, entry->end - entry->at) : NULL;
-  GstDepthVector numbers = { 0 };
+  g_autofree gchar *text = entry->at ? g_strndup (entry->at, entry->end - entry->at) : nullptr;
+  GstDepthVector numbers = {};
 
   if (!text)
     return TRUE;
@@ -143,7 +143,7 @@ read_ascii_color (GstDepthSpan *line, const GstDepthFileField *field, guint8 **t
   guint64 integer;
 
   if (!gst_depth_span_word (&ahead, word) ||
-      !g_ascii_string_to_unsigned (word, 10, 0, G_MAXUINT32, &integer, NULL))
+      !g_ascii_string_to_unsigned (word, 10, 0, G_MAXUINT32, &integer, nullptr))
     return gst_depth_file_parse_value (line, field, to, error);
   *line = ahead;
   *to = mempcpy (*to, &(guint32){ integer }, sizeof (guint32));
@@ -240,7 +240,7 @@ read_compressed (GstDepthPointFile *file, GError **error)
 gboolean
 gst_depth_pcd_read (GstDepthPointFile *file, GError **error)
 {
-  GstDepthSpan entries[N_ENTRIES] = { { NULL } };
+  GstDepthSpan entries[N_ENTRIES] = { { nullptr } };
   gchar encoding[GST_DEPTH_MAX_NAME];
   gsize n_values = 0;
 

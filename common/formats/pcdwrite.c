@@ -131,15 +131,15 @@ write_compressed (const GstDepthTable *table, GstDepthFileWriter *writer, const 
     (void) gst_depth_fail (
         error, STREAM, ENCODE,
         "a compressed PCD file holds at most 2 GiB of points: use encoding=binary");
-    return NULL;
+    return nullptr;
   }
   GstBuffer *file =
       gst_depth_file_writer_acquire (writer, header->len + sizeof sizes + room, &to, error);
   g_autoptr (GstBuffer) scratch =
-      file ? gst_depth_file_writer_acquire (writer, size, &fields, error) : NULL;
+      file ? gst_depth_file_writer_acquire (writer, size, &fields, error) : nullptr;
   if (!scratch) {
     gst_clear_buffer (&file);
-    return NULL;
+    return nullptr;
   }
 
   guint8 *field = fields;
@@ -156,10 +156,10 @@ GstBuffer *
 gst_depth_pcd_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
                      GstDepthEncoding encoding, GError **error)
 {
-  g_autoptr (GArray) columns = gst_depth_columns_of (cloud, NULL, error);
+  g_autoptr (GArray) columns = gst_depth_columns_of (cloud, nullptr, error);
 
   if (!columns)
-    return NULL;
+    return nullptr;
   use_pcl_names (columns);
   /* Open3D reads the doubles of a binary PCD file as zeros. */
   if (encoding == GST_DEPTH_ENCODING_AUTO && gst_depth_frame_has_origin (cloud))
@@ -168,7 +168,7 @@ gst_depth_pcd_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
   g_auto (GstDepthTable) table;
   gst_depth_table_init (&table, columns, cloud->width > 0);
   if (!check_names (&table, error))
-    return NULL;
+    return nullptr;
 
   g_autoptr (GString) header = pcd_header (cloud, &table, encoding);
   switch (encoding) {

@@ -209,7 +209,7 @@ read_element (Ply *ply, const Element *element, gboolean is_vertex, GError **err
 
   GstDepthFileRows rows = { .name = element->name,
                             .count = element->count,
-                            .records = is_vertex ? file->decoded : NULL,
+                            .records = is_vertex ? file->decoded : nullptr,
                             .record_bytes = gst_depth_file_record_bytes (file),
                             .parse = read_row,
                             .data = ply };
@@ -217,7 +217,7 @@ read_element (Ply *ply, const Element *element, gboolean is_vertex, GError **err
   if (ply->ascii)
     return gst_depth_file_parse_rows (file, &rows, error);
   for (guint64 row = 0; row < rows.count; row++)
-    if (!read_row (ply, &file->rest, is_vertex ? rows.records + row * rows.record_bytes : NULL,
+    if (!read_row (ply, &file->rest, is_vertex ? rows.records + row * rows.record_bytes : nullptr,
                    error))
       return gst_depth_file_fail_in_row (&rows, row, error);
   return TRUE;

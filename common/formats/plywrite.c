@@ -9,13 +9,13 @@ gst_depth_ply_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
                                                        [DK_U16] = "ushort", [DK_I16] = "short",
                                                        [DK_U32] = "uint",   [DK_I32] = "int",
                                                        [DK_F32] = "float",  [DK_F64] = "double" };
-  g_autoptr (GArray) columns = gst_depth_columns_of (cloud, NULL, error);
+  g_autoptr (GArray) columns = gst_depth_columns_of (cloud, nullptr, error);
 
   if (!columns)
-    return NULL;
+    return nullptr;
 
   gboolean ascii = encoding == GST_DEPTH_ENCODING_ASCII;
-  g_autoptr (GString) header = g_string_new (NULL);
+  g_autoptr (GString) header = g_string_new (nullptr);
   g_auto (GstDepthTable) table;
 
   gst_depth_table_init (&table, columns, FALSE);

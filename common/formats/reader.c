@@ -77,7 +77,7 @@ gst_depth_file_load (const guint8 *value, DkType type, gboolean big_endian)
 GstDepthPointFileKind
 gst_depth_point_file_kind (const guint8 *start, gsize size)
 {
-  static const gchar *const pcd_words[] = { "version", "fields", "columns", NULL };
+  static const gchar *const pcd_words[] = { "version", "fields", "columns", nullptr };
   GstDepthSpan text = { (const gchar *) start + gst_depth_bom_length (start, size),
                         (const gchar *) start + MIN (size, GST_DEPTH_POINT_FILE_PROBE_BYTES) },
                line;

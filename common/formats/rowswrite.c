@@ -39,17 +39,17 @@ gst_depth_rows_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud, Gs
                       gchar **csv_header, GError **error)
 {
   g_autoptr (GArray) columns = gst_depth_columns_of (cloud, "time", error);
-  g_autoptr (GString) header = g_string_new (NULL);
+  g_autoptr (GString) header = g_string_new (nullptr);
 
   if (!columns || (csv_header && !begin_csv (header, columns, csv_header, error)))
-    return NULL;
+    return nullptr;
 
   const gchar *missing = csv_header ? "" : "null";
   g_autofree gchar *seconds = GST_CLOCK_TIME_IS_VALID (time)
                                   ? g_strdup_printf ("%" G_GUINT64_FORMAT ".%09u",
                                                      time / GST_SECOND, (guint) (time % GST_SECOND))
                                   : g_strdup (missing);
-  g_auto (GStrv) before = punctuation (columns, seconds, csv_header != NULL);
+  g_auto (GStrv) before = punctuation (columns, seconds, csv_header != nullptr);
   GstDepthLineStyle style = { (const gchar *const *) before, missing };
   g_auto (GstDepthTable) table;
 

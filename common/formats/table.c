@@ -134,7 +134,7 @@ pack_blocks (gconstpointer data, guint begin, guint end)
   guint8 *records = packing->records + packing->table->kept_before[begin] * packing->record_bytes;
 
   for (guint block = begin; block < end; block++) {
-    for (Run run = { 0 }; next_run (packing->table, block, &run);) {
+    for (Run run = {}; next_run (packing->table, block, &run);) {
       guint8 *to = records;
 
       for (const GstDepthColumn *column = packing->first; column < packing->end;) {
@@ -196,7 +196,7 @@ print_blocks (gconstpointer data, guint begin, guint end)
     /* The original may share a cache line with one that another thread is appending to. */
     GString text = *g_string_truncate (printing->texts[block], 0);
 
-    for (Run run = { 0 }; next_run (table, block, &run);) {
+    for (Run run = {}; next_run (table, block, &run);) {
       for (guint row = run.begin; row < run.end; row++) {
         for (guint i = 0; i < table->n_columns; i++) {
           append_short (&text, printing->style->before[i]);
@@ -231,7 +231,7 @@ gst_depth_table_write_lines (const GstDepthTable *table, GstDepthFileWriter *wri
   if (!writer->texts)
     writer->texts = g_ptr_array_new_with_free_func (free_text);
   while (writer->texts->len < table->n_blocks)
-    g_ptr_array_add (writer->texts, g_string_new (NULL));
+    g_ptr_array_add (writer->texts, g_string_new (nullptr));
 
   g_autofree guint8 **places = g_new (guint8 *, table->n_blocks);
   Printing printing = { table, style, (GString **) writer->texts->pdata, places };
@@ -243,7 +243,7 @@ gst_depth_table_write_lines (const GstDepthTable *table, GstDepthFileWriter *wri
     size += printing.texts[block]->len;
   GstBuffer *file = gst_depth_file_writer_acquire (writer, size, &to, error);
   if (!file)
-    return NULL;
+    return nullptr;
 
   to = mempcpy (to, header->str, header->len);
   for (guint block = 0; block < table->n_blocks; to += printing.texts[block++]->len)

@@ -21,7 +21,7 @@ gst_depth_file_writer_acquire (GstDepthFileWriter *writer, gsize size, guint8 **
 
   GstMemory *memory = gst_depth_allocator_acquire (writer->pool, size, error);
   if (!memory)
-    return NULL;
+    return nullptr;
 
   GstBuffer *buffer = gst_buffer_new ();
   *data = gst_depth_memory_data (memory);

@@ -1,11 +1,12 @@
 #include "cloud.h"
 
-G_STATIC_ASSERT (GST_DEPTH_MAX_ARRAYS <= DK_MAX_COLUMNS);
+static_assert (GST_DEPTH_MAX_ARRAYS <= DK_MAX_COLUMNS);
 
 DkColumn
 gst_depth_column (const GstDepthArray *in, const GstDepthArray *out)
 {
-  return in ? (DkColumn){ in->data, out ? out->data : NULL, in->type, gst_depth_array_width (in) }
+  return in ? (DkColumn){ in->data, out ? out->data : nullptr, in->type,
+                          gst_depth_array_width (in) }
             : (DkColumn){ .type = DK_F32, .width = 1 };
 }
 
@@ -34,7 +35,7 @@ gst_depth_cloud_camera (const GstDepthFrame *cloud)
   return cloud->cameras && cloud->cameras->n_cameras == 1 &&
                  gst_depth_camera_has_lens (cloud->cameras->cameras)
              ? cloud->cameras->cameras
-             : NULL;
+             : nullptr;
 }
 
 guint
@@ -106,7 +107,7 @@ gst_depth_cloud_write (GstDepthJob *job, GstDepthFrame *out, const GstDepthFrame
     return FALSE;
 
   copy->rows = gst_depth_cloud_rows (in);
-  copy->counters = out->n_counters ? job->counters : (DkCounters){ 0 };
+  copy->counters = out->n_counters ? job->counters : (DkCounters){};
   copy->n_columns = 0;
   for (const GstDepthArray *array = out->arrays; array < out->arrays + out->n_arrays; array++)
     if (is_passed_on (array, replaced))
@@ -123,6 +124,6 @@ gst_depth_cloud_pass_on (GstDepthJob *job, GstDepthFrame *out, const GstDepthFra
 
   if (!gst_depth_cloud_write (job, out, in, replaced, &copy, error))
     return FALSE;
-  DK_CALL (copy_rows, job->stream, &copy, NULL);
+  DK_CALL (copy_rows, job->stream, &copy, nullptr);
   return TRUE;
 }

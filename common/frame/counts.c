@@ -56,7 +56,7 @@ gst_depth_buffer_read_counts (GstBuffer *buffer, guint32 values[GST_DEPTH_MAX_NA
   gsize size = gst_depth_buffer_get_frame (buffer)->n_counters * sizeof *values;
   GstMemory *memory = gst_depth_buffer_only_memory (buffer);
   GstDepthCounts *counts =
-      memory ? gst_mini_object_get_qdata (GST_MINI_OBJECT (memory), counts_quark ()) : NULL;
+      memory ? gst_mini_object_get_qdata (GST_MINI_OBJECT (memory), counts_quark ()) : nullptr;
 
   if (!counts)
     return gst_depth_buffer_extract (buffer, 0, values, size, error);

@@ -101,7 +101,7 @@ gst_depth_frame_add_like (GstDepthFrame *frame, const GstDepthArray *model, guin
   *array = *model;
   array->shape[array->counted_dim] = rows;
   array->counter = counter;
-  array->data = NULL;
+  array->data = nullptr;
   return array;
 }
 
@@ -121,14 +121,14 @@ gst_depth_frame_find (const GstDepthFrame *frame, const gchar *name)
   for (guint i = 0; i < frame->n_arrays; i++)
     if (g_str_equal (frame->arrays[i].name, name))
       return &frame->arrays[i];
-  return NULL;
+  return nullptr;
 }
 
 DkRows
 gst_depth_frame_rows (const GstDepthFrame *frame, const GstDepthArray *array)
 {
   return (DkRows){ array->shape[array->counted_dim], array->counter == GST_DEPTH_UNCOUNTED
-                                                         ? NULL
+                                                         ? nullptr
                                                          : frame->counters + array->counter };
 }
 
@@ -264,7 +264,7 @@ meta_info (void)
   static const GstMetaInfo *info;
 
   if (g_once_init_enter (&info)) {
-    static const gchar *tags[] = { GST_META_TAG_MEMORY_STR, NULL };
+    static const gchar *tags[] = { GST_META_TAG_MEMORY_STR, nullptr };
     GType api = gst_meta_api_type_register ("GstDepthFrameMetaAPI", tags);
 
     g_once_init_leave (&info, gst_meta_register (api, "GstDepthFrameMeta", sizeof (FrameMeta),
@@ -290,5 +290,5 @@ gst_depth_buffer_get_frame (GstBuffer *buffer)
 {
   FrameMeta *meta = (FrameMeta *) gst_buffer_get_meta (buffer, gst_depth_frame_meta_api ());
 
-  return meta ? &meta->frame : NULL;
+  return meta ? &meta->frame : nullptr;
 }

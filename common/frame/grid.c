@@ -70,7 +70,7 @@ gst_depth_grid_check_dense (const DkGrid *grid, GError **error)
 gchar *
 gst_depth_grid_range_text (const DkGrid *grid)
 {
-  GString *text = g_string_new (NULL);
+  GString *text = g_string_new (nullptr);
 
   gst_depth_append_numbers (text, grid->min, 3);
   for (gint i = 0; i < 3; i++) {
@@ -87,7 +87,7 @@ gst_depth_grid_range_text (const DkGrid *grid)
 gchar *
 gst_depth_grid_voxel_size_text (const DkGrid *grid)
 {
-  GString *text = g_string_new (NULL);
+  GString *text = g_string_new (nullptr);
 
   gst_depth_append_numbers (text, grid->voxel_size, 3);
   return g_string_free (text, FALSE);
@@ -109,5 +109,5 @@ gst_depth_grid_to_caps (const DkGrid *grid, GstStructure *caps)
                    *voxel_size = gst_depth_grid_voxel_size_text (grid);
 
   gst_structure_set (caps, "range", G_TYPE_STRING, range, "voxel-size", G_TYPE_STRING, voxel_size,
-                     NULL);
+                     nullptr);
 }

@@ -110,9 +110,9 @@ convert (gpointer converter, gconstpointer input, gsize size, gsize room)
   gsize n_read, n_written;
 
   if (g_converter_convert (owned, input, size, output, room, G_CONVERTER_INPUT_AT_END, &n_read,
-                           &n_written, NULL) != G_CONVERTER_FINISHED ||
+                           &n_written, nullptr) != G_CONVERTER_FINISHED ||
       n_read != size)
-    return NULL;
+    return nullptr;
   return g_bytes_new (output, n_written);
 }
 
@@ -138,5 +138,5 @@ gst_depth_motion_unpack_mask (const GstDepthFrame *frame, GError **error)
     return g_steal_pointer (&bits);
   (void) gst_depth_fail (error, STREAM, DECODE, "its mask is not one of %ux%u", frame->width,
                          frame->height);
-  return NULL;
+  return nullptr;
 }

@@ -116,7 +116,7 @@ read_count (GstDepthNode *metadata, const gchar *key, guint64 max, guint64 *coun
 {
   const gchar *text = gst_depth_node_text (gst_depth_node_member (metadata, key));
 
-  if (text && !g_ascii_string_to_unsigned (text, 10, 0, max, count, NULL))
+  if (text && !g_ascii_string_to_unsigned (text, 10, 0, max, count, nullptr))
     return gst_depth_fail_input (error, "%s is \"%.40s\", not a count", key, text);
   return TRUE;
 }
@@ -220,7 +220,7 @@ static gboolean
 read_arrays (GstDepthNode *root, const guint8 *data, gsize size, GstDepthFrame *frame,
              GError **error)
 {
-  gpointer iterator = NULL;
+  gpointer iterator = nullptr;
   struct fy_node_pair *pair;
   gsize total = 0;
 
@@ -230,7 +230,7 @@ read_arrays (GstDepthNode *root, const guint8 *data, gsize size, GstDepthFrame *
 
     if (g_strcmp0 (name, "__metadata__") == 0)
       continue;
-    if (!name || strlen (name) >= GST_DEPTH_MAX_NAME || !g_utf8_validate (name, -1, NULL) ||
+    if (!name || strlen (name) >= GST_DEPTH_MAX_NAME || !g_utf8_validate (name, -1, nullptr) ||
         gst_depth_frame_find (frame, name))
       return gst_depth_fail_input (error, "arrays need distinct names of at most %d bytes",
                                    GST_DEPTH_MAX_NAME - 1);
@@ -283,8 +283,8 @@ gst_depth_safetensors_measure (GstAdapter *bytes, gsize *size, GError **error)
 
   g_autoptr (GBytes) header = gst_adapter_copy_bytes (bytes, LENGTH_BYTES, length);
   g_autoptr (GstDepthDocument) document =
-      gst_depth_document_parse (g_bytes_get_data (header, NULL), length, TRUE, error);
-  gpointer iterator = NULL;
+      gst_depth_document_parse (g_bytes_get_data (header, nullptr), length, TRUE, error);
+  gpointer iterator = nullptr;
   struct fy_node_pair *pair;
   GstDepthVector offsets;
   gdouble end = 0;
@@ -309,7 +309,7 @@ gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind k
 {
   gsize length = size > LENGTH_BYTES ? header_length (data) : 0;
 
-  gst_depth_frame_init (frame, kind, NULL);
+  gst_depth_frame_init (frame, kind, nullptr);
   *times = (GstDepthTimes){ GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE };
   if (length == 0 || length > size - LENGTH_BYTES)
     return fail_as_a_whole (error);
@@ -331,11 +331,11 @@ gboolean
 gst_depth_safetensors_counter (const guint8 *data, const gchar *name, guint *value)
 {
   g_autoptr (GstDepthDocument) document = gst_depth_document_parse (
-      (const gchar *) data + LENGTH_BYTES, header_length (data), TRUE, NULL);
+      (const gchar *) data + LENGTH_BYTES, header_length (data), TRUE, nullptr);
   guint64 count = G_MAXUINT64;
 
   read_count (gst_depth_node_member (fy_document_root (document), "__metadata__"), name, G_MAXUINT,
-              &count, NULL);
+              &count, nullptr);
   *value = (guint) count;
   return count <= G_MAXUINT;
 }

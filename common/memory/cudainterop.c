@@ -11,20 +11,20 @@ static gboolean
 ask_peer (GstElement *element, GstPad *pad, gpointer unused)
 {
   g_autoptr (GstQuery) query = gst_query_new_context (GST_CUDA_CONTEXT_TYPE);
-  GstContext *answer = NULL;
+  GstContext *answer = nullptr;
 
   if (gst_pad_peer_query (pad, query))
     gst_query_parse_context (query, &answer);
   if (answer)
     gst_element_set_context (element, answer);
-  return answer == NULL;
+  return answer == nullptr;
 }
 
 /* gst_cuda_ensure_element_context() would go on to create a context that is not the primary one. */
 void
 gst_depth_cuda_ask_for_context (GstElement *element)
 {
-  gst_element_foreach_pad (element, ask_peer, NULL);
+  gst_element_foreach_pad (element, ask_peer, nullptr);
 
   g_autoptr (GstContext) found = gst_element_get_context (element, GST_CUDA_CONTEXT_TYPE);
   if (!found)
@@ -37,18 +37,18 @@ ordinal_of (GstObject *context)
 {
   guint ordinal;
 
-  g_object_get (context, "cuda-device-id", &ordinal, NULL);
+  g_object_get (context, "cuda-device-id", &ordinal, nullptr);
   return (gint) ordinal;
 }
 
 GstObject *
 gst_depth_cuda_take_context (GstContext *offer, gint ordinal)
 {
-  GstObject *context = NULL;
+  GstObject *context = nullptr;
 
   if (offer)
     gst_structure_get (gst_context_get_structure (offer), GST_CUDA_CONTEXT_TYPE,
-                       GST_TYPE_CUDA_CONTEXT, &context, NULL);
+                       GST_TYPE_CUDA_CONTEXT, &context, nullptr);
   if (context && ordinal >= 0 && ordinal_of (context) != ordinal)
     gst_clear_object (&context);
   return context;
@@ -58,8 +58,9 @@ GstObject *
 gst_depth_cuda_share_context (GstElement *element, DkDevice *device)
 {
   const DkDeviceInfo *info = dk_device_info (device);
-  GstCudaContext *context =
-      gst_cuda_load_library () ? gst_cuda_context_new_wrapped (info->context, info->ordinal) : NULL;
+  GstCudaContext *context = gst_cuda_load_library ()
+                                ? gst_cuda_context_new_wrapped (info->context, info->ordinal)
+                                : nullptr;
 
   if (context) {
     GstContext *offer = gst_context_new_cuda_context (context);
@@ -88,7 +89,7 @@ GstObject *
 gst_depth_cuda_memory_context (GstMemory *memory)
 {
   return memory && gst_is_cuda_memory (memory) ? GST_OBJECT (GST_CUDA_MEMORY_CAST (memory)->context)
-                                               : NULL;
+                                               : nullptr;
 }
 
 gboolean
@@ -104,7 +105,7 @@ const GstVideoInfo *
 gst_depth_cuda_memory_map (GstMemory *memory, GstMapFlags flags, DkStream *stream, GstMapInfo *map)
 {
   if (!gst_memory_map (memory, map, flags | GST_MAP_CUDA))
-    return NULL;
+    return nullptr;
 
 #if GST_CHECK_VERSION(1, 24, 0)
   /* From here on, a producer may hand a buffer on before its work is done. */
@@ -112,7 +113,7 @@ gst_depth_cuda_memory_map (GstMemory *memory, GstMapFlags flags, DkStream *strea
   dk_stream_await_foreign (stream, gst_cuda_stream_get_handle (own));
 #else
   /* An upload that the map made may still be on its way, on the default stream. */
-  dk_stream_await_foreign (stream, NULL);
+  dk_stream_await_foreign (stream, nullptr);
 #endif
   return &GST_CUDA_MEMORY_CAST (memory)->info;
 }
@@ -140,13 +141,13 @@ gst_depth_cuda_ask_for_context (GstElement *element)
 GstObject *
 gst_depth_cuda_take_context (GstContext *offer, gint ordinal)
 {
-  return NULL;
+  return nullptr;
 }
 
 GstObject *
 gst_depth_cuda_share_context (GstElement *element, DkDevice *device)
 {
-  return NULL;
+  return nullptr;
 }
 
 gboolean
@@ -158,13 +159,13 @@ gst_depth_cuda_answer_query (GstElement *element, GstQuery *query, GstObject *co
 DkDevice *
 gst_depth_cuda_device (GstObject *context, DkError *error)
 {
-  g_return_val_if_reached (NULL);
+  g_return_val_if_reached (nullptr);
 }
 
 GstObject *
 gst_depth_cuda_memory_context (GstMemory *memory)
 {
-  return NULL;
+  return nullptr;
 }
 
 gboolean
@@ -176,13 +177,13 @@ gst_depth_cuda_memory_is_on (GstMemory *memory, DkDevice *device)
 const GstVideoInfo *
 gst_depth_cuda_memory_map (GstMemory *memory, GstMapFlags flags, DkStream *stream, GstMapInfo *map)
 {
-  g_return_val_if_reached (NULL);
+  g_return_val_if_reached (nullptr);
 }
 
 GstBufferPool *
 gst_depth_cuda_pool_new (GstObject *context, GstCaps *caps, gsize size)
 {
-  g_return_val_if_reached (NULL);
+  g_return_val_if_reached (nullptr);
 }
 
 #endif

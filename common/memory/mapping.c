@@ -78,7 +78,7 @@ fetch_written (GstMemory *memory, guint8 *to, gsize size, DkError *failure)
 gpointer
 gst_depth_memory_map (GstMemory *memory, GstMapInfo *map, gsize size)
 {
-  DkError failure = { 0 };
+  DkError failure = {};
 
   if (gst_depth_block_wait (BLOCK_OF (memory), (map->flags & GST_MAP_WRITE) != 0, &failure)) {
     if (!maps_a_copy (memory))
@@ -91,13 +91,13 @@ gst_depth_memory_map (GstMemory *memory, GstMapInfo *map, gsize size)
       return map->user_data[0] = g_steal_pointer (&copy);
   }
   GST_ERROR_OBJECT (memory->allocator, "can't map: %s", failure.message);
-  return NULL;
+  return nullptr;
 }
 
 void
 gst_depth_memory_unmap (GstMemory *memory, GstMapInfo *map)
 {
-  DkError failure = { 0 };
+  DkError failure = {};
   DkStream stream;
 
   if (!maps_a_copy (memory))
@@ -115,7 +115,7 @@ gboolean
 gst_depth_buffer_extract (GstBuffer *buffer, gsize offset, gpointer to, gsize size, GError **error)
 {
   GstMemory *memory = gst_depth_buffer_only_memory (buffer);
-  DkError failure = { 0 };
+  DkError failure = {};
 
   if (size == 0)
     return TRUE;

@@ -14,7 +14,7 @@ drop_fence (gpointer fence)
 gboolean
 gst_depth_block_wait (Block *block, gboolean to_write, DkError *failure)
 {
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
+  [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&block->lock);
   gboolean ok = (to_write ? dk_fence_throttle : dk_fence_wait) (block->ready, failure);
 
   for (guint i = 0; to_write && i < block->done->len; i++)
@@ -28,7 +28,7 @@ free_block (GstDepthAllocator *self, Block *block)
   if (block->data)
     dk_free (self->device, self->kind, block->data, block->size);
   else
-    gst_depth_block_wait (block, TRUE, NULL);
+    gst_depth_block_wait (block, TRUE, nullptr);
   dk_fence_clear (&block->ready);
   g_ptr_array_unref (block->done);
   g_mutex_clear (&block->lock);
@@ -51,16 +51,16 @@ block_around (guint8 *data, gsize size)
 static Block *
 new_block (GstDepthAllocator *self, gsize size, GError **error)
 {
-  DkError failure = { 0 };
+  DkError failure = {};
   guint8 *data = dk_alloc (self->device, self->kind, size, &failure);
 
-  return gst_depth_check_device (&failure, error) ? block_around (data, size) : NULL;
+  return gst_depth_check_device (&failure, error) ? block_around (data, size) : nullptr;
 }
 
 static Block *
 take_block (GstDepthAllocator *self, gsize size, GError **error)
 {
-  GList *oldest = NULL;
+  GList *oldest = nullptr;
 
   GST_OBJECT_LOCK (self);
   if (self->spare.length >= self->rotation)
@@ -84,7 +84,7 @@ new_memory (GstDepthAllocator *self, Block *block, Extension *extension, gsize s
   Memory *memory = g_new0 (Memory, 1);
 
   gst_memory_init (&memory->parent, extension ? GST_MEMORY_FLAG_READONLY : 0, GST_ALLOCATOR (self),
-                   NULL, size, extension ? 0 : ALIGNMENT - 1, 0, size);
+                   nullptr, size, extension ? 0 : ALIGNMENT - 1, 0, size);
   memory->block = block;
   memory->extension = extension;
   return &memory->parent;
@@ -95,7 +95,7 @@ gst_depth_allocator_acquire (GstDepthAllocator *self, gsize size, GError **error
 {
   Block *block = take_block (self, size, error);
 
-  return block ? new_memory (self, block, NULL, size) : NULL;
+  return block ? new_memory (self, block, nullptr, size) : nullptr;
 }
 
 GstMemory *
@@ -103,7 +103,7 @@ gst_depth_memory_new_empty (DkDevice *device)
 {
   g_autoptr (GstDepthAllocator) allocator = gst_depth_allocator_new (device, DK_MEMORY_DEVICE, 1);
 
-  return new_memory (allocator, block_around (NULL, 0), NULL, 0);
+  return new_memory (allocator, block_around (nullptr, 0), nullptr, 0);
 }
 
 GstMemory *
@@ -133,14 +133,14 @@ static GstMemory *
 allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *params)
 {
   gsize total = params->prefix + size + params->padding;
-  GstMemory *memory = NULL;
+  GstMemory *memory = nullptr;
   GstMapInfo map;
 
   if (params->align < ALIGNMENT)
-    memory = gst_depth_allocator_acquire (GST_DEPTH_ALLOCATOR (allocator), total, NULL);
+    memory = gst_depth_allocator_acquire (GST_DEPTH_ALLOCATOR (allocator), total, nullptr);
   /* Pinned memory is only an offer of speed. */
   if (!memory)
-    return gst_allocator_alloc (NULL, size, params);
+    return gst_allocator_alloc (nullptr, size, params);
 
   if (total > size && gst_memory_map (memory, &map, GST_MAP_WRITE)) {
     memset (map.data, 0, params->prefix);
@@ -212,7 +212,7 @@ gst_depth_block_address (GstMemory *memory, gsize offset)
 gboolean
 gst_depth_memory_wait (GstMemory *memory, GError **error)
 {
-  DkError failure = { 0 };
+  DkError failure = {};
 
   gst_depth_block_wait (BLOCK_OF (memory), FALSE, &failure);
   return gst_depth_check_device (&failure, error);
@@ -221,13 +221,13 @@ gst_depth_memory_wait (GstMemory *memory, GError **error)
 void
 gst_depth_memory_make_idle (GstMemory *memory)
 {
-  gst_depth_block_wait (BLOCK_OF (memory), TRUE, NULL);
+  gst_depth_block_wait (BLOCK_OF (memory), TRUE, nullptr);
 }
 
 GstMemory *
 gst_depth_buffer_only_memory (GstBuffer *buffer)
 {
-  return gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : NULL;
+  return gst_buffer_n_memory (buffer) == 1 ? gst_buffer_peek_memory (buffer, 0) : nullptr;
 }
 
 DkDevice *
@@ -236,7 +236,7 @@ gst_depth_memory_device (GstMemory *memory)
   return memory && GST_DEPTH_IS_ALLOCATOR (memory->allocator) &&
                  ALLOCATOR_OF (memory)->kind == DK_MEMORY_DEVICE
              ? ALLOCATOR_OF (memory)->device
-             : NULL;
+             : nullptr;
 }
 
 gboolean
@@ -311,7 +311,7 @@ gst_depth_memory_end_write (GstMemory *memory, DkFence *ready)
 GstDepthAllocator *
 gst_depth_allocator_new (DkDevice *device, DkMemoryKind kind, guint rotation)
 {
-  GstDepthAllocator *self = g_object_new (gst_depth_allocator_get_type (), NULL);
+  GstDepthAllocator *self = g_object_new (gst_depth_allocator_get_type (), nullptr);
 
   self->device = dk_device_ref (device);
   self->kind = kind;

@@ -11,7 +11,7 @@ static const GEnumValue backends[] = {
     "auto" },
   { GST_DEPTH_BACKEND_CUDA, "An NVIDIA GPU", "cuda" },
   { GST_DEPTH_BACKEND_CPU, "All cores of the CPU", "cpu" },
-  { 0 },
+  {},
 };
 
 static GstStructure *
@@ -30,9 +30,9 @@ static const GstDepthProperty properties[] = {
             .initial = FALSE),
   PROPERTY (REPORT, element, "stats", "Counters of the last finished frame, and totals",
             .report = report_stats),
-  { 0 },
+  {},
 };
-G_STATIC_ASSERT (G_STRUCT_OFFSET (GstDepthEngine, element) == 0);
+static_assert (G_STRUCT_OFFSET (GstDepthEngine, element) == 0);
 
 void
 gst_depth_engine_class_init (gpointer klass, gsize offset)
@@ -72,7 +72,7 @@ gst_depth_engine_init (GstDepthEngine *self, gpointer element)
 {
   self->element = element;
   self->job = gst_depth_job_new (self);
-  self->stats = gst_structure_new ("depth-stats", "frames", G_TYPE_UINT64, (guint64) 0, NULL);
+  self->stats = gst_structure_new ("depth-stats", "frames", G_TYPE_UINT64, (guint64) 0, nullptr);
   g_mutex_init (&self->lock);
 }
 
@@ -87,7 +87,7 @@ stop_streaming (GstDepthEngine *self)
   gst_clear_object (&self->resident);
   gst_clear_object (&self->plain);
   g_clear_object (&self->app_pool);
-  gst_depth_engine_set_output_caps (self, NULL);
+  gst_depth_engine_set_output_caps (self, nullptr);
 }
 
 static void
@@ -118,7 +118,7 @@ gst_depth_engine_finalize (GstDepthEngine *self)
 static gboolean
 use_device (GstDepthEngine *self, DkDevice *device, GstObject *context, GError **error)
 {
-  DkError failure = { 0 };
+  DkError failure = {};
   guint32 *counts = dk_alloc (device, DK_MEMORY_PINNED,
                               GST_DEPTH_FRAMES_IN_FLIGHT * GST_DEPTH_COUNTERS_BYTES, &failure);
 
@@ -175,9 +175,9 @@ open_gpu (GstDepthEngine *self, GstObject **context, DkError *failure)
 static gboolean
 open_device (GstDepthEngine *self, GError **error)
 {
-  g_autoptr (GstObject) context = NULL;
+  g_autoptr (GstObject) context = nullptr;
   GstDepthBackend backend;
-  DkError failure = { 0 };
+  DkError failure = {};
 
   if (self->device && self->backend == self->opened_backend &&
       self->device_id == self->opened_device_id)
@@ -199,15 +199,15 @@ open_device (GstDepthEngine *self, GError **error)
     }
     GST_INFO_OBJECT (self->element, "no GPU: %s", failure.message);
   }
-  return use_device (self, dk_device_cpu (), NULL, error);
+  return use_device (self, dk_device_cpu (), nullptr, error);
 }
 
 gboolean
 gst_depth_engine_adopt_context (GstDepthEngine *self, GstBuffer *buffer, GError **error)
 {
-  GstMemory *memory = gst_buffer_n_memory (buffer) ? gst_buffer_peek_memory (buffer, 0) : NULL;
+  GstMemory *memory = gst_buffer_n_memory (buffer) ? gst_buffer_peek_memory (buffer, 0) : nullptr;
   GstObject *context = gst_depth_cuda_memory_context (memory);
-  DkError failure = { 0 };
+  DkError failure = {};
 
   if (!context || self->n_begun > 0 || !dk_device_info (self->device)->is_cuda ||
       gst_depth_cuda_memory_is_on (memory, self->device))
@@ -237,12 +237,12 @@ gst_depth_engine_change_state (GstDepthEngine *self, GstStateChange transition,
 {
   GstStateChangeReturn result = GST_STATE_CHANGE_FAILURE;
   gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED, changed;
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
 
   /* Decoders look for a context on their way to READY, so ours has to be there by then. A property
    * that is wrong may still be mended in that state. */
   if (transition == GST_STATE_CHANGE_NULL_TO_READY) {
-    gst_depth_properties_apply (self->element, &changed, NULL);
+    gst_depth_properties_apply (self->element, &changed, nullptr);
     open_device (self, &error);
   } else if (starts && gst_depth_properties_apply (self->element, &changed, &error) &&
              open_device (self, &error) && configure (self->element, &error)) {

@@ -36,7 +36,7 @@ upload_arrays (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, Gst
 
   for (guint i = 0; data && i < frame->n_arrays; i++)
     frame->arrays[i].data = data + pieces[i].to;
-  return data != NULL;
+  return data != nullptr;
 }
 
 static gboolean
@@ -95,7 +95,7 @@ read_plain (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, GstDep
 {
   GstMapInfo map;
 
-  gst_depth_frame_init (frame, GST_DEPTH_POINTS, NULL);
+  gst_depth_frame_init (frame, GST_DEPTH_POINTS, nullptr);
   if (!gst_depth_map_for_host (buffer, &map, error))
     return FALSE;
 
@@ -133,7 +133,7 @@ read_from_elsewhere (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffe
       return FALSE;
   }
   return job->stream->is_cuda ? upload_arrays (job, port, fetched, frame, data, error)
-                              : gst_depth_job_read_resident (job, memory) != NULL;
+                              : gst_depth_job_read_resident (job, memory) != nullptr;
 }
 
 gboolean

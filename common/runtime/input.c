@@ -47,7 +47,7 @@ bounce (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, const GstD
   GstMapInfo map;
 
   if (!pinned || !gst_depth_map_for_host (buffer, &map, error))
-    return NULL;
+    return nullptr;
   gst_depth_memory_make_idle (pinned);
   copy_pieces_on_host (gst_depth_memory_data (pinned), map.data, pieces, n);
   gst_buffer_unmap (buffer, &map);
@@ -85,10 +85,10 @@ gst_depth_job_upload (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buff
   GstMapInfo map;
 
   if (!target)
-    return NULL;
+    return nullptr;
   if (!job->stream->is_cuda) {
     if (!gst_depth_map_for_host (buffer, &map, error))
-      return NULL;
+      return nullptr;
     copy_pieces (job->stream, gst_depth_memory_data (target), map.data, pieces, n);
     gst_buffer_unmap (buffer, &map);
   } else if (gst_depth_job_is_pinned (job, source)) {
@@ -97,7 +97,7 @@ gst_depth_job_upload (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buff
     g_autoptr (GstMemory) bounced = bounce (job, port, buffer, pieces, n, size, error);
 
     if (!bounced)
-      return NULL;
+      return nullptr;
     gst_depth_job_start_upload (job, target, bounced, &(GstDepthPiece){ 0, size, 0, size, size, 1 },
                                 1);
   }
@@ -123,7 +123,7 @@ gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *
   if (job->stream->is_cuda)
     return (*bytes = gst_depth_job_upload (job, port, buffer,
                                            &(GstDepthPiece){ 0, size, 0, size, size, 1 }, 1, size,
-                                           error)) != NULL;
+                                           error)) != nullptr;
   if (!gst_depth_map_for_host (buffer, &map, error))
     return FALSE;
   gst_depth_job_keep_mapped (job, buffer, &map, FALSE);

@@ -79,7 +79,7 @@ void
 gst_depth_structure_append (GstStructure *structure, const gchar *field, GType type, ...)
 {
   GValue item = G_VALUE_INIT, array = G_VALUE_INIT;
-  g_autofree gchar *problem = NULL;
+  g_autofree gchar *problem = nullptr;
   va_list args;
 
   va_start (args, type);
@@ -107,7 +107,7 @@ add_to_total (GstStructure *stats, const gchar *name, guint64 count)
   guint64 total = 0;
 
   gst_structure_get_uint64 (stats, name, &total);
-  gst_structure_set (stats, name, G_TYPE_UINT64, total + count, NULL);
+  gst_structure_set (stats, name, G_TYPE_UINT64, total + count, nullptr);
 }
 
 /* Of a finished frame, under the lock. */
@@ -117,17 +117,17 @@ record (GstDepthEngine *engine, const GstDepthFlight *flight)
   GstStructure *stats = engine->stats;
 
   add_to_total (stats, "frames", 1);
-  gst_structure_set (stats, "timestamp", G_TYPE_UINT64, flight->pts, NULL);
+  gst_structure_set (stats, "timestamp", G_TYPE_UINT64, flight->pts, nullptr);
   if (flight->started || !flight->computed)
     gst_structure_set (stats, "frame-time", G_TYPE_UINT64,
                        flight->started ? dk_fence_elapsed_ns (flight->started, flight->computed)
                                        : flight->host_time,
-                       NULL);
+                       nullptr);
 
   for (guint i = 0; i < flight->n_named; i++) {
     const gchar *name = flight->counter_names[i];
 
-    gst_structure_set (stats, name, G_TYPE_UINT, flight->counts[i], NULL);
+    gst_structure_set (stats, name, G_TYPE_UINT, flight->counts[i], nullptr);
     if (g_str_has_prefix (name, "dropped-")) {
       gchar total_name[GST_DEPTH_MAX_NAME];
 
@@ -173,7 +173,7 @@ record_computed (GstDepthEngine *engine)
 static gboolean
 land (GstDepthEngine *engine, GstDepthFlight *flight, GError **error)
 {
-  DkError failure = { 0 };
+  DkError failure = {};
   gboolean ok = dk_fence_throttle (flight->finished, &failure);
 
   g_mutex_lock (&engine->lock);
@@ -189,7 +189,7 @@ land (GstDepthEngine *engine, GstDepthFlight *flight, GError **error)
         engine->element, STREAM, FAILED,
         ("A frame was over a limit (%s). The stats property counts what is dropped",
          engine->first_drop),
-        (NULL));
+        (nullptr));
   return gst_depth_check_device (&failure, error);
 }
 
@@ -200,7 +200,7 @@ gst_depth_engine_drain (GstDepthEngine *engine, GError **error)
 
   for (guint i = 0; i < GST_DEPTH_FRAMES_IN_FLIGHT; i++)
     ok = land (engine, &engine->flights[(engine->n_begun + i) % GST_DEPTH_FRAMES_IN_FLIGHT],
-               ok ? error : NULL) &&
+               ok ? error : nullptr) &&
          ok;
   return ok;
 }
@@ -208,7 +208,7 @@ gst_depth_engine_drain (GstDepthEngine *engine, GError **error)
 void
 gst_depth_engine_land_all (GstDepthEngine *engine)
 {
-  gst_depth_engine_drain (engine, NULL);
+  gst_depth_engine_drain (engine, nullptr);
   g_array_set_size (engine->job->mapped, 0);
   g_clear_pointer (&engine->first_drop, g_free);
 }
@@ -216,7 +216,7 @@ gst_depth_engine_land_all (GstDepthEngine *engine)
 GstStructure *
 gst_depth_engine_get_stats (GstDepthEngine *engine)
 {
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&engine->lock);
+  [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&engine->lock);
 
   record_computed (engine);
   GstStructure *stats = gst_structure_copy (engine->stats);
@@ -224,7 +224,7 @@ gst_depth_engine_get_stats (GstDepthEngine *engine)
     const DkDeviceInfo *info = dk_device_info (engine->device);
 
     gst_structure_set (stats, "backend", G_TYPE_STRING, info->is_cuda ? "cuda" : "cpu", "device",
-                       G_TYPE_STRING, info->description, NULL);
+                       G_TYPE_STRING, info->description, nullptr);
   }
   return stats;
 }
@@ -243,7 +243,7 @@ gst_depth_engine_reset_stats (GstDepthEngine *engine)
 static gboolean
 give_back_borrowed (GstDepthJob *job, GError **error)
 {
-  DkError failure = { 0 };
+  DkError failure = {};
 
   if (job->mapped->len > 0)
     dk_fence_wait (job->flight->computed, &failure);
@@ -259,14 +259,14 @@ gst_depth_job_begin (GstDepthEngine *engine, GError **error)
 
   /* A push that failed was not settled. */
   if (!give_back_borrowed (job, error) || !land (engine, flight, error))
-    return NULL;
+    return nullptr;
 
   g_mutex_lock (&engine->lock);
   engine->n_begun++;
   g_mutex_unlock (&engine->lock);
   job->flight = flight;
-  job->pose = NULL;
-  job->counters = (DkCounters){ NULL, flight->counts };
+  job->pose = nullptr;
+  job->counters = (DkCounters){ nullptr, flight->counts };
   job->stream = gst_depth_job_stream (job, &engine->compute);
   flight->host_time = gst_util_get_timestamp ();
   return job;
@@ -294,9 +294,9 @@ gst_depth_job_finish (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
 {
   GstDepthEngine *engine = job->engine;
   GstDepthFlight *flight = job->flight;
-  GstBuffer *output = NULL;
+  GstBuffer *output = nullptr;
 
-  flight->computed = dk_stream_fence (job->stream, flight->started != NULL);
+  flight->computed = dk_stream_fence (job->stream, flight->started != nullptr);
   flight->finished = dk_fence_ref (flight->computed);
   flight->host_time = gst_util_get_timestamp () - flight->host_time;
   flight->pts = pts;

@@ -25,7 +25,7 @@ first_of_form (GstCaps *caps, GstDepthForm form)
   for (guint i = 0; i < gst_caps_get_size (caps); i++)
     if (form_of (caps, i) == form)
       return gst_caps_copy_nth (caps, i);
-  return NULL;
+  return nullptr;
 }
 
 static gboolean
@@ -53,7 +53,7 @@ gst_depth_video_info_from_caps (GstVideoInfo *video, const GstCaps *caps)
   gst_video_info_init (video);
   video->finfo = &float_depth;
   if (!gst_structure_get (fields, "width", G_TYPE_INT, &video->width, "height", G_TYPE_INT,
-                          &video->height, NULL) ||
+                          &video->height, nullptr) ||
       video->width > G_MAXINT / 4)
     return FALSE;
   video->stride[0] = 4 * video->width;
@@ -70,7 +70,7 @@ downstream_welcomes (GstDepthEngine *self, GstPad *src_pad, GstCaps *resident)
   g_autoptr (GstQuery) query = gst_query_new_allocation (fixed, FALSE);
 
   if (!gst_pad_peer_query (src_pad, query) ||
-      !gst_query_find_allocation_meta (query, gst_depth_frame_meta_api (), NULL))
+      !gst_query_find_allocation_meta (query, gst_depth_frame_meta_api (), nullptr))
     return FALSE;
   self->app_pool = gst_depth_sink_find_pool (query);
   return TRUE;
@@ -79,7 +79,7 @@ downstream_welcomes (GstDepthEngine *self, GstPad *src_pad, GstCaps *resident)
 static gboolean
 downstream_asks_for_cuda_memory (GstPad *src_pad)
 {
-  g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (src_pad, NULL);
+  g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (src_pad, nullptr);
 
   return gst_caps_get_size (wanted) > 0 && form_of (wanted, 0) == GST_DEPTH_FORM_CUDA_MEMORY;
 }
@@ -90,7 +90,7 @@ gst_depth_engine_choose_form (GstDepthEngine *self, GstPad *src_pad, GstCaps *po
   g_autoptr (GstCaps) plain = first_of_form (possible, GST_DEPTH_FORM_PLAIN);
   g_autoptr (GstCaps) resident = first_of_form (possible, GST_DEPTH_FORM_RESIDENT);
   g_autoptr (GstCaps) cuda =
-      self->cuda_context ? first_of_form (possible, GST_DEPTH_FORM_CUDA_MEMORY) : NULL;
+      self->cuda_context ? first_of_form (possible, GST_DEPTH_FORM_CUDA_MEMORY) : nullptr;
 
   gst_caps_unref (possible);
   g_clear_object (&self->app_pool);
@@ -162,18 +162,18 @@ offer_pinned_memory (GstDepthEngine *self, GstDepthInputPort *port, GstQuery *qu
   if (!port->offered)
     port->offered =
         gst_depth_allocator_new (self->device, DK_MEMORY_PINNED, GST_DEPTH_FRAMES_IN_FLIGHT);
-  gst_query_add_allocation_param (query, GST_ALLOCATOR (port->offered), NULL);
+  gst_query_add_allocation_param (query, GST_ALLOCATOR (port->offered), nullptr);
   if (!is_video (caps) || !gst_depth_video_info_from_caps (&video, caps))
     return;
 
-  g_autoptr (GstBufferPool) pool = !wants_pool                      ? NULL
+  g_autoptr (GstBufferPool) pool = !wants_pool                      ? nullptr
                                    : GST_VIDEO_INFO_FORMAT (&video) ? gst_video_buffer_pool_new ()
                                                                     : gst_buffer_pool_new ();
   if (pool) {
     GstStructure *config = gst_buffer_pool_get_config (pool);
 
     gst_buffer_pool_config_set_params (config, caps, video.size, GST_DEPTH_FRAMES_IN_FLIGHT, 0);
-    gst_buffer_pool_config_set_allocator (config, GST_ALLOCATOR (port->offered), NULL);
+    gst_buffer_pool_config_set_allocator (config, GST_ALLOCATOR (port->offered), nullptr);
     gst_buffer_pool_set_config (pool, config);
   }
   gst_query_add_allocation_pool (query, pool, video.size, GST_DEPTH_FRAMES_IN_FLIGHT, 0);
@@ -186,16 +186,16 @@ gst_depth_engine_query (GstDepthEngine *self, GstDepthInputPort *port, GstQuery 
       (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION || !port))
     return FALSE;
 
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   if (GST_QUERY_TYPE (query) == GST_QUERY_CONTEXT)
     return gst_depth_cuda_answer_query (self->element, query, self->cuda_context);
 
   GstCaps *caps;
   gboolean wants_pool;
   gst_query_parse_allocation (query, &caps, &wants_pool);
-  gst_query_add_allocation_meta (query, gst_depth_frame_meta_api (), NULL);
+  gst_query_add_allocation_meta (query, gst_depth_frame_meta_api (), nullptr);
   if (is_video (caps))
-    gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+    gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, nullptr);
   if (caps && gst_caps_get_size (caps) > 0 && form_of (caps, 0) == GST_DEPTH_FORM_PLAIN &&
       self->device && dk_device_info (self->device)->is_cuda)
     offer_pinned_memory (self, port, query, caps, wants_pool);

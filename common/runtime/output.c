@@ -33,7 +33,7 @@ write_resident (GstDepthJob *job, GstMemory *memory, gsize size)
   gsize hosts = job->stream->crosses_bus ? GST_DEPTH_COUNTERS_BYTES + job->header_room : 0;
 
   if (!(job->written = memory))
-    return NULL;
+    return nullptr;
 
   gst_depth_memory_begin_write (memory, job->stream);
   dk_poison (job->stream, gst_depth_memory_data (memory) + hosts, size - hosts);
@@ -52,7 +52,7 @@ static GstDepthSlot *
 take_slot (GstDepthEngine *engine)
 {
   if (!writes_to_app_pool (engine))
-    return NULL;
+    return nullptr;
 
   g_autoptr (GstPad) src_pad = gst_element_get_static_pad (engine->element, "src");
   return gst_depth_pool_take (engine->app_pool, src_pad);
@@ -114,13 +114,13 @@ write_cuda_memory (GstDepthJob *job, DkImage *image, GError **error)
 {
   GstDepthEngine *engine = job->engine;
   GstDepthMapping mapping = { .on_device = TRUE };
-  const GstVideoInfo *layout = NULL;
+  const GstVideoInfo *layout = nullptr;
 
   if (!engine->cuda_pool)
     engine->cuda_pool = gst_depth_cuda_pool_new (engine->cuda_context, engine->output_caps,
                                                  engine->output_video.size);
   if (engine->cuda_pool &&
-      gst_buffer_pool_acquire_buffer (engine->cuda_pool, &job->output, NULL) == GST_FLOW_OK)
+      gst_buffer_pool_acquire_buffer (engine->cuda_pool, &job->output, nullptr) == GST_FLOW_OK)
     layout = gst_depth_cuda_memory_map (gst_buffer_peek_memory (job->output, 0), GST_MAP_WRITE,
                                         job->stream, &mapping.map);
   if (!layout)
@@ -148,7 +148,7 @@ gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **error)
   guint8 *plane = write_resident (job, own_memory (job, video->size, error), video->size);
   if (plane)
     begin_image (job, video, plane, image);
-  return plane != NULL;
+  return plane != nullptr;
 }
 
 gboolean
@@ -156,7 +156,7 @@ gst_depth_job_pass_frame (GstDepthJob *job, GstBuffer *input, const GstDepthFram
                           GError **error)
 {
   if (!writes_to_app_pool (job->engine) &&
-      (gst_depth_buffer_get_frame (input) != NULL) ==
+      (gst_depth_buffer_get_frame (input) != nullptr) ==
           (job->engine->output_form == GST_DEPTH_FORM_RESIDENT)) {
     gst_depth_job_start_clock (job);
     job->output = gst_buffer_copy (input);
@@ -199,7 +199,7 @@ download (GstDepthJob *job, const GString *header, const GstDepthArray *const *a
   GstMemory *memory =
       gst_depth_job_acquire (job, &job->engine->plain, DK_MEMORY_PINNED, size, error);
   if (!memory)
-    return NULL;
+    return nullptr;
 
   guint8 *to = gst_depth_memory_data (memory);
   if (header) {
@@ -242,12 +242,12 @@ make_plain_frame (GstDepthJob *job, GstClockTime pts, GstClockTime duration, GEr
   GstDepthFrame *frame = &job->frame;
   const GstDepthArray *arrays[GST_DEPTH_MAX_ARRAYS];
   guint order[GST_DEPTH_MAX_ARRAYS];
-  DkError failure = { 0 };
+  DkError failure = {};
 
   /* The header holds the counts. */
   if (frame->n_counters > 0 && !dk_fence_wait (job->flight->computed, &failure)) {
     gst_depth_check_device (&failure, error);
-    return NULL;
+    return nullptr;
   }
   gst_depth_frame_trim (frame, job->flight->counts);
   gst_depth_safetensors_order (frame, order);
@@ -268,7 +268,7 @@ download_picture (GstDepthJob *job, GError **error)
                                 .shape = { job->written->size },
                                 .data = gst_depth_memory_data (job->written) };
 
-  return download (job, NULL, (const GstDepthArray *[]){ &bytes }, 1, error);
+  return download (job, nullptr, (const GstDepthArray *[]){ &bytes }, 1, error);
 }
 
 static void
@@ -304,7 +304,7 @@ gst_depth_job_make_output (GstDepthJob *job, GstClockTime pts, GstClockTime dura
                       : plain && job->stream->is_cuda ? download_picture (job, error)
                                                       : g_steal_pointer (&job->written);
   if (!memory)
-    return NULL;
+    return nullptr;
 
   GstBuffer *buffer = gst_buffer_new ();
   gst_buffer_append_memory (buffer, memory);

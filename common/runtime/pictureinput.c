@@ -89,8 +89,9 @@ gst_depth_job_upload_early (GstDepthJob *job, GstDepthInputPort *port, GstBuffer
     return;
   gst_depth_input_port_drop_early (port);
   if (early.n_planes == 0 || !gst_depth_job_is_pinned (job, source) ||
-      !plan_planes (&port->video, buffer, early.n_planes, early.planes, &size, NULL) ||
-      !(early.memory = gst_depth_job_acquire (job, &port->uploaded, DK_MEMORY_DEVICE, size, NULL)))
+      !plan_planes (&port->video, buffer, early.n_planes, early.planes, &size, nullptr) ||
+      !(early.memory =
+            gst_depth_job_acquire (job, &port->uploaded, DK_MEMORY_DEVICE, size, nullptr)))
     return;
   gst_depth_job_start_upload (job, early.memory, source, early.planes, early.n_planes);
   early.buffer = gst_buffer_ref (buffer);
@@ -132,7 +133,7 @@ read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint
   GstMapInfo map;
 
   if (!plan_planes (&port->video, buffer, n, planes, &upload_size, error))
-    return NULL;
+    return nullptr;
   if (gst_depth_memory_is (memory, device, DK_MEMORY_DEVICE) ||
       (job->stream->crosses_bus && gst_depth_job_is_pinned (job, memory) &&
        is_aligned_plane (memory, planes)))
@@ -144,7 +145,7 @@ read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint
 
     if (!layout) {
       (void) gst_depth_fail (error, RESOURCE, READ, "the input's CUDA memory can't be read");
-      return NULL;
+      return nullptr;
     }
     gst_depth_job_keep_mapped (job, buffer, &map, TRUE);
     for (guint i = 0; i < n; i++)
@@ -154,7 +155,7 @@ read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint
 
   if (!job->stream->is_cuda) {
     if (!gst_depth_map_for_host (buffer, &map, error))
-      return NULL;
+      return nullptr;
     gst_depth_job_keep_mapped (job, buffer, &map, FALSE);
     return map.data;
   }
@@ -173,7 +174,7 @@ gst_depth_job_read_image (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *
 
   if (memory)
     gst_depth_image_init (image, &port->video, memory + plane.from, plane.from_stride);
-  return memory != NULL;
+  return memory != nullptr;
 }
 
 static void
@@ -203,10 +204,10 @@ gst_depth_job_read_picture (GstDepthJob *job, GstDepthInputPort *port, GstBuffer
                             DkPicture *picture, GError **error)
 {
   const GstVideoFormatInfo *format = port->video.finfo;
-  GstDepthPiece planes[GST_VIDEO_MAX_PLANES] = { 0 };
+  GstDepthPiece planes[GST_VIDEO_MAX_PLANES] = {};
   const guint8 *memory = read_planes (job, port, buffer, format->n_planes, planes, error);
 
-  *picture = (DkPicture){ 0 };
+  *picture = (DkPicture){};
   for (guint i = 0; memory && i < 3; i++) {
     guint c = MIN (i, format->n_components - 1);
     const GstDepthPiece *plane = &planes[format->plane[c]];
@@ -217,5 +218,5 @@ gst_depth_job_read_picture (GstDepthJob *job, GstDepthInputPort *port, GstBuffer
   }
   if (GST_VIDEO_FORMAT_INFO_IS_YUV (format))
     set_yuv_matrix (picture, &port->video);
-  return memory != NULL;
+  return memory != nullptr;
 }

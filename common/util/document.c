@@ -22,10 +22,10 @@ gst_depth_document_parse (const gchar *text, gsize length, gboolean strict_json,
 {
   if (!strict_json && has_directive (text, length)) {
     (void) gst_depth_fail_input (error, "no line may begin with %%");
-    return NULL;
+    return nullptr;
   }
 
-  g_autoptr (GString) report = g_string_new (NULL);
+  g_autoptr (GString) report = g_string_new (nullptr);
   /* libfyaml 0.7 leaks the errors that it collects, and finds repeated keys in quadratic time. */
   struct fy_diag_cfg to_report = {
     .output_fn = append_report, .user = report, .level = FYET_ERROR, .module_mask = ~0u
@@ -46,13 +46,13 @@ gst_depth_document_parse (const gchar *text, gsize length, gboolean strict_json,
     (void) gst_depth_fail_input (error, "line %s, column %s: %s", parts[1], parts[2], parts[3]);
   else
     (void) gst_depth_fail_input (error, "it is empty, or not text in UTF-8");
-  return NULL;
+  return nullptr;
 }
 
 const gchar *
 gst_depth_node_text (GstDepthNode *scalar)
 {
-  return scalar && fy_node_is_scalar (scalar) ? fy_node_get_scalar0 (scalar) : NULL;
+  return scalar && fy_node_is_scalar (scalar) ? fy_node_get_scalar0 (scalar) : nullptr;
 }
 
 static gboolean
@@ -66,16 +66,16 @@ is_null (GstDepthNode *node)
 static GstDepthNode *
 member (GstDepthNode *mapping, const gchar *key, gsize length)
 {
-  gpointer iterator = NULL;
+  gpointer iterator = nullptr;
   struct fy_node_pair *pair;
 
   while (mapping && (pair = fy_node_mapping_iterate (mapping, &iterator))) {
     const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
 
     if (name && g_ascii_strncasecmp (name, key, length) == 0 && !name[length])
-      return is_null (fy_node_pair_value (pair)) ? NULL : fy_node_pair_value (pair);
+      return is_null (fy_node_pair_value (pair)) ? nullptr : fy_node_pair_value (pair);
   }
-  return NULL;
+  return nullptr;
 }
 
 GstDepthNode *
@@ -93,8 +93,8 @@ gst_depth_node_member (GstDepthNode *mapping, const gchar *keys)
 gboolean
 gst_depth_node_check_keys (GstDepthNode *mapping, GError **error)
 {
-  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  gpointer iterator = NULL;
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, nullptr);
+  gpointer iterator = nullptr;
   struct fy_node_pair *pair;
 
   while (mapping && (pair = fy_node_mapping_iterate (mapping, &iterator))) {
@@ -117,7 +117,7 @@ append_number (GstDepthNode *node, GstDepthVector *numbers)
 gboolean
 gst_depth_node_numbers (GstDepthNode *node, GstDepthVector *numbers)
 {
-  gpointer rows = NULL;
+  gpointer rows = nullptr;
   GstDepthNode *row, *item;
   guint n_rows = 0;
 
@@ -128,7 +128,7 @@ gst_depth_node_numbers (GstDepthNode *node, GstDepthVector *numbers)
     return append_number (node, numbers);
 
   while ((row = fy_node_sequence_iterate (node, &rows))) {
-    gpointer items = NULL;
+    gpointer items = nullptr;
     guint before = numbers->n;
 
     if (!fy_node_is_sequence (row) && !append_number (row, numbers))

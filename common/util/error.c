@@ -38,7 +38,7 @@ gst_depth_post_error (gpointer element, const GError *error)
   let_the_application_start (element);
   /* A message may quote bytes of a file. */
   gst_element_message_full (element, GST_MESSAGE_ERROR, error->domain, error->code,
-                            g_utf8_make_valid (error->message, -1), NULL, __FILE__, GST_FUNCTION,
+                            g_utf8_make_valid (error->message, -1), nullptr, __FILE__, GST_FUNCTION,
                             __LINE__);
   return GST_FLOW_ERROR;
 }

@@ -44,8 +44,8 @@ lock_store (GObject *object)
 
   if (!store) {
     store = g_new0 (Store, 1);
-    store->values = g_hash_table_new_full (NULL, NULL, NULL, free_value);
-    store->strings = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+    store->values = g_hash_table_new_full (nullptr, nullptr, nullptr, free_value);
+    store->strings = g_hash_table_new_full (nullptr, nullptr, nullptr, g_free);
     g_object_set_qdata_full (object, store_quark, store, free_store);
   }
   return store;
@@ -88,7 +88,7 @@ enum_type (gpointer klass, const GstDepthProperty *property)
 
   G_LOCK (types);
   if (!types)
-    types = g_hash_table_new (NULL, NULL);
+    types = g_hash_table_new (nullptr, nullptr);
   GType type = GPOINTER_TO_SIZE (g_hash_table_lookup (types, property->values));
   if (!type) {
     g_autofree gchar *name =
@@ -170,10 +170,10 @@ apply_one (Store *store, GParamSpec *pspec, const GstDepthProperty *p, gpointer 
 {
   const GValue *set = g_hash_table_lookup (store->values, pspec);
   const GValue *value = set ? set : g_param_spec_get_default_value (pspec);
-  const gchar *text = G_VALUE_HOLDS_STRING (value) ? g_value_get_string (value) : NULL;
+  const gchar *text = G_VALUE_HOLDS_STRING (value) ? g_value_get_string (value) : nullptr;
 
   if (text && !*text)
-    text = NULL;
+    text = nullptr;
   switch (p->kind) {
     case GST_DEPTH_KIND_BOOLEAN:
       *(gboolean *) field = g_value_get_boolean (value);
@@ -222,7 +222,7 @@ gst_depth_properties_apply (gpointer object, gboolean *changed, GError **error)
       if (!binding || (started && binding->property->before_start))
         continue;
       if (!apply_one (store, pspecs[i], binding->property,
-                      G_STRUCT_MEMBER_P (object, binding->offset), ok ? error : NULL))
+                      G_STRUCT_MEMBER_P (object, binding->offset), ok ? error : nullptr))
         ok = FALSE;
     }
     store->applied = ok;

@@ -11,14 +11,14 @@ scan_number (const gchar *text, gdouble *number)
 
   *number = g_ascii_strtod (text, &end);
   if (end == text || !isfinite (*number))
-    return NULL;
+    return nullptr;
   return end + strspn (end, " \t\r\n");
 }
 
 gboolean
 gst_depth_parse_number (const gchar *text, gdouble *number)
 {
-  const gchar *rest = text ? scan_number (text, number) : NULL;
+  const gchar *rest = text ? scan_number (text, number) : nullptr;
 
   return rest && *rest == '\0';
 }
@@ -68,7 +68,7 @@ gst_depth_append_numbers (GString *text, const gdouble *numbers, guint n)
     gchar digits[G_ASCII_DTOSTR_BUF_SIZE];
 
     g_ascii_formatd (digits, sizeof digits, "%.15g", numbers[i]);
-    if (g_ascii_strtod (digits, NULL) != numbers[i])
+    if (g_ascii_strtod (digits, nullptr) != numbers[i])
       g_ascii_dtostr (digits, sizeof digits, numbers[i]);
     if (i > 0)
       g_string_append_c (text, ',');

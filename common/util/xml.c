@@ -57,10 +57,11 @@ gst_depth_document_parse_xml (const gchar *text, gsize length, GError **error)
   const struct fy_parse_cfg config = { .flags = FYPCF_QUIET | FYPCF_ALLOW_DUPLICATE_KEYS |
                                                 FYPCF_DISABLE_ACCELERATORS };
   g_autoptr (GstDepthDocument) document = fy_document_create (&config);
-  g_autoptr (GString) content = g_string_new (NULL);
+  g_autoptr (GString) content = g_string_new (nullptr);
   Builder builder = { document, .text = content };
-  g_autoptr (GMarkupParseContext) context = g_markup_parse_context_new (&parser, 0, &builder, NULL);
-  g_autoptr (GError) cause = NULL;
+  g_autoptr (GMarkupParseContext) context =
+      g_markup_parse_context_new (&parser, 0, &builder, nullptr);
+  g_autoptr (GError) cause = nullptr;
 
   if (g_markup_parse_context_parse (context, text, (gssize) length, &cause) &&
       g_markup_parse_context_end_parse (context, &cause)) {
@@ -71,5 +72,5 @@ gst_depth_document_parse_xml (const gchar *text, gsize length, GError **error)
   for (guint i = 0; i <= builder.depth; i++)
     fy_node_free (builder.open[i]);
   (void) gst_depth_fail_input (error, "%s", cause->message);
-  return NULL;
+  return nullptr;
 }

@@ -49,7 +49,7 @@ GST_ELEMENT_REGISTER_DEFINE (cudaalign, "cudaalign", GST_RANK_NONE, gst_cuda_ali
 static const GEnumValue views[] = {
   { DEPTH, "RGBA, as the depth camera sees it", "depth" },
   { COLOR, "Depth, as the colour camera sees it", "color" },
-  { 0 },
+  {},
 };
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstCudaAlign, __VA_ARGS__)
@@ -57,9 +57,9 @@ static const GstDepthProperty properties[] = {
   PROPERTY (STRING, calibration.path, "calibration",
             "A rig file or another tool's calibration. The pads take the cameras with their names, "
             "or those of a file of two",
-            .initial_text = NULL),
+            .initial_text = nullptr),
   PROPERTY (ENUM, to, "to", "Whose view the output has", .values = views, .initial = COLOR),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -137,7 +137,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   DkCamera depth_camera = self->cameras[DEPTH].geometry;
   const DkCamera *color_camera = &self->cameras[COLOR].geometry;
   gdouble color_from_depth[16], depth_scale_m = self->output.depth_scale_m;
-  DkPicture picture = { 0 };
+  DkPicture picture = {};
   DkImage depth, output;
 
   if (!gst_depth_job_read_image (job, &pads[DEPTH]->port, pads[DEPTH]->buffer, &depth, error))
@@ -163,7 +163,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
                                 &color_camera->lens,
                                 color_from_depth,
                                 &depth_camera,
-                                NULL,
+                                nullptr,
                                 dk_rows (depth.width * depth.height),
                                 depth,
                                 depth_scale_m,
@@ -211,7 +211,8 @@ gst_cuda_align_class_init (GstCudaAlignClass *klass)
 
   gst_depth_element_class_describe (
       klass, "Depth and colour alignment", "Filter/Converter/Video",
-      "Brings depth into a colour camera's view, or colour into a depth camera's", NULL, NULL);
+      "Brings depth into a colour camera's view, or colour into a depth camera's", nullptr,
+      nullptr);
   gst_depth_element_class_add_pad (klass, "depth", GST_DEPTH_DEPTH_CAPS,
                                    gst_cuda_align_pad_get_type ());
   gst_depth_element_class_add_pad (klass, "color", GST_DEPTH_COLOR_CAPS,

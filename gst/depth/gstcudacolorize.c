@@ -38,7 +38,7 @@ paint (GstCudaColorize *self, DkStream *stream, const GstDepthFrame *cloud,
        const DkPicture *picture, guint32 *colors)
 {
   const GstDepthCamera *scanner = gst_depth_cloud_camera (cloud);
-  DkCamera nearby = scanner ? scanner->geometry : (DkCamera){ 0 };
+  DkCamera nearby = scanner ? scanner->geometry : (DkCamera){};
   gdouble pose[16];
 
   gst_depth_calibration_pose_beside (&self->calibration, scanner, pose);
@@ -50,7 +50,7 @@ paint (GstCudaColorize *self, DkStream *stream, const GstDepthFrame *cloud,
     .lens = &self->calibration.current->cameras->geometry.lens,
     .camera_from_points = pose,
     /* Voxels, which have a count, lie farther apart than the pixels did. */
-    .scanner = scanner && !gst_depth_frame_find (cloud, "count") ? &nearby : NULL,
+    .scanner = scanner && !gst_depth_frame_find (cloud, "count") ? &nearby : nullptr,
     .positions = gst_depth_cloud_positions (cloud),
     .points = gst_depth_cloud_rows (cloud),
   };
@@ -62,7 +62,7 @@ static gboolean
 process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pads, guint n_pads,
          GError **error)
 {
-  static const gchar *const replaced[] = { "color", NULL };
+  static const gchar *const replaced[] = { "color", nullptr };
   GstCudaColorize *self = GST_CUDA_COLORIZE (base);
   GstDepthAggregatorPad *points = pads[0], *color = pads[1];
   g_auto (GstDepthFrame) in;
@@ -99,8 +99,8 @@ static void
 gst_cuda_colorize_class_init (GstCudaColorizeClass *klass)
 {
   gst_depth_element_class_describe (klass, "Colour for points", "Filter/Converter",
-                                    "Colours a point cloud from a calibrated camera's video", NULL,
-                                    NULL);
+                                    "Colours a point cloud from a calibrated camera's video",
+                                    nullptr, nullptr);
   gst_depth_element_class_add_pad (klass, "points", GST_DEPTH_POINTS_CAPS,
                                    GST_TYPE_DEPTH_AGGREGATOR_PAD);
   gst_depth_element_class_add_pad (klass, "color", GST_DEPTH_COLOR_CAPS,

@@ -35,7 +35,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (BOOLEAN, organized, "organized",
             "A point for each pixel, with NaN for holes; or else the valid ones only",
             .initial = TRUE),
-  { 0 },
+  {},
 };
 
 static gboolean

@@ -38,7 +38,7 @@ static const GEnumValue persistences[] = {
   { DK_PERSISTENCE (1, 5), "If valid in 1 of the last 5", "1-of-5" },
   { DK_PERSISTENCE (1, 8), "If valid in 1 of the last 8", "1-of-8" },
   { DK_PERSISTENCE (0, 0), "However long ago", "always" },
-  { 0 },
+  {},
 };
 
 static const GEnumValue hole_fillings[] = {
@@ -46,7 +46,7 @@ static const GEnumValue hole_fillings[] = {
   { DK_HOLES_LEFT, "With the depth to their left", "left" },
   { DK_HOLES_FARTHEST, "With the farther of the depths to their left and right", "farthest" },
   { DK_HOLES_NEAREST, "With the nearer of those", "nearest" },
-  { 0 },
+  {},
 };
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, DkDepthFilterParams, __VA_ARGS__)
@@ -77,7 +77,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (ENUM, persistence, "persistence", "With temporal, when a hole keeps its last depth",
             .values = persistences, .initial = DK_PERSISTENCE (2, 4)),
   PROPERTY (ENUM, holes, "holes", "How to fill the holes that are left", .values = hole_fillings),
-  { 0 },
+  {},
 };
 
 static void
@@ -102,11 +102,11 @@ find_camera (GstCudaDepthFilter *self, GstCaps *caps, GstBuffer *input, GstDepth
   const GstDepthCamera *full =
       gst_depth_calibration_is_given (&self->calibration, caps)
           ? gst_depth_calibration_get (&self->calibration, caps, input, error)
-          : NULL;
+          : nullptr;
   gint factor = self->params.decimation;
 
   if (!full)
-    return NULL;
+    return nullptr;
   *camera = *full;
   if (factor > 1)
     dk_lens_resample (&camera->geometry.lens, 0, 0, factor, factor);
@@ -130,22 +130,22 @@ static gboolean
 output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *output)
 {
   GstCudaDepthFilter *self = GST_CUDA_DEPTH_FILTER (base);
-  g_autoptr (GstCaps) caps = gst_caps_new_full (gst_structure_copy (input), NULL);
+  g_autoptr (GstCaps) caps = gst_caps_new_full (gst_structure_copy (input), nullptr);
   GstDepthDecimation full = gst_depth_decimation_from_caps (input);
   GstDepthCamera camera;
 
   full.factor = (gint) MIN ((gint64) full.factor * self->params.decimation, G_MAXINT);
   gst_structure_set (output, "width", G_TYPE_INT, MAX (full.width / full.factor, 1), "height",
-                     G_TYPE_INT, MAX (full.height / full.factor, 1), NULL);
+                     G_TYPE_INT, MAX (full.height / full.factor, 1), nullptr);
   if (full.factor > 1)
     gst_structure_set (output, GST_DEPTH_CAPS_FIELD_DECIMATION, G_TYPE_INT, full.factor,
                        GST_DEPTH_CAPS_FIELD_FULL_WIDTH, G_TYPE_INT, full.width,
-                       GST_DEPTH_CAPS_FIELD_FULL_HEIGHT, G_TYPE_INT, full.height, NULL);
-  if (find_camera (self, caps, NULL, &camera, NULL))
+                       GST_DEPTH_CAPS_FIELD_FULL_HEIGHT, G_TYPE_INT, full.height, nullptr);
+  if (find_camera (self, caps, nullptr, &camera, nullptr))
     gst_depth_camera_to_caps (&camera, &self->announced, output);
   else if (depth_scale_of (self, input) != GST_DEPTH_DEFAULT_DEPTH_SCALE_M)
     gst_structure_set (output, GST_DEPTH_CAPS_FIELD_SCALE, G_TYPE_DOUBLE,
-                       depth_scale_of (self, input), NULL);
+                       depth_scale_of (self, input), nullptr);
   return gst_structure_has_name (output, gst_structure_get_name (input));
 }
 

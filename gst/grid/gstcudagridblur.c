@@ -28,7 +28,7 @@ GST_ELEMENT_REGISTER_DEFINE (cudagridblur, "cudagridblur", GST_RANK_NONE,
 static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (DOUBLE, GstCudaGridBlur, sigma, "sigma", "The standard deviation, in voxels",
                       0.01, 100, 1),
-  { 0 },
+  {},
 };
 
 static gboolean

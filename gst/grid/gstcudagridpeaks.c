@@ -33,7 +33,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (INT, max_peaks, "max-peaks", "Keep only so many of the strongest", 1, 1 << 16, 1024),
   PROPERTY (DOUBLE, min_distance_m, "min-distance",
             "Leave out a peak that is nearer than this to a stronger one, in metres", 0, 1e12, 0),
-  { 0 },
+  {},
 };
 
 static gboolean

@@ -14,7 +14,7 @@
 #include "gst/elements.h"
 #include "kernels/grid/gridstats.h"
 
-G_STATIC_ASSERT (DK_GRID_BINS + DK_MAX_BINS <= GST_DEPTH_MAX_COUNTERS);
+static_assert (DK_GRID_BINS + DK_MAX_BINS <= GST_DEPTH_MAX_COUNTERS);
 
 G_DECLARE_FINAL_TYPE (GstCudaGridStats, gst_cuda_grid_stats, GST, CUDA_GRID_STATS,
                       GstDepthTransform)
@@ -33,7 +33,7 @@ static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (INT, GstCudaGridStats, n_bins, "bins",
                       "Equal bins of the histogram, from the minimum to the maximum", 1,
                       DK_MAX_BINS, 32),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -51,7 +51,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
                                job->counters.host };
   DK_CALL (grid_stats, job->stream, &self->state, &params);
   gst_depth_job_set_notes (job,
-                           gst_structure_new ("notes", "bins", G_TYPE_INT, self->n_bins, NULL));
+                           gst_structure_new ("notes", "bins", G_TYPE_INT, self->n_bins, nullptr));
   return TRUE;
 }
 
@@ -63,7 +63,7 @@ report (const GstStructure *notes, const guint32 *result, GstStructure *stats)
 
   memcpy (limits, result + DK_GRID_MINIMUM, sizeof limits);
   gst_structure_set (stats, "minimum", G_TYPE_FLOAT, limits[0], "maximum", G_TYPE_FLOAT, limits[1],
-                     "occupied", G_TYPE_UINT, result[DK_GRID_OCCUPIED], NULL);
+                     "occupied", G_TYPE_UINT, result[DK_GRID_OCCUPIED], nullptr);
   gst_structure_remove_field (stats, "histogram");
   gst_structure_get_int (notes, "bins", &n_bins);
   for (gint i = 0; i < n_bins; i++)

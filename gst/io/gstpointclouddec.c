@@ -36,8 +36,8 @@ static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (STRING, GstPointCloudDec, layout_text, "layout",
                       "Of packed records. " GST_DEPTH_LAYOUT_BLURB
                       " (default: the input is PLY, PCD or stored frames)",
-                      .initial_text = NULL),
-  { 0 },
+                      .initial_text = nullptr),
+  {},
 };
 
 static gboolean
@@ -135,7 +135,7 @@ decode_point_file (GstPointCloudDec *self, GstDepthJob *job, GstBuffer *input, G
     GST_ELEMENT_WARNING (
         self, STREAM, DECODE,
         ("The cloud is so wide that its coordinates are rounded by up to %.2g m", rounding_m),
-        (NULL));
+        (nullptr));
   return ok;
 }
 

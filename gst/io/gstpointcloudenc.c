@@ -45,7 +45,7 @@ static const GEnumValue formats[] = {
   { FORMAT_CSV, "A row for each point, with its time, under one header", "csv" },
   { FORMAT_JSONL, "A line of JSON for each point, with its time", "jsonl" },
   { FORMAT_PCD, "The Point Cloud Library's PCD", "pcd" },
-  { 0 },
+  {},
 };
 
 static const GEnumValue encodings[] = {
@@ -53,7 +53,7 @@ static const GEnumValue encodings[] = {
   { GST_DEPTH_ENCODING_BINARY, "Little-endian records", "binary" },
   { GST_DEPTH_ENCODING_ASCII, "Text", "ascii" },
   { GST_DEPTH_ENCODING_COMPRESSED, "PCD's binary_compressed", "compressed" },
-  { 0 },
+  {},
 };
 
 static const GstDepthProperty properties[] = {
@@ -63,7 +63,7 @@ static const GstDepthProperty properties[] = {
                       "How PLY and PCD store their points", .values = encodings),
   GST_DEPTH_PROPERTY (STRING, GstPointCloudEnc, layout_text, "layout",
                       "For format=bin: " GST_DEPTH_LAYOUT_BLURB, .initial_text = "xyzi"),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -96,8 +96,8 @@ goes_into_one_file (GstPad *src_pad, gpointer unused)
   gboolean seekable = FALSE;
 
   if (peer && gst_pad_query (peer, query))
-    gst_query_parse_seeking (query, NULL, &seekable, NULL, NULL);
-  return seekable || (peer && gst_pad_forward (peer, goes_into_one_file, NULL));
+    gst_query_parse_seeking (query, nullptr, &seekable, nullptr, nullptr);
+  return seekable || (peer && gst_pad_forward (peer, goes_into_one_file, nullptr));
 }
 
 static GstBuffer *
@@ -109,11 +109,11 @@ encode (GstPointCloudEnc *self, const GstDepthFrame *cloud, GstClockTime pts, GE
                           : pts;
   gboolean grows = self->format == FORMAT_CSV || self->format == FORMAT_JSONL;
 
-  if (!grows && self->n_written == 1 && goes_into_one_file (self->parent.parent.srcpad, NULL)) {
+  if (!grows && self->n_written == 1 && goes_into_one_file (self->parent.parent.srcpad, nullptr)) {
     (void) gst_depth_fail (error, STREAM, ENCODE,
                            "such a file holds one cloud, and a second has come: use multifilesink "
                            "to get a file for each");
-    return NULL;
+    return nullptr;
   }
   switch (self->format) {
     case FORMAT_PLY:
@@ -124,7 +124,7 @@ encode (GstPointCloudEnc *self, const GstDepthFrame *cloud, GstClockTime pts, GE
       return gst_depth_layout_pack (&self->layout, &self->writer, cloud, error);
     default:
       return gst_depth_rows_write (&self->writer, cloud, time,
-                                   self->format == FORMAT_CSV ? &self->csv_header : NULL, error);
+                                   self->format == FORMAT_CSV ? &self->csv_header : nullptr, error);
   }
 }
 
@@ -135,7 +135,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   g_auto (GstDepthFrame) cloud;
   GstBuffer *output = gst_depth_job_read_frame (job, &base->port, input, &cloud, error)
                           ? encode (self, &cloud, GST_BUFFER_PTS (input), error)
-                          : NULL;
+                          : nullptr;
 
   if (!output)
     return FALSE;

@@ -8,7 +8,7 @@ find_type (GstTypeFind *find, gpointer unused)
   guint64 length = gst_type_find_get_length (find);
   guint size =
       length ? MIN (length, GST_DEPTH_POINT_FILE_PROBE_BYTES) : GST_DEPTH_POINT_FILE_PROBE_BYTES;
-  const guint8 *start = NULL;
+  const guint8 *start = nullptr;
 
   /* A stream of unknown length may have less. */
   while (size >= 32 && !(start = gst_type_find_peek (find, 0, size)))
@@ -33,5 +33,5 @@ gst_depth_register_type_finder (GstPlugin *plugin)
   g_autoptr (GstCaps) caps = gst_caps_from_string (GST_DEPTH_FILE_CAPS);
 
   return gst_type_find_register (plugin, "point-cloud-files", GST_RANK_PRIMARY, find_type,
-                                 "ply,pcd", caps, NULL, NULL);
+                                 "ply,pcd", caps, nullptr, nullptr);
 }

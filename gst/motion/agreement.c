@@ -13,7 +13,7 @@ gst_depth_agreement_report (GstDepthAgreement *self, guint n_cameras, const guin
     memset (self->sums, 0, sizeof self->sums);
   self->n_cameras = n_cameras;
 
-  gst_structure_remove_fields (stats, "changed-pixels", "agreement", "reprojection-error", NULL);
+  gst_structure_remove_fields (stats, "changed-pixels", "agreement", "reprojection-error", nullptr);
   for (guint i = 0; i < n_cameras; i++, counts += DK_CAMERA_COUNTERS) {
     gfloat *sums = self->sums[i];
 

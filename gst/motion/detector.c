@@ -5,7 +5,7 @@ static const GEnumValue methods[] = {
   { DK_DETECT_BACKGROUND, "The distance from a learnt background", "background" },
   { DK_DETECT_DIFFERENCE, "The difference from the frame before", "difference" },
   { DK_DETECT_NONE, "The pixel's own value", "none" },
-  { 0 },
+  {},
 };
 
 const GstDepthProperty gst_depth_detector_properties[] = {
@@ -15,12 +15,12 @@ const GstDepthProperty gst_depth_detector_properties[] = {
                       "A change must exceed this, in 8-bit steps. Unless set, it follows the "
                       "noise; or for differences is 10",
                       0, 255),
-  { 0 },
+  {},
 };
 
 const GstDepthProperty gst_depth_mask_properties[] = {
   GST_DEPTH_PROPERTY (STRING, GstDepthMask, path, "mask",
                       "Image file that is black where motion is to be ignored",
-                      .initial_text = NULL),
-  { 0 },
+                      .initial_text = nullptr),
+  {},
 };

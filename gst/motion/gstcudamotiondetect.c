@@ -81,12 +81,12 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   repack_mask (self);
   gconstpointer mask = self->packed_mask && self->since_mask == 0
                            ? g_bytes_get_data (self->packed_mask, &mask_bytes)
-                           : NULL;
+                           : nullptr;
   self->since_mask = (self->since_mask + 1) % MASK_INTERVAL;
 
   g_auto (GstDepthFrame) frame;
   if (!gst_depth_frame_init_motion (&frame, params->picture.width, params->picture.height,
-                                    calibrated ? self->calibration.current : NULL, mask_bytes,
+                                    calibrated ? self->calibration.current : nullptr, mask_bytes,
                                     error) ||
       !gst_depth_job_write_frame (job, &frame, error))
     return FALSE;

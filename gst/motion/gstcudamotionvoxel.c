@@ -22,8 +22,8 @@
 #include "mask.h"
 #include "remotecamera.h"
 
-G_STATIC_ASSERT (GST_DEPTH_MAX_CAMERAS <= DK_MAX_VIEWS);
-G_STATIC_ASSERT (GST_DEPTH_MAX_CAMERAS *DK_CAMERA_COUNTERS <= GST_DEPTH_MAX_COUNTERS);
+static_assert (GST_DEPTH_MAX_CAMERAS <= DK_MAX_VIEWS);
+static_assert (GST_DEPTH_MAX_CAMERAS * DK_CAMERA_COUNTERS <= GST_DEPTH_MAX_COUNTERS);
 
 G_DECLARE_FINAL_TYPE (GstCudaMotionVoxelPad, gst_cuda_motion_voxel_pad, GST, CUDA_MOTION_VOXEL_PAD,
                       GstDepthAggregatorPad)
@@ -68,14 +68,14 @@ static const GEnumValue modes[] = {
   { DK_FUSE_CONSENSUS, "A voxel scores where enough cameras see motion", "consensus" },
   { DK_FUSE_SUM, "Each changed pixel adds to every voxel on its ray", "sum" },
   { DK_FUSE_COVERAGE, "How many cameras watch each voxel, to check a calibration", "coverage" },
-  { 0 },
+  {},
 };
 
 static const GEnumValue matches[] = {
   { MATCH_AUTO, "On unless min-cameras is set", "auto" },
   { MATCH_ON, "Each patch of motion counts for one thing", "on" },
   { MATCH_OFF, "A plain vote", "off" },
-  { 0 },
+  {},
 };
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstCudaMotionVoxel, __VA_ARGS__)
@@ -83,7 +83,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (STRING, calibration.path, "calibration",
             "A rig file or another tool's calibration. Pad N takes camera N, unless its own "
             "properties say otherwise",
-            .initial_text = NULL),
+            .initial_text = nullptr),
   PROPERTY (ENUM, params.mode, "mode", "How the cameras are combined", .values = modes),
   PROPERTY (VECTOR, range, "range",
             "The grid's xmin,ymin,zmin,xmax,ymax,zmax, in metres (default: what the cameras see "
@@ -103,7 +103,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (DOUBLE, params.attenuation, "attenuation",
             "A ray adds weight / (1 + attenuation * metres), with mode=sum", 0, 1e12, 0),
   PROPERTY (DOUBLE, params.decay, "decay", "The share of the last grid that is kept", 0, 1, 0),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -129,7 +129,7 @@ use_grid (GstCudaMotionVoxel *self, const GstDepthVector *range, const GstDepthV
     GST_ELEMENT_INFO_WITH_DETAILS (
         self, LIBRARY, SETTINGS, ("The grid was derived from the cameras"),
         ("range=%s voxel-size=%s", range_text, size_text),
-        ("range", G_TYPE_STRING, range_text, "voxel-size", G_TYPE_STRING, size_text, NULL));
+        ("range", G_TYPE_STRING, range_text, "voxel-size", G_TYPE_STRING, size_text, nullptr));
   }
   return TRUE;
 }
@@ -200,7 +200,7 @@ warn_if_hopeless (GstCudaMotionVoxel *self, guint n_pads)
   if (n_pads < needed && !self->too_few)
     GST_ELEMENT_WARNING (
         self, LIBRARY, SETTINGS,
-        ("Nothing can score: %u cameras must agree, and there are %u", needed, n_pads), (NULL));
+        ("Nothing can score: %u cameras must agree, and there are %u", needed, n_pads), (nullptr));
   self->too_few = n_pads < needed;
 
   if (self->range_was_checked || self->range.n == 0 || n_pads < 2 || !self->cameras ||
@@ -236,11 +236,12 @@ calibrate (GstCudaMotionVoxelPad *pad, GError **error)
   if (!is_remote (pad)) {
     gst_depth_remote_camera_clear (&pad->remote);
     return gst_depth_calibration_get (&pad->calibration, pad->parent.port.caps, pad->parent.buffer,
-                                      error) != NULL;
+                                      error) != nullptr;
   }
   if (pad->mask.path)
     return gst_depth_fail_setting (error, "mask is for video: set it on this cudamotiondetect");
-  return gst_depth_calibration_get (&pad->calibration, pad->remote.picture, NULL, error) != NULL;
+  return gst_depth_calibration_get (&pad->calibration, pad->remote.picture, nullptr, error) !=
+         nullptr;
 }
 
 static gboolean
@@ -256,7 +257,7 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[i]));
     const GstDepthCamera *camera = calibration->current
                                        ? calibration->current->cameras
-                                       : gst_depth_calibration_entry (calibration, NULL);
+                                       : gst_depth_calibration_entry (calibration, nullptr);
     if (camera && camera->geometry.lens.width)
       g_array_append_vals (cameras, camera, 1);
   }
@@ -349,7 +350,7 @@ stop (GstDepthAggregator *base)
   dk_motion_voxel_clear (&self->state);
   gst_depth_rig_file_clear (&self->calibration);
   g_clear_pointer (&self->cameras, gst_depth_rig_unref);
-  self->params.grid = (DkGrid){ 0 };
+  self->params.grid = (DkGrid){};
   self->agreement.n_cameras = self->derived_from = self->derived_range.n = 0;
   self->grid_is_current = self->too_few = self->range_was_checked = FALSE;
 }
@@ -385,7 +386,7 @@ gst_cuda_motion_voxel_class_init (GstCudaMotionVoxelClass *klass)
 
   gst_depth_element_class_describe (
       klass, "Cameras to a map of motion", "Filter/Analyzer/Video",
-      "Fuses the video of calibrated cameras into a voxel grid of motion", NULL, NULL);
+      "Fuses the video of calibrated cameras into a voxel grid of motion", nullptr, nullptr);
   gst_depth_element_class_add_pad (klass, "sink_%u",
                                    GST_DEPTH_DETECTOR_CAPS "; " GST_DEPTH_MOTION_CAPS,
                                    gst_cuda_motion_voxel_pad_get_type ());

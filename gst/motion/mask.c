@@ -10,18 +10,18 @@ decode (const gchar *path, GError **error)
   g_autoptr (GstElement) pipeline =
       gst_parse_launch_full ("filesrc name=file ! decodebin ! videoconvert ! "
                              "video/x-raw,format=GRAY8 ! fakesink name=picture",
-                             NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
-  GstSample *sample = NULL;
+                             nullptr, GST_PARSE_FLAG_FATAL_ERRORS, error);
+  GstSample *sample = nullptr;
 
   if (!pipeline)
-    return NULL;
-  gst_child_proxy_set (GST_CHILD_PROXY (pipeline), "file::location", path, NULL);
+    return nullptr;
+  gst_child_proxy_set (GST_CHILD_PROXY (pipeline), "file::location", path, nullptr);
   gst_element_set_state (pipeline, GST_STATE_PAUSED);
   g_autoptr (GstMessage) outcome = gst_bus_timed_pop_filtered (
       GST_ELEMENT_BUS (pipeline), TIMEOUT, GST_MESSAGE_ASYNC_DONE | GST_MESSAGE_ERROR);
-  gst_child_proxy_get (GST_CHILD_PROXY (pipeline), "picture::last-sample", &sample, NULL);
+  gst_child_proxy_get (GST_CHILD_PROXY (pipeline), "picture::last-sample", &sample, nullptr);
   if (!sample && outcome && GST_MESSAGE_TYPE (outcome) == GST_MESSAGE_ERROR)
-    gst_message_parse_error (outcome, error, NULL);
+    gst_message_parse_error (outcome, error, nullptr);
   else if (!sample)
     (void) gst_depth_fail_input (error, "it holds no picture");
   gst_element_set_state (pipeline, GST_STATE_NULL);
@@ -57,7 +57,7 @@ void
 gst_depth_detector_set_mask (DkStream *stream, DkDetector *detector, GBytes *bits)
 {
   gsize size = 0;
-  gconstpointer data = bits ? g_bytes_get_data (bits, &size) : NULL;
+  gconstpointer data = bits ? g_bytes_get_data (bits, &size) : nullptr;
 
   dk_detector_set_mask (stream, detector, data, size);
 }
@@ -71,7 +71,7 @@ gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector *detector
   DkImage image;
 
   if (!mask->image) {
-    gst_depth_detector_set_mask (stream, detector, NULL);
+    gst_depth_detector_set_mask (stream, detector, nullptr);
     return TRUE;
   }
   if (mask->applied_width == picture->width && mask->applied_height == picture->height)

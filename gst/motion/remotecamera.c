@@ -7,24 +7,25 @@ gst_depth_remote_camera_clear (GstDepthRemoteCamera *self)
   gst_clear_caps (&self->picture);
   g_clear_pointer (&self->carried, gst_depth_rig_unref);
   g_clear_pointer (&self->mask, g_bytes_unref);
-  *self = (GstDepthRemoteCamera){ 0 };
+  *self = (GstDepthRemoteCamera){};
 }
 
 static gboolean
 follow_picture (GstDepthRemoteCamera *self, const GstDepthFrame *frame,
                 GstDepthCalibration *calibration, GError **error)
 {
-  const gchar *rig = frame->cameras ? frame->cameras->json : NULL;
+  const gchar *rig = frame->cameras ? frame->cameras->json : nullptr;
 
   if (frame->width == self->width && frame->height == self->height &&
-      g_strcmp0 (rig, self->carried ? self->carried->json : NULL) == 0)
+      g_strcmp0 (rig, self->carried ? self->carried->json : nullptr) == 0)
     return TRUE;
 
-  g_autoptr (GstCaps) picture = gst_caps_new_simple (
-      "video/x-raw", "width", G_TYPE_INT, frame->width, "height", G_TYPE_INT, frame->height, NULL);
+  g_autoptr (GstCaps) picture =
+      gst_caps_new_simple ("video/x-raw", "width", G_TYPE_INT, frame->width, "height", G_TYPE_INT,
+                           frame->height, nullptr);
   if (rig)
-    gst_caps_set_simple (picture, GST_DEPTH_CAPS_FIELD_CALIBRATION, G_TYPE_STRING, rig, NULL);
-  if (!gst_depth_calibration_get (calibration, picture, NULL, error))
+    gst_caps_set_simple (picture, GST_DEPTH_CAPS_FIELD_CALIBRATION, G_TYPE_STRING, rig, nullptr);
+  if (!gst_depth_calibration_get (calibration, picture, nullptr, error))
     return FALSE;
 
   gst_caps_replace (&self->picture, picture);
@@ -39,7 +40,7 @@ gboolean
 gst_depth_remote_camera_follow (GstDepthRemoteCamera *self, const GstDepthFrame *frame,
                                 GstDepthCalibration *calibration, GError **error)
 {
-  g_autoptr (GBytes) mask = NULL;
+  g_autoptr (GBytes) mask = nullptr;
   DkSparseStatus status;
 
   memcpy (&status, (gconstpointer) gst_depth_motion_arrays (frame).status, sizeof status);

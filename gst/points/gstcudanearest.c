@@ -35,7 +35,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (INT, k, "k", "The most points of the reference to find for each point", 1,
             DK_MAX_NEIGHBORS, 1),
   PROPERTY (DOUBLE, radius_m, "radius", "How far they may be, in metres (0: no limit)", 0, 1e12, 0),
-  { 0 },
+  {},
 };
 
 /* To put out no neighbours while the reference is still on its way would say that there are none.
@@ -65,7 +65,7 @@ static gboolean
 process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pads, guint n_pads,
          GError **error)
 {
-  static const gchar *const replaced[] = { "neighbors", "distances", NULL };
+  static const gchar *const replaced[] = { "neighbors", "distances", nullptr };
   GstCudaNearest *self = GST_CUDA_NEAREST (base);
   g_auto (GstDepthFrame) in;
 
@@ -103,8 +103,8 @@ static void
 gst_cuda_nearest_class_init (GstCudaNearestClass *klass)
 {
   gst_depth_element_class_describe (klass, "Nearest points", "Filter/Analyzer",
-                                    "Finds each point's closest points in a second cloud", NULL,
-                                    NULL);
+                                    "Finds each point's closest points in a second cloud", nullptr,
+                                    nullptr);
   gst_depth_element_class_add_pad (klass, "points", GST_DEPTH_POINTS_CAPS,
                                    GST_TYPE_DEPTH_AGGREGATOR_PAD);
   gst_depth_element_class_add_pad (klass, "reference", GST_DEPTH_POINTS_CAPS,

@@ -40,7 +40,7 @@ static const GFlagsValue features[] = {
   { NEIGHBORS, "The arrays neighbors and distances", "neighbors" },
   { NORMALS, "The arrays normal and curvature", "normals" },
   { FPFH, "The array fpfh", "fpfh" },
-  { 0 },
+  {},
 };
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstCudaPointFeatures, __VA_ARGS__)
@@ -54,7 +54,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (VECTOR, viewpoint, "viewpoint",
             "The x,y,z that normals face, in metres (default: the sensor that saw each point)",
             .lengths = { 3 }),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -73,7 +73,7 @@ data_of (const GstDepthFrame *cloud, const gchar *name, DkType type, guint width
 {
   const GstDepthArray *array = gst_depth_frame_find (cloud, name);
 
-  return gst_depth_array_is (array, type, width) ? array->data : NULL;
+  return gst_depth_array_is (array, type, width) ? array->data : nullptr;
 }
 
 static gboolean
@@ -90,8 +90,8 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
                   { NORMALS, "normal", DK_F32, 3 },
                   { NORMALS, "curvature", DK_F32, 0 },
                   { FPFH, "fpfh", DK_F32, DK_FPFH_WIDTH } };
-  const gchar *replaced[G_N_ELEMENTS (outputs) + 1] = { NULL };
-  GstDepthArray unwanted = { .data = NULL }, *arrays[G_N_ELEMENTS (outputs)];
+  const gchar *replaced[G_N_ELEMENTS (outputs) + 1] = { nullptr };
+  GstDepthArray unwanted = { .data = nullptr }, *arrays[G_N_ELEMENTS (outputs)];
   g_auto (GstDepthFrame) in;
 
   if (!gst_depth_job_read_frame (job, &base->port, input, &in, error))

@@ -54,7 +54,7 @@ static const GstDepthProperty properties[] = {
             "How many standard deviations above the cloud's mean that distance may be", 0, 1e6, 2),
   PROPERTY (BOOLEAN, keep_rows, "keep-organized",
             "Make removed points NaN, in place of leaving their rows out", .initial = FALSE),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -115,7 +115,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     return FALSE;
 
   g_auto (GstDepthFrame) out;
-  gst_depth_cloud_derive (&out, &in, params.keeps_rows, NULL);
+  gst_depth_cloud_derive (&out, &in, params.keeps_rows, nullptr);
   const GstDepthArray *normal = gst_depth_frame_find (&out, "normal");
   if (params.moves && normal && !gst_depth_array_is (normal, DK_F32, 3))
     return gst_depth_fail_input (error, "\"normal\" must be F32 [N,3] to be turned with the cloud");
@@ -124,7 +124,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     params.motion = move_frame (self, &out);
   params.min = gst_depth_cloud_shift (self->range.v, out.origin);
   params.max = gst_depth_cloud_shift (self->range.v + 3, out.origin);
-  if (!gst_depth_cloud_write (job, &out, &in, NULL, &params.copy, error))
+  if (!gst_depth_cloud_write (job, &out, &in, nullptr, &params.copy, error))
     return FALSE;
   DK_CALL (filter_points, job->stream, &self->state, &params);
   return TRUE;

@@ -131,7 +131,7 @@ append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *o
       const GstDepthArray *to = &out->arrays[i], *from = gst_depth_frame_find (in, to->name);
 
       copy.columns[i] =
-          (DkColumn){ from ? from->data : NULL, to->data, to->type, gst_depth_array_width (to) };
+          (DkColumn){ from ? from->data : nullptr, to->data, to->type, gst_depth_array_width (to) };
       append.unknown_is_nan |=
           (guint64) (g_str_equal (to->name, "normal") && dk_type_is_float (to->type)) << i;
       append.in_types[i] = from ? from->type : to->type;
@@ -152,7 +152,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   GstCudaPointMerge *self = GST_CUDA_POINT_MERGE (base);
   g_auto (GstDepthFrame) out;
 
-  gst_depth_frame_init (&out, GST_DEPTH_POINTS, NULL);
+  gst_depth_frame_init (&out, GST_DEPTH_POINTS, nullptr);
   gboolean ok = read_inputs (self, job, pads, n_pads, error) && plan_output (self, &out, error) &&
                 gst_depth_job_write_frame (job, &out, error);
   if (ok)
@@ -190,8 +190,8 @@ static void
 gst_cuda_point_merge_class_init (GstCudaPointMergeClass *klass)
 {
   gst_depth_element_class_describe (klass, "Point cloud merger", "Filter/Editor",
-                                    "Joins the clouds of several sensors, matched by time", NULL,
-                                    NULL);
+                                    "Joins the clouds of several sensors, matched by time", nullptr,
+                                    nullptr);
   gst_depth_element_class_add_pad (klass, "sink_%u", GST_DEPTH_POINTS_CAPS,
                                    GST_TYPE_DEPTH_AGGREGATOR_PAD);
   gst_depth_element_class_add_pad (klass, "src", GST_DEPTH_POINTS_CAPS, GST_TYPE_AGGREGATOR_PAD);

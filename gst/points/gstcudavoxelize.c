@@ -34,13 +34,13 @@ static const GEnumValue modes[] = {
   { GST_DEPTH_VOXELS_PILLAR_POINTS, "Eighteen features and a pillar for each point",
     "pillar-points" },
   { GST_DEPTH_VOXELS_PTV3, "Voxels in z-order, for Point Transformer v3", "ptv3" },
-  { 0 },
+  {},
 };
 
 static const GEnumValue dtypes[] = {
   { DK_F32, "32-bit floats", "f32" },
   { DK_F16, "16-bit floats", "f16" },
-  { 0 },
+  {},
 };
 
 static const GEnumValue normalizations[] = {
@@ -48,7 +48,7 @@ static const GEnumValue normalizations[] = {
   { GST_DEPTH_NORMALIZE_THRESHOLD, "clamp (i, 0, threshold) / threshold", "threshold" },
   { GST_DEPTH_NORMALIZE_MIN_MAX, "clamp ((i - min) / (max - min), 0, 1)", "min-max" },
   { GST_DEPTH_NORMALIZE_Z_SCORE, "(i - mean) / std", "z-score" },
-  { 0 },
+  {},
 };
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstDepthVoxelSettings, __VA_ARGS__)
@@ -69,7 +69,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (STRING, features, "features",
             "For hard, the comma-separated arrays that describe a point (default: position, and "
             "intensity if there is one)",
-            .initial_text = NULL),
+            .initial_text = nullptr),
   PROPERTY (ENUM, dtype, "dtype", "The type of the features of pillars", .values = dtypes,
             .initial = DK_F32),
   PROPERTY (ENUM, normalize, "normalize", "How pillar-points treats the intensity i",
@@ -92,7 +92,7 @@ static const GstDepthProperty properties[] = {
       -G_MAXFLOAT, G_MAXFLOAT),
   PROPERTY (BOOLEAN, source_points, "source-points", "For ptv3, also put out the kept points",
             .initial = FALSE),
-  { 0 },
+  {},
 };
 
 static gboolean

@@ -16,7 +16,7 @@ typedef struct {
 static gboolean
 find_intensity (const Work *work, DkColumn *column, GError **error)
 {
-  *column = gst_depth_column (gst_depth_frame_find (work->cloud, "intensity"), NULL);
+  *column = gst_depth_column (gst_depth_frame_find (work->cloud, "intensity"), nullptr);
   return column->width == 1 ||
          gst_depth_fail_input (error, "\"intensity\" must have one value for each point");
 }
@@ -79,8 +79,8 @@ count_from_world_origin (Work *work, DkDownsampleParams *thin)
 static gboolean
 make_thin (Work *work, GError **error)
 {
-  static const gchar *const replaced[] = { "position", "count", "coords", NULL };
-  static const gchar *const averaged[] = { "color", "intensity", "normal", NULL };
+  static const gchar *const replaced[] = { "position", "count", "coords", nullptr };
+  static const gchar *const averaged[] = { "color", "intensity", "normal", nullptr };
   const GstDepthFrame *cloud = work->cloud;
   DkColumn copied[GST_DEPTH_MAX_ARRAYS];
   DkDownsampleParams thin = { work->settings->mode == GST_DEPTH_VOXELS_CENTROID, .copied = copied };
@@ -129,7 +129,7 @@ find_features (const Work *work, DkHardParams *hard, GError **error)
     if ((width += gst_depth_array_width (array)) > DK_MAX_FEATURES)
       return gst_depth_fail_setting (
           error, "features can add up to at most %d values for each point", DK_MAX_FEATURES);
-    hard->features[hard->n_features++] = gst_depth_column (array, NULL);
+    hard->features[hard->n_features++] = gst_depth_column (array, nullptr);
   }
   return width;
 }
@@ -252,9 +252,9 @@ make_ptv3 (Work *work, GError **error)
                 *inverse = add_per_point (work, "inverse_map", DK_I64, 0, kept);
   GstDepthArray *mask = add_per_point (work, "crop_mask", DK_BOOL, 0, DK_VOXELIZE_POINTS);
   GstDepthArray *source_features =
-      s->source_points ? add_per_point (work, "source_features", DK_F32, 4, kept) : NULL;
+      s->source_points ? add_per_point (work, "source_features", DK_F32, 4, kept) : nullptr;
   GstDepthArray *indices =
-      s->source_points ? add_per_point (work, "crop_indices", DK_I64, 0, kept) : NULL;
+      s->source_points ? add_per_point (work, "crop_indices", DK_I64, 0, kept) : nullptr;
 
   for (const GstDepthArray *in = work->cloud->arrays;
        in < work->cloud->arrays + work->cloud->n_arrays; in++) {
@@ -272,7 +272,7 @@ make_ptv3 (Work *work, GError **error)
     others[ptv3.n_others++][2] =
         s->source_points
             ? gst_depth_frame_add_like (work->out, &renamed, work->params.points.bound, kept)
-            : NULL;
+            : nullptr;
   }
   if (!find_intensity (work, &ptv3.intensity, error) || !allocate (work, error))
     return FALSE;
@@ -287,8 +287,8 @@ make_ptv3 (Work *work, GError **error)
   ptv3.source_index = source->data;
   ptv3.inverse_map = inverse->data;
   ptv3.crop_mask = mask->data;
-  ptv3.source_features = source_features ? source_features->data : NULL;
-  ptv3.crop_indices = indices ? indices->data : NULL;
+  ptv3.source_features = source_features ? source_features->data : nullptr;
+  ptv3.crop_indices = indices ? indices->data : nullptr;
   DK_CALL (voxelize_ptv3, work->job->stream, work->state, &work->params, &ptv3);
   return TRUE;
 }

@@ -54,14 +54,14 @@ static const GEnumValue ups[] = {
   { -1, "-x", "minus-x" },
   { -2, "-y", "minus-y" },
   { -3, "-z", "minus-z" },
-  { 0 },
+  {},
 };
 
 static const GEnumValue orbits[] = {
   { ORBIT_AUTO, "Swing for the cloud of one camera, else circle", "auto" },
   { ORBIT_CIRCLE, "All the way round", "circle" },
   { ORBIT_SWING, "From side to side", "swing" },
-  { 0 },
+  {},
 };
 
 static const GEnumValue colormaps[] = {
@@ -70,7 +70,7 @@ static const GEnumValue colormaps[] = {
   { DK_COLORMAP_VIRIDIS, "Purple, green, yellow", "viridis" },
   { DK_COLORMAP_INFERNO, "Black, red, yellow", "inferno" },
   { DK_COLORMAP_GRAY, "Grey to white", "gray" },
-  { 0 },
+  {},
 };
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstCudaRender3d, __VA_ARGS__)
@@ -91,10 +91,10 @@ static const GstDepthProperty properties[] = {
   PROPERTY (STRING, color_by, "color-by",
             "The array that colours a cloud, or NAME:N for element N of a wide one (default: its "
             "colours, distances or heights)",
-            .initial_text = NULL),
+            .initial_text = nullptr),
   PROPERTY (BOOLEAN, shade, "shade", "Light a cloud by its normals, if it has them",
             .initial = TRUE),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -179,8 +179,8 @@ choose_colors (GstCudaRender3d *self, const GstDepthFrame *cloud, DkRenderPoints
 {
   const gchar *wanted = self->color_by                       ? self->color_by
                         : self->colormap == DK_COLORMAP_AUTO ? "color"
-                                                             : NULL;
-  const GstDepthArray *array = wanted ? gst_depth_frame_find (cloud, wanted) : NULL;
+                                                             : nullptr;
+  const GstDepthArray *array = wanted ? gst_depth_frame_find (cloud, wanted) : nullptr;
   guint64 element = 0;
 
   if (array && g_str_equal (wanted, "color")) {
@@ -194,12 +194,12 @@ choose_colors (GstCudaRender3d *self, const GstDepthFrame *cloud, DkRenderPoints
     if (!array && !(array = gst_depth_frame_find (cloud, parts[0])))
       return gst_depth_fail_setting (error, "color-by is \"%s\", but the cloud has no such array",
                                      wanted);
-    if ((indexed && !g_ascii_string_to_unsigned (parts[1], 10, 0, G_MAXUINT, &element, NULL)) ||
+    if ((indexed && !g_ascii_string_to_unsigned (parts[1], 10, 0, G_MAXUINT, &element, nullptr)) ||
         element >= gst_depth_array_width (array))
       return gst_depth_fail_setting (
           error, "color-by is \"%s\", but that array has %zu elements, counted from 0", wanted,
           gst_depth_array_width (array));
-    params->values = gst_depth_column (array, NULL);
+    params->values = gst_depth_column (array, nullptr);
     params->element = element;
   }
   return TRUE;
@@ -235,9 +235,9 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     .view = view,
     .positions = gst_depth_cloud_positions (&frame),
     .points = gst_depth_cloud_rows (&frame),
-    .normals = gst_depth_array_is (normal, DK_F32, 3) ? normal->data : NULL,
+    .normals = gst_depth_array_is (normal, DK_F32, 3) ? normal->data : nullptr,
     .shades = self->shade,
-    .viewpoint = one_sided ? &viewpoint : NULL,
+    .viewpoint = one_sided ? &viewpoint : nullptr,
     .point_size_m = self->point_size_m,
   };
   if (!choose_colors (self, &frame, &params, error))

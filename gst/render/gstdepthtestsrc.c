@@ -47,13 +47,13 @@ static const GEnumValue outputs[] = {
   { OUTPUT_DEPTH, "Depth video", "depth" },
   { OUTPUT_PICTURE, "Grey or colour video", "picture" },
   { OUTPUT_TRUTH, "A point cloud of the targets' centres", "truth" },
-  { 0 },
+  {},
 };
 
 static const GEnumValue scenes[] = {
   { DK_SCENE_ROOM, "A furnished room of 6 x 6 x 3 m", "room" },
   { DK_SCENE_SKY, "Nothing but the targets", "sky" },
-  { 0 },
+  {},
 };
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstDepthTestSrc, __VA_ARGS__)
@@ -74,7 +74,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (INT, n_cameras, "cameras",
             "With no calibration: how many cameras stand in a ring round the range", 1,
             GST_DEPTH_MAX_CAMERAS, 4),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -111,7 +111,7 @@ fixate (GstDepthSource *base, GstCaps *caps, GError **error)
   if (self->output == OUTPUT_TRUTH)
     return TRUE;
 
-  const DkLens *lens = &gst_depth_calibration_entry (&self->calibration, NULL)->geometry.lens;
+  const DkLens *lens = &gst_depth_calibration_entry (&self->calibration, nullptr)->geometry.lens;
   gst_depth_fixate_size (video, lens->width ? (gint) lens->width : DEFAULT_WIDTH,
                          lens->width ? (gint) lens->height : DEFAULT_HEIGHT, &width, &height);
   /* The ring's cameras take any shape. */
@@ -120,7 +120,8 @@ fixate (GstDepthSource *base, GstCaps *caps, GError **error)
       gst_depth_test_scene_ring (&self->scene, self->n_cameras, width, height);
 
   g_autoptr (GstCaps) sized = gst_caps_copy (caps);
-  const GstDepthCamera *camera = gst_depth_calibration_get (&self->calibration, sized, NULL, error);
+  const GstDepthCamera *camera =
+      gst_depth_calibration_get (&self->calibration, sized, nullptr, error);
   if (!camera)
     return FALSE;
   gst_depth_camera_to_caps (camera, &self->announced, video);
@@ -132,7 +133,7 @@ write_truth (GstDepthTestSrc *self, GstDepthJob *job, const DkScene *scene, GErr
 {
   g_auto (GstDepthFrame) cloud;
 
-  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, NULL);
+  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, nullptr);
   GstDepthArray *position =
       gst_depth_frame_add (&cloud, "position", DK_F32, scene->n_targets, 3, GST_DEPTH_UNCOUNTED);
   if (!gst_depth_job_write_frame (job, &cloud, error))
@@ -185,7 +186,7 @@ gst_depth_test_src_class_init (GstDepthTestSrcClass *klass)
 {
   gst_depth_element_class_describe (
       klass, "Depth test source", "Source/Video",
-      "An animated scene as depth or picture, with its calibration and ground truth", NULL,
+      "An animated scene as depth or picture, with its calibration and ground truth", nullptr,
       DEPTH_CAPS "; " PICTURE_CAPS "; " GST_DEPTH_POINTS_CAPS);
   gst_depth_properties_install (klass, properties, 0);
   gst_depth_properties_install (klass, gst_depth_calibration_properties,

@@ -4,7 +4,6 @@
 #include "config.h"
 
 #include <math.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -42,7 +41,7 @@ typedef struct {
 DK_INLINE DkRows
 dk_rows (uint32_t n)
 {
-  DkRows rows = { n, NULL };
+  DkRows rows = { n, nullptr };
   return rows;
 }
 

@@ -76,7 +76,7 @@ dk_device_new (const DkDriver *driver)
 
   device->driver = driver;
   device->references = 1;
-  pthread_mutex_init (&device->lock, NULL);
+  pthread_mutex_init (&device->lock, nullptr);
   return device;
 }
 
@@ -85,7 +85,7 @@ DkDevice *
 dk_device_cuda (int ordinal, DkError *error)
 {
   dk_fail (error, DK_ERROR_NO_DEVICE, "gst-depth was built without CUDA");
-  return NULL;
+  return nullptr;
 }
 #endif
 
@@ -137,8 +137,8 @@ void *
 dk_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
 {
   size_t in_use = device->bytes_in_use, total = device->info.memory_bytes;
-  DkError cause = { 0 };
-  void *data = NULL;
+  DkError cause = {};
+  void *data = nullptr;
 
   /* Linux would promise the memory, and kill the process when it is touched. */
   if (size <= total && in_use <= total - size && allocations_until_failure-- != 0)
@@ -199,7 +199,7 @@ dk_stream_borrow (DkStream *stream, DkDevice *device, void *handle)
 void
 dk_stream_give_back (DkStream *stream)
 {
-  stream->handle = NULL;
+  stream->handle = nullptr;
   dk_stream_clear (stream);
 }
 
@@ -212,7 +212,7 @@ dk_stream_clear (DkStream *stream)
   }
   if (stream->device)
     dk_device_unref (stream->device);
-  *stream = (DkStream){ 0 };
+  *stream = (DkStream){};
 }
 
 bool
@@ -270,7 +270,7 @@ static bool poison_wanted;
 static void
 read_poison_switch (void)
 {
-  poison_wanted = getenv ("GST_DEPTH_POISON") != NULL;
+  poison_wanted = getenv ("GST_DEPTH_POISON") != nullptr;
 }
 
 void
@@ -298,7 +298,7 @@ record_fence (DkStream *stream, void *stream_handle, bool timed)
     void *event = device->driver->event_new (stream, timed);
 
     if (!event)
-      return NULL;
+      return nullptr;
     fence = dk_host_new (sizeof *fence);
     fence->event = event;
     fence->timed = timed;
@@ -314,7 +314,7 @@ record_fence (DkStream *stream, void *stream_handle, bool timed)
 DkFence *
 dk_stream_fence (DkStream *stream, bool timed)
 {
-  return stream->handle ? record_fence (stream, stream->handle, timed) : NULL;
+  return stream->handle ? record_fence (stream, stream->handle, timed) : nullptr;
 }
 
 void
@@ -346,7 +346,7 @@ dk_fence_clear (DkFence **slot)
 {
   DkFence *fence = *slot;
 
-  *slot = NULL;
+  *slot = nullptr;
   if (!fence || --fence->references > 0)
     return;
 
@@ -407,7 +407,7 @@ void *
 dk_scratch (DkStream *stream, DkScratch *scratch, size_t size)
 {
   if (!dk_stream_ok (stream))
-    return NULL;
+    return nullptr;
   if (scratch->data && size <= scratch->size)
     return scratch->data;
 
@@ -439,7 +439,7 @@ dk_scratch_clear (DkScratch *scratch)
     dk_free (scratch->device, DK_MEMORY_DEVICE, scratch->data, scratch->size);
     dk_device_unref (scratch->device);
   }
-  *scratch = (DkScratch){ 0 };
+  *scratch = (DkScratch){};
 }
 
 const void *
@@ -462,5 +462,5 @@ dk_constants_clear (DkConstants *constants)
 {
   dk_scratch_clear (&constants->memory);
   free (constants->last);
-  *constants = (DkConstants){ 0 };
+  *constants = (DkConstants){};
 }

@@ -139,7 +139,7 @@ typedef struct {
 static inline void *
 dk_layout_take (DkLayout *layout, size_t bytes)
 {
-  void *start = layout->memory ? layout->memory + layout->size : NULL;
+  void *start = layout->memory ? layout->memory + layout->size : nullptr;
 
   layout->size += DK_ROUND_UP (bytes, 256);
   return start;
@@ -148,16 +148,17 @@ dk_layout_take (DkLayout *layout, size_t bytes)
 #define DK_TAKE(layout, Type, n) ((Type *) dk_layout_take (layout, sizeof (Type) * (size_t) (n)))
 
 /* Runs the statement that follows for both passes, unless the stream fails. */
-#define DK_LAY_OUT(layout, stream, scratch)                                      \
-  for (DkLayout layout = { NULL, 0 }, *layout##_pass = &(layout); layout##_pass; \
+#define DK_LAY_OUT(layout, stream, scratch)                                         \
+  for (DkLayout layout = { nullptr, 0 }, *layout##_pass = &(layout); layout##_pass; \
        layout##_pass = dk_layout_next (&(layout), stream, scratch))
 
 static inline DkLayout *
 dk_layout_next (DkLayout *layout, DkStream *stream, DkScratch *scratch)
 {
-  layout->memory = layout->memory ? NULL : (uint8_t *) dk_scratch (stream, scratch, layout->size);
+  layout->memory =
+      layout->memory ? nullptr : (uint8_t *) dk_scratch (stream, scratch, layout->size);
   layout->size = 0;
-  return layout->memory ? layout : NULL;
+  return layout->memory ? layout : nullptr;
 }
 
 /* A small table that the host makes for kernels, and that seldom changes. */

@@ -109,7 +109,7 @@ static inline DkDistortion
 dk_lens_distortion (const DkLens *lens)
 {
   const double *k = lens->k;
-  DkDistortion d = { DK_DISTORTION_NONE, { 0 } };
+  DkDistortion d = { DK_DISTORTION_NONE, {} };
 
   if (lens->model == DK_LENS_KANNALA_BRANDT) {
     DkDistortion fisheye = { DK_DISTORTION_FISHEYE, { k[0], k[1], 0, 0, k[2], k[3], 1, 1 } };
@@ -132,7 +132,7 @@ dk_lens_distortion (const DkLens *lens)
 static inline DkDistortionf
 dk_distortion_narrow (const DkDistortion *wide)
 {
-  DkDistortionf d = { wide->bend, { 0 } };
+  DkDistortionf d = { wide->bend, {} };
 
   for (int i = 0; i < DK_MAX_COEFFICIENTS; i++)
     d.k[i] = (float) wide->k[i];

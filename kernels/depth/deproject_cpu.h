@@ -179,7 +179,7 @@ DK_DEVICE void
 write_compact_row (const Args *a, uint32_t v)
 {
   DkVec3 points[PIECE], *to = a->positions + a->row_starts[v];
-  Piece piece = { 0 };
+  Piece piece = {};
 
   EACH_PIECE (start, &piece, a, v)
   {

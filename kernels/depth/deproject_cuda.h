@@ -16,7 +16,7 @@ typedef struct {
 DK_DEVICE Quad
 load_quad (const Args *a, uint32_t index)
 {
-  Quad quad = { index % a->quads_per_row * QUAD, index / a->quads_per_row, { 0 } };
+  Quad quad = { index % a->quads_per_row * QUAD, index / a->quads_per_row, {} };
   bool at_once = a->aligned && quad.u + QUAD <= a->depth.width;
 
   if (at_once && a->depth.bits == 32) {

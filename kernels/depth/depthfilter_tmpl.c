@@ -84,7 +84,7 @@ median_of (const float z[], int n)
 DK_DEVICE void
 medians_of_blocks (const Args *a, Run run, uint32_t side, float z[DK_SIMD])
 {
-  float rows[3][3 * DK_SIMD] = { { 0 } };
+  float rows[3][3 * DK_SIMD] = { {} };
 
   DK_UNROLL
   for (uint32_t i = 0; i < side * side; i++) {
@@ -124,7 +124,7 @@ DK_DEVICE void
 decimate (const Args *a, uint32_t item)
 {
   Run run = run_of (a, item);
-  float z[DK_SIMD] = { 0 };
+  float z[DK_SIMD] = {};
 
   if (a->decimation > 3) {
     for (uint32_t l = 0; l < dk_batch_length (run.u, a->out.width); l++)
@@ -243,7 +243,7 @@ smooth (const Args *a, uint32_t item)
 {
   Run run = run_of (a, item);
   const float *own = a->from + run.at;
-  float sum[DK_SIMD] = { 0 }, total[DK_SIMD] = { 0 }, weight[DK_SIMD], z[DK_SIMD];
+  float sum[DK_SIMD] = {}, total[DK_SIMD] = {}, weight[DK_SIMD], z[DK_SIMD];
 
   for (ptrdiff_t side = 0, across = a->across; side < 2; side++, across = -across) {
     DK_EACH_OF_BATCH (l) {
@@ -369,7 +369,7 @@ static const Args *
 next_step (Chain *chain)
 {
   chain->a.from = chain->a.to;
-  chain->a.to = --chain->steps_left ? chain->planes[chain->steps_left % 2] : NULL;
+  chain->a.to = --chain->steps_left ? chain->planes[chain->steps_left % 2] : nullptr;
   return &chain->a;
 }
 

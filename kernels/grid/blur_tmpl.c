@@ -35,7 +35,7 @@ blur_span (const Args *a, uint32_t item)
                      : a->axis == 1 ? a->size[2]
                                     : 1;
   size_t start = ((size_t) at.x * a->size[1] + at.y) * a->size[2] + first;
-  float sums[DK_LANE_SHARE (SPAN)] = { 0 };
+  float sums[DK_LANE_SHARE (SPAN)] = {};
 
   for (int32_t k = DK_MAX (-a->radius, -index - (a->axis == 2 ? n - 1 : 0));
        k <= DK_MIN (a->radius, length - 1 - index); k++) {

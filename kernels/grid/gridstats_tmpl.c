@@ -61,7 +61,7 @@ DK_DEVICE void
 find_limits (const Args *a, uint32_t team)
 {
   uint32_t occupied = 0, zeros = 0, least = UINT32_MAX, most = 0;
-  Limits limits = { { 0 } };
+  Limits limits = { {} };
 
   DK_EACH_OF_BATCH (l) {
     limits.low[l] = INFINITY;

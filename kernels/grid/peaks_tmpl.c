@@ -197,7 +197,7 @@ number_plateau (const Args *a, uint32_t top)
 {
   if (a->links[top] == top + 1) {
     uint32_t number = dk_atomic_add (&a->n->plateaus, 1u);
-    const Plateau empty = { { 0 } };
+    const Plateau empty = { {} };
 
     a->links[top] = DK_SET_NUMBERED | number;
     a->plateaus[number] = empty;

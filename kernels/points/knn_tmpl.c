@@ -275,7 +275,7 @@ write_moments (const DkSearch *s, const List *list, uint32_t query)
 {
   /* A power of two that brings the farthest within 1. */
   uint32_t exponent = farthest (list) >> 23, n = exponent > 0 && exponent < 255 ? list->n : 0,
-           sums[9] = { 0 };
+           sums[9] = {};
   float scale = dk_bits_float ((190 - (exponent + 1) / 2) << 23);
 
   DK_ROLLED
@@ -296,7 +296,7 @@ write_moments (const DkSearch *s, const List *list, uint32_t query)
     for (int t = 0; t < 9; t++)
       sums[t] += dk_float_bits (terms[t]) - dk_float_bits (ROUNDER);
   }
-  DkMoments moments = { { 0 }, n };
+  DkMoments moments = { {}, n };
   DK_UNROLL
   for (int t = 0; t < 9; t++)
     moments.sums[t] = (int32_t) dk_team_sum (sums[t]);
@@ -378,7 +378,7 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint3
   DK_DEVICE void name (const Args *a, uint32_t item)                                        \
   {                                                                                         \
     DK_TEAM_SHARED (name##_memory, shared);                                                 \
-    search (a, item, shared->distances, shared->rows, NULL);                                \
+    search (a, item, shared->distances, shared->rows, nullptr);                             \
   }                                                                                         \
   DK_TEAM_KERNEL (name, Args)
 

@@ -135,7 +135,7 @@ DK_DEVICE void
 count_pairs (const Args *a, uint32_t i)
 {
   const int32_t *neighbors = a->p.neighbors + (size_t) i * a->p.k;
-  uint32_t n = a->counts[i], words[3][3] = { { 0 } };
+  uint32_t n = a->counts[i], words[3][3] = { {} };
   DkVec3 point = a->p.positions[i], normal = a->normals[i];
 
   DK_EACH_LANE (k, dk_is_finite (normal) ? n : 0) {
@@ -173,7 +173,7 @@ weigh_histograms (const Args *a, uint32_t item)
   uint32_t i = item / 3, n = a->counts[i];
   const int32_t *neighbors = a->p.neighbors + (size_t) i * a->p.k;
   DkVec3 point = a->p.positions[i];
-  float sums[DK_FPFH_BINS] = { 0 }, total = 0;
+  float sums[DK_FPFH_BINS] = {}, total = 0;
 
   for (uint32_t k = 0; k < n; k++) {
     DkVec3 d = dk_sub (a->p.positions[neighbors[k]], point);

@@ -217,7 +217,7 @@ DK_FN (render_points) (DkStream *stream, DkRender *state, const DkRenderPointsPa
     .colors_by_normal = params->colors_by_normal,
     .up = params->view.up,
     .viewpoint = params->viewpoint ? *params->viewpoint : dk_vec3 (0, 0, 0),
-    .has_viewpoint = params->viewpoint != NULL,
+    .has_viewpoint = params->viewpoint != nullptr,
     .point_size_m = (float) params->point_size_m,
   };
 

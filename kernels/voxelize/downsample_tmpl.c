@@ -70,7 +70,7 @@ exponent_of (double value)
   for (uint32_t column##_number = 0, index = 0; column##_number < (a)->p.n_averaged;     \
        column##_number++)                                                                \
     for (uint32_t k = 0; (k) < (a)->p.averaged[column##_number].width; (k)++, (index)++) \
-      for (const DkColumn *column = &(a)->p.averaged[column##_number]; column; (column) = NULL)
+      for (const DkColumn *column = &(a)->p.averaged[column##_number]; column; (column) = nullptr)
 
 DK_DEVICE ValueSum *
 value_sum (const Args *a, uint32_t voxel, uint32_t index)

@@ -52,7 +52,7 @@ add_point (const Args *a, uint32_t i)
   const DkVoxelHash *c = &a->cells;
   DkVec3 point = c->positions[i];
   DkCell cell = dk_cell_of (c, point);
-  Sums sums = { { 0 } };
+  Sums sums = { {} };
 
   cell.x = i < points_used (a) ? cell.x : DK_NO_CELL;
   DkInsertion in = dk_voxel_hash_insert (c, i, dk_rows_count (c->points), cell);
@@ -78,7 +78,7 @@ finish_pillar (const Args *a, uint32_t i)
 {
   const DkVoxelHash *c = &a->cells;
   const DkCellHead empty = { 0, 0 };
-  const Sums zero = { { 0 } };
+  const Sums zero = { {} };
 
   for (uint32_t pillar = 4 * i;
        pillar < DK_MIN (4 * i + 4, a->n_pillars) && i < DK_DIV_UP (a->n_pillars, 4); pillar++)
@@ -150,7 +150,7 @@ write_rows (const Args *a, uint32_t team)
   }
   DK_EACH_LANE (lane, n) {
     uint32_t i = first + lane, slot = i < used ? a->cells.slots[i] : DK_NONE, pillar = a->n_pillars;
-    float features[DK_POINT_FEATURES] = { 0 };
+    float features[DK_POINT_FEATURES] = {};
 
     if (slot != DK_NONE) {
       pillar = describe_point (a, i, slot, features);

@@ -248,7 +248,7 @@ dk_voxel_hash_drop (const DkVoxelHash *c, uint32_t near_item, uint32_t n_points)
 DK_DEVICE void
 dk_voxel_hash_open_voxel (const DkVoxelHash *c, uint32_t slot, DkCellHead head, uint32_t voxel)
 {
-  const DkCellLists empty = { { 0, 0 }, { 0 } };
+  const DkCellLists empty = { { 0, 0 }, {} };
   bool kept = voxel < c->max_voxels;
 
   head.first = ~head.first;

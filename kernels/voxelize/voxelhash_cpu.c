@@ -161,6 +161,6 @@ dk_voxel_hash_group_in_chunks (DkStream *stream, const DkVoxelHash *c)
   dk_voxel_hash_count_voxels (c, n_voxels);
   if (c->kept.before) {
     memset (c->kept.bits + n_words, 0, (c->kept.n_words - n_words) * sizeof (uint32_t));
-    DK_FN (rank_marks) (stream, c->kept, NULL);
+    DK_FN (rank_marks) (stream, c->kept, nullptr);
   }
 }

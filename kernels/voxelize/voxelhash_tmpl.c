@@ -226,7 +226,7 @@ DK_FN (voxel_hash_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeP
    */
   bool in_batches = DK_TEAM_LANES == 1 && !max_points && rule != DK_CELLS_PILLARS;
   state->parity ^= rule != DK_CELLS_PILLARS && !in_batches;
-  DkLayout sizing = { NULL, 0 };
+  DkLayout sizing = { nullptr, 0 };
   take_zeroed (c, &sizing, state->parity);
   DkLayout zeroed = { (uint8_t *) dk_scratch_zeroed (stream, &state->zeroed, sizing.size), 0 };
   take_zeroed (c, &zeroed, state->parity);
@@ -236,13 +236,13 @@ DK_FN (voxel_hash_begin) (DkStream *stream, DkVoxelize *state, const DkVoxelizeP
     c->n_kept = DK_TAKE (&layout, uint32_t, 1);
     c->n_items = DK_TAKE (&layout, uint32_t, 1);
     c->slots = DK_TAKE (&layout, uint32_t, n_points);
-    c->nodes = max_points ? DK_TAKE (&layout, DkCellNode, n_points) : NULL;
-    c->first_cells = max_points ? DK_TAKE (&layout, DkCell, n_points) : NULL;
+    c->nodes = max_points ? DK_TAKE (&layout, DkCellNode, n_points) : nullptr;
+    c->first_cells = max_points ? DK_TAKE (&layout, DkCell, n_points) : nullptr;
     c->voxel_of_slot = DK_TAKE (&layout, uint32_t, c->table_size);
     c->marks = DK_TAKE (&layout, uint32_t, n_chunks *CHUNK_WORDS);
     c->kept.bits = DK_TAKE (&layout, uint32_t, n_chunks *CHUNK_WORDS);
     c->kept.before =
-        rule == DK_CELLS_LATTICE ? DK_TAKE (&layout, uint32_t, n_chunks *CHUNK_WORDS) : NULL;
+        rule == DK_CELLS_LATTICE ? DK_TAKE (&layout, uint32_t, n_chunks *CHUNK_WORDS) : nullptr;
     c->in_chunk = DK_TAKE (&layout, uint64_t, n_chunks);
     c->voxels = DK_TAKE (&layout, DkCellHead, (size_t) c->max_voxels * c->heads_per_slot);
 #ifndef __CUDACC__

@@ -21,7 +21,8 @@ static PyObject *
 pack (PyObject *module, PyObject *address)
 {
   DLManagedTensor *managed = PyLong_AsVoidPtr (address);
-  PyObject *capsule = PyErr_Occurred () ? NULL : PyCapsule_New (managed, UNUSED, delete_if_unused);
+  PyObject *capsule =
+      PyErr_Occurred () ? nullptr : PyCapsule_New (managed, UNUSED, delete_if_unused);
 
   if (managed && !capsule)
     managed->deleter (managed);
@@ -32,7 +33,7 @@ static PyObject *
 unpack (PyObject *module, PyObject *capsule)
 {
   void *managed = PyCapsule_GetPointer (capsule, UNUSED);
-  PyObject *address = managed ? PyLong_FromVoidPtr (managed) : NULL;
+  PyObject *address = managed ? PyLong_FromVoidPtr (managed) : nullptr;
 
   if (address)
     PyCapsule_SetName (capsule, USED);
@@ -47,9 +48,9 @@ PyInit__capsule (void)
   static PyMethodDef methods[] = {
     { "pack", pack, METH_O, "Makes a capsule that owns the DLManagedTensor at an address." },
     { "unpack", unpack, METH_O, "Takes a capsule's DLManagedTensor, and returns its address." },
-    { 0 },
+    {},
   };
-  static PyModuleDef module = { PyModuleDef_HEAD_INIT, "gstdepth._capsule", NULL, 0, methods };
+  static PyModuleDef module = { PyModuleDef_HEAD_INIT, "gstdepth._capsule", nullptr, 0, methods };
 
   return PyModuleDef_Init (&module);
 }

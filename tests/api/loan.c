@@ -11,9 +11,9 @@
 static void
 push_loan (Run *run, GstDepthLoan *loan, gboolean cloud, gpointer stream)
 {
-  g_autoptr (GError) error = NULL;
-  g_autoptr (GstCaps) caps = NULL;
-  GstBuffer *buffer = cloud ? gst_depth_loan_to_cloud (loan, NULL, stream, &caps, &error)
+  g_autoptr (GError) error = nullptr;
+  g_autoptr (GstCaps) caps = nullptr;
+  GstBuffer *buffer = cloud ? gst_depth_loan_to_cloud (loan, nullptr, stream, &caps, &error)
                             : gst_depth_loan_to_image (loan, stream, &caps, &error);
 
   g_assert_no_error (error);
@@ -54,7 +54,7 @@ TEST (loan, depth_with_gaps_is_read_from_either_place_and_given_back)
     gint given_back = 0;
 
     images[i].shape[1] = 3;
-    push_loan (run, lend ("depth", &images[i], &given_back), FALSE, NULL);
+    push_loan (run, lend ("depth", &images[i], &given_back), FALSE, nullptr);
     assert_ramp (run_pull_frame (run, "out"));
     run_set_state (run, GST_STATE_NULL);
     g_assert_cmpint (given_back, ==, 1);
@@ -64,21 +64,22 @@ TEST (loan, depth_with_gaps_is_read_from_either_place_and_given_back)
 TEST (loan, an_image_is_read_in_place_after_the_stream_that_writes_it)
 {
   const gfloat metres[] = { 1, 2, 3, 4, 5, 6 };
-  GstDepthTensor ramp = device_tensor (F32, 2, 3, metres), image = device_tensor (F32, 2, 3, NULL);
-  Run *run = run_for_app (DEPROJECT " !" OUT, NULL), *plain = run_alone (DEPROJECT " !" OUT);
+  GstDepthTensor ramp = device_tensor (F32, 2, 3, metres),
+                 image = device_tensor (F32, 2, 3, nullptr);
+  Run *run = run_for_app (DEPROJECT " !" OUT, nullptr), *plain = run_alone (DEPROJECT " !" OUT);
   DkStream slow;
 
-  push_loan (plain, lend ("depth", &ramp, NULL), FALSE, NULL);
+  push_loan (plain, lend ("depth", &ramp, nullptr), FALSE, nullptr);
   const GstDepthFrame *expected = run_pull_frame (plain, "out");
   assert_ramp (expected);
-  push_loan (run, lend ("depth", &ramp, NULL), FALSE, NULL);
+  push_loan (run, lend ("depth", &ramp, nullptr), FALSE, nullptr);
   g_object_unref (pull_view (run));
 
   dk_stream_init (&slow, test_device ());
   delay_stream (&slow);
   dk_copy (&slow, image.data, ramp.data, sizeof metres);
   guint64 copies = dk_device_counters ().copies;
-  push_loan (run, lend ("depth", &image, NULL), FALSE, slow.handle);
+  push_loan (run, lend ("depth", &image, nullptr), FALSE, slow.handle);
   g_autoptr (GstDepthView) view = pull_view (run);
   g_assert_cmpuint (dk_device_counters ().copies, ==, copies);
   assert_array_is (view, expected, "position");
@@ -95,11 +96,13 @@ TEST (loan, a_cloud_may_lie_in_several_places)
   };
 
   for (guint i = 0; i < 4; i++) {
-    g_autoptr (GstDepthLoan) loan = lend ("position", &places[i % 2][0], NULL);
+    g_autoptr (GstDepthLoan) loan = lend ("position", &places[i % 2][0], nullptr);
     Run *run = run_start (IN "! cudavoxelize voxel-size=1 !" OUT);
 
-    g_assert_true (gst_depth_loan_add (loan, "intensity", &places[i % 2][1], NULL, NULL, NULL));
-    g_autoptr (GstBuffer) buffer = gst_depth_loan_to_cloud (loan, NULL, NULL, NULL, NULL);
+    g_assert_true (
+        gst_depth_loan_add (loan, "intensity", &places[i % 2][1], nullptr, nullptr, nullptr));
+    g_autoptr (GstBuffer) buffer =
+        gst_depth_loan_to_cloud (loan, nullptr, nullptr, nullptr, nullptr);
     run_push (run, "in", POINTS "(memory:DepthDevice)",
               i < 2 ? gst_buffer_ref (buffer) : gst_buffer_copy_deep (buffer), 0);
     const GstDepthFrame *thin = run_pull_frame (run, "out");
@@ -112,11 +115,11 @@ TEST (loan, a_cloud_may_lie_in_several_places)
 
 TEST (loan, an_empty_cloud_needs_no_memory)
 {
-  GstDepthTensor none = device_tensor (F32, 0, 3, NULL);
+  GstDepthTensor none = device_tensor (F32, 0, 3, nullptr);
   Run *run = run_start (IN "! cudavoxelize !" OUT);
 
-  none.data = NULL;
-  push_loan (run, lend ("position", &none, NULL), TRUE, NULL);
+  none.data = nullptr;
+  push_loan (run, lend ("position", &none, nullptr), TRUE, nullptr);
   g_assert_cmpuint (rows_of (run_pull_frame (run, "out"), "position"), ==, 0);
 }
 
@@ -125,8 +128,8 @@ TEST (loan, a_writer_downstream_gets_a_copy)
   guint8 pixels[] = { 1, 2, 3, 4 };
   g_autoptr (GstDepthLoan) loan = lend (
       "image", &(GstDepthTensor){ pixels, GST_DEPTH_HOST, GST_DEPTH_DATA_TYPE_UINT8, 2, { 2, 2 } },
-      NULL);
-  g_autoptr (GstBuffer) buffer = gst_depth_loan_to_image (loan, NULL, NULL, NULL);
+      nullptr);
+  g_autoptr (GstBuffer) buffer = gst_depth_loan_to_image (loan, nullptr, nullptr, nullptr);
 
   gst_buffer_memset (buffer, 0, 9, 1);
   g_assert_cmpint (gst_buffer_memcmp (buffer, 0, "\x09\x02\x03\x04", 4), ==, 0);
@@ -149,7 +152,7 @@ TEST (loan, dlpack_is_checked_and_always_deleted_once)
   DLTensor bad[] = { good, good, good, good, good, good };
   const gchar *const causes[] = { "must hold", "neither on the host", "row-major",
                                   "row-major", "1 to 4 dimensions",   "too many rows" };
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   GstDepthLoan *loan = gst_depth_loan_new ();
   gint deleted = 0;
 
@@ -169,8 +172,8 @@ TEST (loan, dlpack_is_checked_and_always_deleted_once)
   DLManagedTensor managed = { good, &deleted, count_deletion };
   Run *run = run_start (DEPROJECT " !" OUT);
   deleted = 0;
-  g_assert_true (gst_depth_loan_add_dlpack (loan, "a", &managed, NULL));
-  push_loan (run, loan, FALSE, NULL);
+  g_assert_true (gst_depth_loan_add_dlpack (loan, "a", &managed, nullptr));
+  push_loan (run, loan, FALSE, nullptr);
   assert_ramp (run_pull_frame (run, "out"));
   run_set_state (run, GST_STATE_NULL);
   g_assert_cmpint (deleted, ==, 1);
@@ -183,7 +186,7 @@ TEST (loan, what_makes_no_sense_is_refused)
     GstDepthTensor tensor;
     const gchar *cause;
   } cases[] = {
-    { { NULL, GST_DEPTH_HOST, F32, 1, { 2 } }, "no data" },
+    { { nullptr, GST_DEPTH_HOST, F32, 1, { 2 } }, "no data" },
     { { data, GST_DEPTH_HOST, 99, 1, { 2 } }, "unknown type" },
     { { data, GST_DEPTH_HOST, F32, 0 }, "1 to 4 dimensions" },
     { { data, GST_DEPTH_HOST, F32, 2, { 2, 3 }, 8 }, "stride of 8" },
@@ -193,19 +196,22 @@ TEST (loan, what_makes_no_sense_is_refused)
     { { data, 0, F32, 1, { 2 } }, "GPU 0" },
   };
   g_autoptr (GstDepthLoan) loan = gst_depth_loan_new ();
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     assert_refused (gst_depth_loan_add (loan, "a", &cases[i].tensor, g_malloc (1), g_free, &error),
                     error, cases[i].cause);
-  assert_refused (gst_depth_loan_to_image (loan, NULL, NULL, &error), error, "one array, not 0");
-  assert_refused (gst_depth_loan_to_cloud (loan, NULL, NULL, NULL, &error), error, "position");
+  assert_refused (gst_depth_loan_to_image (loan, nullptr, nullptr, &error), error,
+                  "one array, not 0");
+  assert_refused (gst_depth_loan_to_cloud (loan, nullptr, nullptr, nullptr, &error), error,
+                  "position");
 
   GstDepthTensor rows = { data, GST_DEPTH_HOST, F32, 2, { 2, 3 }, 16 };
-  g_assert_true (gst_depth_loan_add (loan, "position", &rows, NULL, NULL, NULL));
-  assert_refused (gst_depth_loan_add (loan, "position", &rows, NULL, NULL, &error), error,
+  g_assert_true (gst_depth_loan_add (loan, "position", &rows, nullptr, nullptr, nullptr));
+  assert_refused (gst_depth_loan_add (loan, "position", &rows, nullptr, nullptr, &error), error,
                   "distinct names");
-  assert_refused (gst_depth_loan_to_cloud (loan, NULL, NULL, NULL, &error), error, "gaps");
-  gst_buffer_unref (gst_depth_loan_to_image (loan, NULL, NULL, NULL));
-  assert_refused (gst_depth_loan_add (loan, "late", &rows, NULL, NULL, &error), error, "in use");
+  assert_refused (gst_depth_loan_to_cloud (loan, nullptr, nullptr, nullptr, &error), error, "gaps");
+  gst_buffer_unref (gst_depth_loan_to_image (loan, nullptr, nullptr, nullptr));
+  assert_refused (gst_depth_loan_add (loan, "late", &rows, nullptr, nullptr, &error), error,
+                  "in use");
 }

@@ -16,7 +16,7 @@ pool_of (const gchar *name, const GstDepthTensor slots[2], gint *given_back)
   for (guint i = 0; i < 2; i++) {
     g_autoptr (GstDepthLoan) loan = lend (name, &slots[i], given_back);
 
-    g_assert_true (gst_depth_pool_add (pool, loan, NULL, NULL));
+    g_assert_true (gst_depth_pool_add (pool, loan, nullptr, nullptr));
   }
   return pool;
 }
@@ -27,14 +27,14 @@ two_tensors (GstDepthDataType type, guint rows, guint width)
   GstDepthTensor *slots = scratch_array (GstDepthTensor, 2);
 
   for (guint i = 0; i < 2; i++)
-    slots[i] = device_tensor (type, rows, width, NULL);
+    slots[i] = device_tensor (type, rows, width, nullptr);
   return slots;
 }
 
 TEST (pool, frames_are_written_to_its_slots_and_the_rest_beside_them)
 {
   const GstDepthTensor *slots = two_tensors (GST_DEPTH_DATA_TYPE_FLOAT32, ROWS, 3);
-  g_autoptr (GstDepthPool) pool = pool_of ("position", slots, NULL);
+  g_autoptr (GstDepthPool) pool = pool_of ("position", slots, nullptr);
   Run *run = run_for_app (VOXELS (8) OUT, pool), *plain = run_alone (VOXELS (8) OUT);
 
   for (guint i = 0; i < 8; i++) {
@@ -54,7 +54,7 @@ TEST (pool, frames_are_written_to_its_slots_and_the_rest_beside_them)
 TEST (pool, its_frames_can_go_on_into_another_pipeline)
 {
   g_autoptr (GstDepthPool) pool =
-      pool_of ("position", two_tensors (GST_DEPTH_DATA_TYPE_FLOAT32, ROWS, 3), NULL);
+      pool_of ("position", two_tensors (GST_DEPTH_DATA_TYPE_FLOAT32, ROWS, 3), nullptr);
   GstBuffer *frame = run_pull (run_for_app (VOXELS (1) OUT, pool), "out");
   GstBuffer *expected = run_pull (run_alone (VOXELS (1) " pointcloudenc !" OUT), "out");
 
@@ -106,8 +106,8 @@ TEST (pool, slots_that_do_not_fit_are_an_error)
   };
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
-    g_autoptr (GstDepthPool) pool =
-        pool_of (cases[i].name, two_tensors (cases[i].type, cases[i].rows, cases[i].width), NULL);
+    g_autoptr (GstDepthPool) pool = pool_of (
+        cases[i].name, two_tensors (cases[i].type, cases[i].rows, cases[i].width), nullptr);
 
     run_expect_error (run_for_app (CLOUD (1) OUT, pool), cases[i].cause);
   }
@@ -116,16 +116,17 @@ TEST (pool, slots_that_do_not_fit_are_an_error)
 TEST (pool, what_could_not_work_is_refused)
 {
   g_autoptr (GstDepthPool) pool = gst_depth_pool_new ();
-  g_autoptr (GstElement) sink = gst_object_ref_sink (gst_element_factory_make ("appsink", NULL));
-  GstDepthTensor tensor = device_tensor (GST_DEPTH_DATA_TYPE_FLOAT32, 8, 3, NULL);
-  g_autoptr (GstDepthLoan) empty = gst_depth_loan_new (), loan = lend ("position", &tensor, NULL);
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GstElement) sink = gst_object_ref_sink (gst_element_factory_make ("appsink", nullptr));
+  GstDepthTensor tensor = device_tensor (GST_DEPTH_DATA_TYPE_FLOAT32, 8, 3, nullptr);
+  g_autoptr (GstDepthLoan) empty = gst_depth_loan_new (),
+                           loan = lend ("position", &tensor, nullptr);
+  g_autoptr (GError) error = nullptr;
 
   tensor.data = (gfloat *) tensor.data + 1;
-  g_autoptr (GstDepthLoan) askew = lend ("position", &tensor, NULL);
-  assert_refused (gst_depth_pool_add (pool, askew, NULL, &error), error, "multiple of 16 bytes");
-  assert_refused (gst_depth_pool_add (pool, empty, NULL, &error), error, "no arrays");
-  g_assert_true (gst_depth_pool_add (pool, loan, NULL, NULL));
-  assert_refused (gst_depth_pool_add (pool, loan, NULL, &error), error, "in use");
+  g_autoptr (GstDepthLoan) askew = lend ("position", &tensor, nullptr);
+  assert_refused (gst_depth_pool_add (pool, askew, nullptr, &error), error, "multiple of 16 bytes");
+  assert_refused (gst_depth_pool_add (pool, empty, nullptr, &error), error, "no arrays");
+  g_assert_true (gst_depth_pool_add (pool, loan, nullptr, nullptr));
+  assert_refused (gst_depth_pool_add (pool, loan, nullptr, &error), error, "in use");
   assert_refused (gst_depth_pool_attach (pool, sink, &error), error, "at least two slots");
 }

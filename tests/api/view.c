@@ -10,7 +10,7 @@ static GstDepthView *
 view_of (GstBuffer *buffer, const gchar *caps_text, GError **error)
 {
   g_autoptr (GstCaps) caps = gst_caps_from_string (caps_text);
-  g_autoptr (GstSample) sample = gst_sample_new (buffer, caps, NULL, NULL);
+  g_autoptr (GstSample) sample = gst_sample_new (buffer, caps, nullptr, nullptr);
 
   gst_buffer_unref (buffer);
   return gst_depth_view_new (sample, error);
@@ -18,15 +18,16 @@ view_of (GstBuffer *buffer, const gchar *caps_text, GError **error)
 
 TEST (view, both_forms_and_deep_copies_give_the_same_arrays)
 {
-  Run *resident = run_for_app (VOXELS (6) OUT, NULL), *plain = run_alone (VOXELS (6) OUT);
-  Run *copied = run_for_app (VOXELS (6) OUT, NULL);
+  Run *resident = run_for_app (VOXELS (6) OUT, nullptr), *plain = run_alone (VOXELS (6) OUT);
+  Run *copied = run_for_app (VOXELS (6) OUT, nullptr);
 
   for (guint i = 0; i < 6; i++) {
     GstBuffer *file = run_pull (plain, "out");
     const GstDepthFrame *expected = parse_frame (file);
-    GstDepthView *views[] = { pull_view (resident), view_of (gst_buffer_ref (file), POINTS, NULL),
-                              view_of (gst_buffer_copy_deep (run_pull (copied, "out")), POINTS,
-                                       NULL) };
+    GstDepthView *views[] = {
+      pull_view (resident), view_of (gst_buffer_ref (file), POINTS, nullptr),
+      view_of (gst_buffer_copy_deep (run_pull (copied, "out")), POINTS, nullptr)
+    };
 
     for (guint k = 0; k < G_N_ELEMENTS (views); k++) {
       const gchar *const *names = gst_depth_view_get_names (views[k]);
@@ -37,9 +38,9 @@ TEST (view, both_forms_and_deep_copies_give_the_same_arrays)
       g_assert_cmpuint (g_strv_length ((gchar **) names), ==, expected->n_arrays);
       for (; *names; names++)
         assert_array_is (views[k], expected, *names);
-      g_assert_true (gst_depth_view_get_counter (views[k], "voxels", &voxels, NULL));
+      g_assert_true (gst_depth_view_get_counter (views[k], "voxels", &voxels, nullptr));
       g_assert_cmpuint (voxels, ==, rows_of (expected, "position"));
-      g_assert_false (gst_depth_view_get_counter (views[k], "media-type", &voxels, NULL));
+      g_assert_false (gst_depth_view_get_counter (views[k], "media-type", &voxels, nullptr));
       g_assert_cmpstr (gst_depth_view_get_calibration (views[k]), ==, expected->cameras->json);
       g_object_unref (views[k]);
     }
@@ -49,21 +50,21 @@ TEST (view, both_forms_and_deep_copies_give_the_same_arrays)
 TEST (view, a_tee_to_the_application_and_to_an_element_keeps_frames_resident)
 {
   Run *run = run_for_app (
-      VOXELS (1) "tee name=t !" OUT "t. ! cudapointfilter ! fakesink async=false", NULL);
+      VOXELS (1) "tee name=t !" OUT "t. ! cudapointfilter ! fakesink async=false", nullptr);
 
   g_assert_nonnull (gst_depth_buffer_get_frame (run_pull (run, "out")));
 }
 
 TEST (view, pointers_are_the_pipelines_own_and_nothing_is_copied)
 {
-  Run *run = run_for_app (VOXELS (1) OUT, NULL);
+  Run *run = run_for_app (VOXELS (1) OUT, nullptr);
   GstBuffer *buffer = run_pull (run, "out");
 
   run_to_end (run);
   DkDeviceCounters before = dk_device_counters ();
-  g_autoptr (GstDepthView) view = view_of (gst_buffer_ref (buffer), POINTS, NULL);
+  g_autoptr (GstDepthView) view = view_of (gst_buffer_ref (buffer), POINTS, nullptr);
   GstDepthTensor bounded = map_array (view, "position", GST_DEPTH_ACCESS_BOUNDED);
-  g_assert_true (gst_depth_view_use_on_stream (view, NULL, NULL));
+  g_assert_true (gst_depth_view_use_on_stream (view, nullptr, nullptr));
   g_assert_cmpuint (dk_device_counters ().host_waits, ==, before.host_waits);
   GstDepthTensor exact = map_array (view, "position", GST_DEPTH_ACCESS_DEVICE);
   g_assert_cmpuint (dk_device_counters ().copies, ==, before.copies);
@@ -80,11 +81,11 @@ TEST (view, pointers_are_the_pipelines_own_and_nothing_is_copied)
 
 TEST (view, a_tensor_outlasts_1000_frames_and_the_pipeline)
 {
-  Run *run = run_for_app (VOXELS (1001) OUT "max-buffers=2", NULL);
+  Run *run = run_for_app (VOXELS (1001) OUT "max-buffers=2", nullptr);
   const GstDepthFrame *expected = run_pull_frame (run_alone (VOXELS (1) OUT), "out");
   GstDepthView *view = pull_view (run);
   DLManagedTensor *held =
-      gst_depth_view_to_dlpack (view, "position", GST_DEPTH_ACCESS_DEVICE, NULL);
+      gst_depth_view_to_dlpack (view, "position", GST_DEPTH_ACCESS_DEVICE, nullptr);
   guint later = 0;
 
   for (g_object_unref (view); (view = pull_view (run)); g_object_unref (view))
@@ -107,10 +108,10 @@ TEST (view, memory_is_not_reused_before_a_slow_stream_has_read_it)
   if (!test_needs_gpu ())
     return;
 
-  Run *run = run_for_app (VOXELS (30) OUT "max-buffers=1", NULL);
+  Run *run = run_for_app (VOXELS (30) OUT "max-buffers=1", nullptr);
   Run *plain = run_alone (VOXELS (11) OUT);
-  const GstDepthFrame *expected = NULL;
-  GstDepthTensor copy = device_tensor (GST_DEPTH_DATA_TYPE_FLOAT32, 62 * 48, 3, NULL);
+  const GstDepthFrame *expected = nullptr;
+  GstDepthTensor copy = device_tensor (GST_DEPTH_DATA_TYPE_FLOAT32, 62 * 48, 3, nullptr);
   GstDepthView *view;
   DkStream slow;
 
@@ -123,7 +124,7 @@ TEST (view, memory_is_not_reused_before_a_slow_stream_has_read_it)
   dk_stream_init (&slow, test_device ());
   view = pull_view (run);
   GstDepthTensor positions = map_array (view, "position", GST_DEPTH_ACCESS_DEVICE);
-  g_assert_true (gst_depth_view_use_on_stream (view, slow.handle, NULL));
+  g_assert_true (gst_depth_view_use_on_stream (view, slow.handle, nullptr));
   delay_stream (&slow);
   dk_copy (&slow, copy.data, positions.data, positions.shape[0] * positions.stride);
   for (; view; view = pull_view (run))
@@ -145,7 +146,7 @@ TEST (view, video_is_one_array_with_its_stride)
   g_assert_cmpuint (image.stride, ==, 16);
   g_assert_cmpmem ((guint8 *) image.data + 16 + 12, 3, "\x10\x20\x30", 3);
 
-  g_autoptr (GstDepthView) depth = pull_view (run_for_app (DEPTH (1) OUT, NULL));
+  g_autoptr (GstDepthView) depth = pull_view (run_for_app (DEPTH (1) OUT, nullptr));
   GstBuffer *expected = run_pull (run_alone (DEPTH (1) OUT), "out");
   g_assert_cmpint (gst_depth_view_get_device (depth), ==, test_on_gpu () ? 0 : GST_DEPTH_HOST);
   image = map_array (depth, "image", GST_DEPTH_ACCESS_HOST);
@@ -157,7 +158,7 @@ TEST (view, unaligned_arrays_are_copied)
 {
   const gfloat points[] = { 1, 2, 3, 4, 5, 6 };
   g_autoptr (GstDepthView) view =
-      view_of (make_cloud (2, (TestArray[]){ POSITIONS (points), { 0 } }), POINTS, NULL);
+      view_of (make_cloud (2, (TestArray[]){ POSITIONS (points), {} }), POINTS, nullptr);
   GstDepthTensor tensor = map_array (view, "position", GST_DEPTH_ACCESS_DEVICE);
 
   g_assert_cmpuint ((guintptr) tensor.data % 4, ==, 0);
@@ -175,14 +176,14 @@ TEST (view, what_is_no_frame_is_refused)
     { "video/x-raw,format=NV12,width=2,height=2", "NV12 video is not an array" },
     { "video/x-raw,format=GRAY16_LE,width=8,height=8", "100 bytes" },
   };
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   GstDepthTensor tensor;
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     assert_refused (view_of (gst_buffer_new_wrapped (g_malloc0 (100), 100), cases[i].caps, &error),
                     error, cases[i].cause);
 
-  Run *run = run_for_app (VOXELS (2) OUT, NULL);
+  Run *run = run_for_app (VOXELS (2) OUT, nullptr);
   g_autoptr (GstDepthView) view = pull_view (run);
   assert_refused (gst_depth_view_map (view, "colour", GST_DEPTH_ACCESS_HOST, &tensor, &error),
                   error, "no array \"colour\", only position");

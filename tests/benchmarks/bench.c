@@ -18,21 +18,21 @@ use_frame (GstSample *sample, GError **error)
   for (const gchar *const *name = gst_depth_view_get_names (view); *name; name++)
     if (!gst_depth_view_map (view, *name, GST_DEPTH_ACCESS_DEVICE, &tensor, error))
       return FALSE;
-  return gst_depth_view_use_on_stream (view, NULL, error);
+  return gst_depth_view_use_on_stream (view, nullptr, error);
 }
 
 static gboolean
 play (GstElement *pipeline, GError **error)
 {
   g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "out");
-  g_autoptr (GstMessage) end = NULL;
+  g_autoptr (GstMessage) end = nullptr;
 
   if (sink)
     gst_depth_accept_resident (sink);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
   while (!end) {
     g_autoptr (GstSample) sample =
-        sink ? gst_app_sink_try_pull_sample (GST_APP_SINK (sink), GST_SECOND) : NULL;
+        sink ? gst_app_sink_try_pull_sample (GST_APP_SINK (sink), GST_SECOND) : nullptr;
 
     if (sample && !use_frame (sample, error))
       return FALSE;
@@ -41,7 +41,7 @@ play (GstElement *pipeline, GError **error)
                                         GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
   }
   if (GST_MESSAGE_TYPE (end) == GST_MESSAGE_ERROR)
-    gst_message_parse_error (end, error, NULL);
+    gst_message_parse_error (end, error, nullptr);
   return !*error;
 }
 
@@ -52,9 +52,9 @@ main (int argc, char **argv)
 
   gst_init (&argc, &argv);
   for (gint i = 1; i < argc; i++) {
-    g_autoptr (GError) error = NULL;
+    g_autoptr (GError) error = nullptr;
     g_autoptr (GstElement) pipeline =
-        gst_parse_launch_full (argv[i], NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
+        gst_parse_launch_full (argv[i], nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
 
     if (!pipeline || !play (pipeline, &error)) {
       g_printerr ("%s\n  in %s\n", error->message, argv[i]);

@@ -21,10 +21,10 @@ struct _BenchFinish {
 G_DEFINE_TYPE (BenchFinish, bench_finish, GST_TYPE_BASE_SINK)
 
 static const GstDepthProperty properties[] = {
-  GST_DEPTH_PROPERTY (STRING, BenchFinish, label, "label", "Of the row", .initial_text = NULL),
+  GST_DEPTH_PROPERTY (STRING, BenchFinish, label, "label", "Of the row", .initial_text = nullptr),
   GST_DEPTH_PROPERTY (BOOLEAN, BenchFinish, on_host, "host",
                       "Take buffers in host memory, and map each", .initial = FALSE),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -32,14 +32,14 @@ start (GstBaseSink *base)
 {
   gboolean changed;
 
-  return gst_depth_properties_apply (base, &changed, NULL);
+  return gst_depth_properties_apply (base, &changed, nullptr);
 }
 
 static gboolean
 propose_allocation (GstBaseSink *base, GstQuery *query)
 {
   if (!BENCH_FINISH (base)->on_host)
-    gst_query_add_allocation_meta (query, gst_depth_frame_meta_api (), NULL);
+    gst_query_add_allocation_meta (query, gst_depth_frame_meta_api (), nullptr);
   return TRUE;
 }
 
@@ -55,7 +55,7 @@ payload_bytes (GstBuffer *buffer)
 
   g_auto (GstDepthFrame) frame;
   gst_depth_frame_copy (&frame, resident);
-  gst_depth_buffer_extract (buffer, 0, counts, frame.n_counters * sizeof (guint32), NULL);
+  gst_depth_buffer_extract (buffer, 0, counts, frame.n_counters * sizeof (guint32), nullptr);
   gst_depth_frame_trim (&frame, counts);
   for (guint i = 0; i < frame.n_arrays; i++)
     bytes += (gdouble) gst_depth_array_bytes (&frame.arrays[i]);
@@ -103,7 +103,7 @@ static GstFlowReturn
 render (GstBaseSink *base, GstBuffer *buffer)
 {
   BenchFinish *self = BENCH_FINISH (base);
-  GstMemory *memory = gst_buffer_get_size (buffer) ? gst_buffer_peek_memory (buffer, 0) : NULL;
+  GstMemory *memory = gst_buffer_get_size (buffer) ? gst_buffer_peek_memory (buffer, 0) : nullptr;
   GstMapInfo map;
 
   if (self->round == ROUNDS)
@@ -146,14 +146,15 @@ static gboolean
 event (GstBaseSink *base, GstEvent *received)
 {
   if (GST_EVENT_TYPE (received) == GST_EVENT_EOS && BENCH_FINISH (base)->round != ROUNDS)
-    GST_ELEMENT_ERROR (base, STREAM, FAILED, ("too few buffers came to be timed"), (NULL));
+    GST_ELEMENT_ERROR (base, STREAM, FAILED, ("too few buffers came to be timed"), (nullptr));
   return GST_BASE_SINK_CLASS (bench_finish_parent_class)->event (base, received);
 }
 
 static void
 bench_finish_class_init (BenchFinishClass *klass)
 {
-  gst_depth_element_class_describe (klass, "Finish", "Sink", "Times complete buffers", "ANY", NULL);
+  gst_depth_element_class_describe (klass, "Finish", "Sink", "Times complete buffers", "ANY",
+                                    nullptr);
   gst_depth_properties_install (klass, properties, 0);
   GST_BASE_SINK_CLASS (klass)->start = start;
   GST_BASE_SINK_CLASS (klass)->propose_allocation = propose_allocation;

@@ -48,7 +48,7 @@ note_result (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
   gst_buffer_map (info->data, &map, GST_MAP_READ);
   times.result[frame_of (info->data)] = gst_util_get_timestamp ();
   if (gst_depth_safetensors_parse (map.data, map.size, GST_DEPTH_POINTS, &peaks, &unused_times,
-                                   NULL) &&
+                                   nullptr) &&
       frame_of (info->data) >= SETTLING_FRAMES)
     times.n_peaks += peaks.arrays[0].shape[0];
   gst_buffer_unmap (info->data, &map);
@@ -62,7 +62,7 @@ watch (GstElement *pipeline, const gchar *element_name, const gchar *pad_name,
   g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (pipeline), element_name);
   g_autoptr (GstPad) pad = gst_element_get_static_pad (element, pad_name);
 
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, callback, NULL, NULL);
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, callback, nullptr, nullptr);
 }
 
 /* Of GstSample, one for each picture. */
@@ -72,11 +72,11 @@ read_clip (const gchar *path)
   g_autoptr (GstElement) pipeline = gst_parse_launch (
       "filesrc name=file ! h265parse ! video/x-h265,stream-format=byte-stream,alignment=au ! "
       "appsink name=sink sync=false",
-      NULL);
+      nullptr);
   g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
   GPtrArray *pictures = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_mini_object_unref);
 
-  gst_child_proxy_set (GST_CHILD_PROXY (pipeline), "file::location", path, NULL);
+  gst_child_proxy_set (GST_CHILD_PROXY (pipeline), "file::location", path, nullptr);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
   for (GstSample *sample;
        (sample = gst_app_sink_try_pull_sample (GST_APP_SINK (sink), 5 * GST_SECOND));)
@@ -130,16 +130,16 @@ report (GstElement *pipeline, guint64 device_bytes)
   for (GstMessage *message; (message = gst_bus_pop_filtered (GST_ELEMENT_BUS (pipeline),
                                                              GST_MESSAGE_QOS | GST_MESSAGE_ERROR));
        gst_message_unref (message)) {
-    g_autoptr (GError) error = NULL;
+    g_autoptr (GError) error = nullptr;
     guint64 time = 0;
 
     if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
-      gst_message_parse_error (message, &error, NULL);
+      gst_message_parse_error (message, &error, nullptr);
       printf ("%s\n", error->message);
       gst_message_unref (message);
       return FALSE;
     }
-    gst_message_parse_qos (message, NULL, &time, NULL, NULL, NULL);
+    gst_message_parse_qos (message, nullptr, &time, nullptr, nullptr, nullptr);
     ++*(time * FPS / GST_SECOND < SETTLING_FRAMES ? &dropped_early : &dropped);
   }
   for (guint i = 0; i < n; i++) {
@@ -164,11 +164,11 @@ report (GstElement *pipeline, guint64 device_bytes)
 int
 main (int argc, char **argv)
 {
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   guint64 seconds;
 
   gst_init (&argc, &argv);
-  if (argc < 5 || !g_ascii_string_to_unsigned (argv[1], 10, 5, 100000, &seconds, NULL)) {
+  if (argc < 5 || !g_ascii_string_to_unsigned (argv[1], 10, 5, 100000, &seconds, nullptr)) {
     fprintf (stderr, "usage: %s SECONDS DECODER PROPERTIES CLIP...\nSECONDS is 5 or more.\n",
              argv[0]);
     return 2;
@@ -178,7 +178,7 @@ main (int argc, char **argv)
   times.result = g_new0 (GstClockTime, times.n_frames + 1);
 
   g_autoptr (GPtrArray) clips = g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
-  g_autoptr (GString) description = g_string_new (NULL);
+  g_autoptr (GString) description = g_string_new (nullptr);
   g_string_printf (description, "cudamotionvoxel name=m %s ! cudagridpeaks ! fakesink name=end",
                    argv[3]);
   for (guint i = 0; i < (guint) argc - 4; i++) {
@@ -190,7 +190,7 @@ main (int argc, char **argv)
         i, (guint64) GST_SECOND / FPS, argv[2], i);
   }
   g_autoptr (GstElement) pipeline =
-      gst_parse_launch_full (description->str, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
+      gst_parse_launch_full (description->str, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
   if (!pipeline) {
     printf ("%s\n", error->message);
     return 1;

@@ -9,7 +9,7 @@ bench_device (void)
   static DkDevice *device;
 
   if (!device && g_strcmp0 (g_getenv ("GST_DEPTH_BACKEND"), "cpu") != 0)
-    device = dk_device_cuda (0, NULL);
+    device = dk_device_cuda (0, nullptr);
   if (!device)
     device = dk_device_cpu ();
   return device;
@@ -40,8 +40,8 @@ measure_ceilings (void)
 {
   DkDevice *device = bench_device ();
   gboolean on_gpu = dk_device_info (device)->is_cuda;
-  guint8 *memory = dk_alloc (device, DK_MEMORY_DEVICE, 2 * CEILING_BYTES, NULL);
-  guint8 *host = on_gpu ? dk_alloc (device, DK_MEMORY_PINNED, CEILING_BYTES / 4, NULL) : NULL;
+  guint8 *memory = dk_alloc (device, DK_MEMORY_DEVICE, 2 * CEILING_BYTES, nullptr);
+  guint8 *host = on_gpu ? dk_alloc (device, DK_MEMORY_PINNED, CEILING_BYTES / 4, nullptr) : nullptr;
   Traffic rates = { 0, INFINITY, INFINITY };
 
   if (!memory || (on_gpu && !host))

@@ -20,7 +20,7 @@ static void
 measure (const gchar *title, GstDepthAccess access)
 {
   g_autofree gchar *description = g_strdup_printf (PIPELINE, N_FRAMES);
-  g_autoptr (GstElement) pipeline = gst_parse_launch (description, NULL);
+  g_autoptr (GstElement) pipeline = gst_parse_launch (description, nullptr);
   g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "out");
   g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
   GstClockTime times[N_FRAMES];
@@ -36,11 +36,11 @@ measure (const gchar *title, GstDepthAccess access)
   for (guint i = 0; i < N_FRAMES; i++) {
     GstClockTime start = gst_util_get_timestamp ();
     GstSample *sample = gst_app_sink_pull_sample (GST_APP_SINK (sink));
-    GError *error = NULL;
+    GError *error = nullptr;
     GstDepthView *view = gst_depth_view_new (sample, &error);
 
     if (!view || !gst_depth_view_map (view, "voxels", access, &voxels, &error) ||
-        !gst_depth_view_use_on_stream (view, NULL, &error))
+        !gst_depth_view_use_on_stream (view, nullptr, &error))
       g_error ("%s", error->message);
     g_object_unref (view);
     gst_sample_unref (sample);

@@ -32,17 +32,17 @@ static const GEnumValue places[] = {
   { RESIDENT, "On the device", "resident" },
   { OFFERED, "In the host memory that the next element offers", "host" },
   { PAGEABLE, "In ordinary host memory", "pageable" },
-  { 0 },
+  {},
 };
 
 static const GstDepthProperty properties[] = {
   GST_DEPTH_PROPERTY (STRING, BenchReplay, from, "from", "A pipeline without its sink",
-                      .initial_text = NULL),
+                      .initial_text = nullptr),
   GST_DEPTH_PROPERTY (ENUM, BenchReplay, place, "memory", "Where the buffers are",
                       .values = places),
   GST_DEPTH_PROPERTY (INT, BenchReplay, skip, "skip", "Leave out so many of the first buffers", 0,
                       G_MAXINT, 0),
-  { 0 },
+  {},
 };
 
 static gboolean
@@ -51,17 +51,17 @@ record (BenchReplay *self, GError **error)
   g_autofree gchar *description =
       g_strdup_printf ("%s ! appsink name=recorder sync=false", self->from);
   g_autoptr (GstElement) pipeline =
-      gst_parse_launch_full (description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
+      gst_parse_launch_full (description, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, error);
 
   if (!pipeline)
     return FALSE;
   g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "recorder");
-  g_object_set (sink, "wait-on-eos", FALSE, NULL);
+  g_object_set (sink, "wait-on-eos", FALSE, nullptr);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
   g_autoptr (GstMessage) end = gst_bus_timed_pop_filtered (
       GST_ELEMENT_BUS (pipeline), GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
   if (GST_MESSAGE_TYPE (end) == GST_MESSAGE_ERROR)
-    gst_message_parse_error (end, error, NULL);
+    gst_message_parse_error (end, error, nullptr);
 
   for (GstSample *sample; (sample = gst_app_sink_try_pull_sample (GST_APP_SINK (sink), 0));
        gst_sample_unref (sample)) {
@@ -78,7 +78,7 @@ static gboolean
 start (GstBaseSrc *base)
 {
   BenchReplay *self = BENCH_REPLAY (base);
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   gboolean changed;
 
   self->originals = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_mini_object_unref);
@@ -89,7 +89,7 @@ start (GstBaseSrc *base)
   }
 
   self->caps = gst_caps_make_writable (self->caps);
-  gst_caps_set_simple (self->caps, "framerate", GST_TYPE_FRACTION, 30, 1, NULL);
+  gst_caps_set_simple (self->caps, "framerate", GST_TYPE_FRACTION, 30, 1, nullptr);
   if (self->place == RESIDENT)
     gst_caps_set_features (self->caps, 0,
                            gst_caps_features_from_string (GST_DEPTH_CAPS_FEATURE_DEVICE));
@@ -116,7 +116,7 @@ negotiate (GstBaseSrc *base)
 static GstBuffer *
 place_copy (BenchReplay *self, GstBuffer *original, GstAllocator *allocator)
 {
-  GstBuffer *copy = gst_buffer_new_allocate (allocator, gst_buffer_get_size (original), NULL);
+  GstBuffer *copy = gst_buffer_new_allocate (allocator, gst_buffer_get_size (original), nullptr);
   GstDepthFrameKind kind;
   GstMapInfo map;
 
@@ -129,7 +129,7 @@ place_copy (BenchReplay *self, GstBuffer *original, GstAllocator *allocator)
     g_auto (GstDepthFrame) frame;
     GstDepthTimes times;
 
-    if (gst_depth_safetensors_parse (map.data, map.size, kind, &frame, &times, NULL)) {
+    if (gst_depth_safetensors_parse (map.data, map.size, kind, &frame, &times, nullptr)) {
       frame.counters = (guint32 *) map.data;
       gst_depth_buffer_set_frame (copy, &frame);
     }
@@ -141,14 +141,14 @@ place_copy (BenchReplay *self, GstBuffer *original, GstAllocator *allocator)
 static void
 prepare (BenchReplay *self)
 {
-  g_autoptr (GstAllocator) allocator = NULL;
+  g_autoptr (GstAllocator) allocator = nullptr;
   guint n = self->originals->len;
   gdouble bytes = 0;
 
   if (self->place == RESIDENT)
     allocator = GST_ALLOCATOR (gst_depth_allocator_new (bench_device (), DK_MEMORY_DEVICE, 1));
   else if (self->place == OFFERED)
-    gst_base_src_get_allocator (GST_BASE_SRC (self), &allocator, NULL);
+    gst_base_src_get_allocator (GST_BASE_SRC (self), &allocator, nullptr);
 
   for (guint i = 0; i % n || i == 0 || (bytes < ROTATION_BYTES && i < MAX_ROTATION); i++) {
     g_ptr_array_add (self->buffers, place_copy (self, self->originals->pdata[i % n], allocator));
@@ -189,7 +189,7 @@ bench_replay_add_traffic (BenchReplay *self, Traffic *traffic)
 static void
 bench_replay_class_init (BenchReplayClass *klass)
 {
-  gst_depth_element_class_describe (klass, "Replay", "Source", "Repeats prepared buffers", NULL,
+  gst_depth_element_class_describe (klass, "Replay", "Source", "Repeats prepared buffers", nullptr,
                                     "ANY");
   gst_depth_properties_install (klass, properties, 0);
   GST_BASE_SRC_CLASS (klass)->start = start;

@@ -43,26 +43,26 @@ keep_the_end (GstBus *bus, GstMessage *message, gpointer unused)
 int
 main (int argc, char **argv)
 {
-  g_autoptr (GError) error = NULL;
-  Count count = { 0 };
+  g_autoptr (GError) error = nullptr;
+  Count count = {};
 
   gst_init (&argc, &argv);
   g_autoptr (GstElement) pipeline =
       argc == 3 && g_ascii_string_to_unsigned (argv[1], 10, 1, G_MAXUINT64, &count.every, &error)
-          ? gst_parse_launch_full (argv[2], NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error)
-          : NULL;
+          ? gst_parse_launch_full (argv[2], nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error)
+          : nullptr;
   g_autoptr (GstElement) sink =
-      GST_IS_BIN (pipeline) ? gst_bin_get_by_name (GST_BIN (pipeline), "out") : NULL;
+      GST_IS_BIN (pipeline) ? gst_bin_get_by_name (GST_BIN (pipeline), "out") : nullptr;
   if (sink && sink->sinkpads) {
-    gst_pad_add_probe (sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, report, &count, NULL);
-    gst_bus_set_sync_handler (GST_ELEMENT_BUS (pipeline), keep_the_end, NULL, NULL);
+    gst_pad_add_probe (sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, report, &count, nullptr);
+    gst_bus_set_sync_handler (GST_ELEMENT_BUS (pipeline), keep_the_end, nullptr, nullptr);
     gst_element_set_state (pipeline, GST_STATE_PLAYING);
     g_autoptr (GstMessage) end =
         gst_bus_timed_pop (GST_ELEMENT_BUS (pipeline), GST_CLOCK_TIME_NONE);
     gst_element_set_state (pipeline, GST_STATE_NULL);
     if (GST_MESSAGE_TYPE (end) == GST_MESSAGE_EOS)
       return 0;
-    gst_message_parse_error (end, &error, NULL);
+    gst_message_parse_error (end, &error, nullptr);
   }
   fprintf (stderr, "%s\n",
            error ? error->message : "usage: depth-soak EVERY PIPELINE, with a sink named out");

@@ -153,10 +153,10 @@ watch_steady_state (const gchar *description)
 {
   Run *run = run_new (description);
   g_autoptr (GstPad) pad = gst_element_get_static_pad (run_element (run, "end"), "sink");
-  Watch watch = { 0 };
+  Watch watch = {};
 
   gst_clear_object (&run->twin);
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, watch_tally, &watch, NULL);
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, watch_tally, &watch, nullptr);
   run_set_state (run, GST_STATE_PLAYING);
   run_to_end (run);
   run_set_state (run, GST_STATE_NULL);
@@ -210,7 +210,7 @@ TEST (buffers, the_plain_form_is_a_safetensors_file_with_no_gaps)
             make_cloud (3, (TestArray[]){ { "a \\\"b\\\"\\n", "U8", 1, 0, flags },
                                           POSITIONS (points),
                                           { "time", "F64", 8, 0, times },
-                                          { 0 } }),
+                                          {} }),
             3);
   GstBuffer *buffer = run_pull (run, "out");
   const guint8 *file = buffer_bytes (buffer);

@@ -22,12 +22,12 @@ TEST (calibration, a_file_reads_the_same_however_it_was_saved)
     "null}]}\r\n",
     "# left\ncameras:\n  - {" LENS ", distortion: [[+.1, 0, 0, 0]], serial: 7} # the only one\n",
   };
-  g_autoptr (GstDepthRig) clean = gst_depth_rig_parse (files[0], strlen (files[0]), NULL);
+  g_autoptr (GstDepthRig) clean = gst_depth_rig_parse (files[0], strlen (files[0]), nullptr);
 
   g_assert_cmpfloat (clean->cameras[0].geometry.lens.k[0], ==, 0.1);
   g_assert_cmpfloat (clean->cameras[0].geometry.lens.fy, ==, 51);
   for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
-    g_autoptr (GError) error = NULL;
+    g_autoptr (GError) error = nullptr;
     g_autoptr (GstDepthRig) rig = gst_depth_rig_load (temp_file ("rig", files[i]), &error);
 
     g_assert_no_error (error);
@@ -64,7 +64,7 @@ TEST (calibration, a_bad_file_is_refused_with_the_reason)
   };
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
-    g_autoptr (GError) error = NULL;
+    g_autoptr (GError) error = nullptr;
     const gchar *path = temp_file ("rig.json", cases[i][0]);
 
     g_assert_null (gst_depth_rig_load (path, &error));

@@ -20,14 +20,14 @@ TEST (clouds, merging_keeps_the_arrays_of_all_inputs)
             make_cloud (1, (TestArray[]){ POSITIONS (four[2]),
                                           { "intensity", "U8", 1, 0, labels },
                                           { "color", "U8", 1, 4, labels },
-                                          { 0 } }),
+                                          {} }),
             0);
   run_end (run, "a");
   for (guint frame = 0; frame < 2; frame++)
     run_push (run, "b", POINTS,
               make_cloud (2, (TestArray[]){ POSITIONS (four[2]),
                                             { "intensity", "F32", 4, 0, (gfloat[]){ 0.5f, 2 } },
-                                            { 0 } }),
+                                            {} }),
               frame);
 
   const GstDepthFrame *both = run_pull_frame (run, "out");
@@ -45,14 +45,14 @@ TEST (clouds, merging_invents_no_normals_and_no_viewpoints)
 {
   Run *run = run_start (MERGE);
 
-  run_push (run, "a", POINTS,
-            make_cloud (1, (TestArray[]){ POSITIONS (four),
-                                          { "viewpoint", "U16", 2, 0, (guint16[]){ 1 } },
-                                          { 0 } }),
-            0);
   run_push (
-      run, "b", POINTS,
-      make_cloud (1, (TestArray[]){ POSITIONS (four), { "normal", "F32", 4, 3, four }, { 0 } }), 0);
+      run, "a", POINTS,
+      make_cloud (
+          1, (TestArray[]){ POSITIONS (four), { "viewpoint", "U16", 2, 0, (guint16[]){ 1 } }, {} }),
+      0);
+  run_push (run, "b", POINTS,
+            make_cloud (1, (TestArray[]){ POSITIONS (four), { "normal", "F32", 4, 3, four }, {} }),
+            0);
   const GstDepthFrame *both = run_pull_frame (run, "out");
   assert_array (both, "viewpoint", DK_U16, 1, guint16, 0, 1);
   g_assert_true (isnan (*(const gfloat *) array_of (both, "normal", DK_F32, 3)));
@@ -63,11 +63,9 @@ TEST (clouds, arrays_of_different_widths_cannot_be_merged)
   Run *run = run_alone (MERGE);
 
   run_push (run, "a", POINTS,
-            make_cloud (1, (TestArray[]){ POSITIONS (four), { "f", "U8", 1, 2, labels }, { 0 } }),
-            0);
+            make_cloud (1, (TestArray[]){ POSITIONS (four), { "f", "U8", 1, 2, labels }, {} }), 0);
   run_push (run, "b", POINTS,
-            make_cloud (1, (TestArray[]){ POSITIONS (four), { "f", "U8", 1, 3, labels }, { 0 } }),
-            0);
+            make_cloud (1, (TestArray[]){ POSITIONS (four), { "f", "U8", 1, 3, labels }, {} }), 0);
   run_expect_error (run, "sink_1: \"f\" has 3 values");
 }
 
@@ -97,7 +95,7 @@ count_room_voxels (gboolean posed, guint n_frames)
   for (guint i = 0; i < n_frames; i++) {
     const gchar *frame = text ("%s/frame-%06u", folder, 845 + 5 * i);
     GstBuffer *file = read_file (text ("%s.pose.txt", frame));
-    GstDepthVector pose = { 0 };
+    GstDepthVector pose = {};
 
     g_assert_true (gst_depth_scan_numbers (
         text ("%.*s", (gint) gst_buffer_get_size (file), buffer_bytes (file)), &pose));
@@ -125,11 +123,10 @@ TEST (clouds, real_frames_with_their_poses_form_one_room)
 static const GstDepthFrame *
 filter_four (const gchar *properties)
 {
-  return process_cloud (text ("cudapointfilter %s", properties), 4,
-                        (TestArray[]){ { "label", "U8", 1, 0, labels },
-                                       POSITIONS (four),
-                                       { "normal", "F32", 4, 3, four },
-                                       { 0 } });
+  return process_cloud (
+      text ("cudapointfilter %s", properties), 4,
+      (TestArray[]){
+          { "label", "U8", 1, 0, labels }, POSITIONS (four), { "normal", "F32", 4, 3, four }, {} });
 }
 
 TEST (clouds, a_box_keeps_what_is_inside_or_outside)
@@ -198,7 +195,7 @@ TEST (clouds, outliers_are_those_of_a_reference)
     const GstDepthFrame *kept =
         process_cloud (statistical ? "cudapointfilter mean-k=4 std-ratio=1"
                                    : "cudapointfilter radius=0.04 min-neighbors=3",
-                       N, (TestArray[]){ POSITIONS (points), { "id", "I32", 4, 0, ids }, { 0 } });
+                       N, (TestArray[]){ POSITIONS (points), { "id", "I32", 4, 0, ids }, {} });
     guint n = 0;
 
     for (guint i = 0; i < N; i++)

@@ -96,7 +96,7 @@ check_rigs (gdouble radius_m, guint first, guint last, guint step, gboolean cove
 {
   const guint targets[] = { 1, 8, 20 };
   const gchar *seed = g_getenv ("GST_DEPTH_TEST_SEED");
-  Score score = { 0 };
+  Score score = {};
 
 #ifdef __SANITIZE_ADDRESS__
   /* The other rigs run the same code, for a quarter of an hour. */
@@ -108,7 +108,7 @@ check_rigs (gdouble radius_m, guint first, guint last, guint step, gboolean cove
     for (guint i = 0; i < G_N_ELEMENTS (targets); i++) {
       Scene scene = { n,
                       targets[i],
-                      (seed ? g_ascii_strtoull (seed, NULL, 10) : 1000) + 10 * n + i,
+                      (seed ? g_ascii_strtoull (seed, nullptr, 10) : 1000) + 10 * n + i,
                       learning_frames (radius_m) + 10,
                       radius_m,
                       cover ? n / 2 : NOBODY };
@@ -151,7 +151,7 @@ TEST (consensus, finds_larger_targets_while_a_camera_is_covered)
 
 TEST (consensus, an_empty_sky_gives_no_peaks)
 {
-  Score score = { 0 };
+  Score score = {};
 
   add_score ((Scene){ 3, 0, 1, 20, 1, NOBODY }, 0, &score);
   g_assert_cmpuint (score.peaks, ==, 0);
@@ -163,7 +163,7 @@ TEST (consensus, takes_colour_and_ten_bits)
                                    "videoconvert ! video/x-raw,format=P010_10LE !" };
 
   for (guint i = 0; i < G_N_ELEMENTS (formats); i++) {
-    Score score = { 0 };
+    Score score = {};
 
     add_score ((Scene){ 3, 2, 2, 9, SMALLEST_M, NOBODY, .format = formats[i] },
                1.5 * voxel_m (SMALLEST_M), &score);
@@ -344,7 +344,7 @@ TEST (consensus, coverage_counts_the_cameras_that_see_each_voxel)
              ""),
       "out");
   const gfloat *values = array_of (grid, "value", DK_F32, 32 * 20);
-  guint wrong = 0, histogram[5] = { 0 };
+  guint wrong = 0, histogram[5] = {};
 
   for (gsize i = 0; i < (gsize) 32 * 32 * 20; i++) {
     gdouble centre[3], at[2];
@@ -366,7 +366,7 @@ TEST (consensus, coverage_counts_the_cameras_that_see_each_voxel)
 
 TEST (consensus, with_no_range_it_derives_one_and_says_so)
 {
-  Score score = { 0 };
+  Score score = {};
   Run *run = add_score ((Scene){ 4, 3, 7, 9, 0.03, NOBODY, "" }, 0.05, &score);
   const GstStructure *details;
   GstDepthVector range;
@@ -382,9 +382,9 @@ TEST (consensus, with_no_range_it_derives_one_and_says_so)
 TEST (consensus, warns_of_a_range_that_no_two_cameras_see)
 {
   Run *run = start ((Scene){ 3, 1, 7, 2, 0.03, NOBODY, "range=0,0,90,1,1,91 voxel-size=0.5" }, "");
-  g_autoptr (GError) warning = NULL;
+  g_autoptr (GError) warning = nullptr;
 
   run_pull (run, "out");
-  gst_message_parse_warning (run_wait_for (run, GST_MESSAGE_WARNING, 0), &warning, NULL);
+  gst_message_parse_warning (run_wait_for (run, GST_MESSAGE_WARNING, 0), &warning, nullptr);
   g_assert_nonnull (strstr (warning->message, "No two cameras see the range"));
 }

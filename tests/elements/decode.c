@@ -7,7 +7,7 @@
 static const gchar *
 write_bytes (const gchar *name, gconstpointer bytes, gsize size)
 {
-  g_assert_true (g_file_set_contents (temp_path (name), bytes, (gssize) size, NULL));
+  g_assert_true (g_file_set_contents (temp_path (name), bytes, (gssize) size, nullptr));
   return temp_path (name);
 }
 
@@ -204,7 +204,7 @@ TEST (decode, stored_frames_of_every_kind_replay_with_their_caps_and_times)
 TEST (decode, says_what_is_wrong)
 {
   const gchar *odd = write_bytes ("odd", random_bytes (35), 35);
-  GstBuffer *frame = keep (make_grid ((guint[]){ 2, 2, 2 }, (gfloat[8]){ 0 }),
+  GstBuffer *frame = keep (make_grid ((guint[]){ 2, 2, 2 }, (gfloat[8]){}),
                            (GDestroyNotify) gst_mini_object_unref);
   const gchar *const cases[][3] = {
     { odd, "layout=xyzi",

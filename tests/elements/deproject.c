@@ -159,17 +159,17 @@ TEST (deproject, real_captures_match_the_reference)
     gdouble focal, cx, cy, scale;
     guint n_valid;
   } captures[] = {
-    { "tum/depth.png", NULL, 525, 319.5, 239.5, 0.0002, 248250 },
-    { "7scenes/frame-000850.depth.png", NULL, 585, 320, 240, 0.001, 0 },
-    { "redwood/depth/00000.png", NULL, 525, 319.5, 239.5, 0.001, 0 },
+    { "tum/depth.png", nullptr, 525, 319.5, 239.5, 0.0002, 248250 },
+    { "7scenes/frame-000850.depth.png", nullptr, 585, 320, 240, 0.001, 0 },
+    { "redwood/depth/00000.png", nullptr, 525, 319.5, 239.5, 0.001, 0 },
     { "realsense_d435/depth.png", "realsense_d435/rig.json", .scale = 0.001, .n_valid = 286520 },
     { "azure_kinect/depth.png", "azure_kinect/rig.json", .scale = 0.001, .n_valid = 281945 },
   };
   const gchar *data = test_needs_data ();
 
   for (guint i = 0; data && i < G_N_ELEMENTS (captures); i++) {
-    const gchar *rig = captures[i].rig ? text ("%s/rgbd/%s", data, captures[i].rig) : NULL;
-    g_autoptr (GstDepthRig) loaded = rig ? gst_depth_rig_load (rig, NULL) : NULL;
+    const gchar *rig = captures[i].rig ? text ("%s/rgbd/%s", data, captures[i].rig) : nullptr;
+    g_autoptr (GstDepthRig) loaded = rig ? gst_depth_rig_load (rig, nullptr) : nullptr;
     TestCamera camera = camera_new (640, 480, 1);
 
     camera.fx = camera.fy = captures[i].focal;

@@ -110,7 +110,7 @@ TEST (depthfilter, temporal_smoothing_follows_motion_and_bridges_holes)
   assert_depths (step (run, (guint16[]){ 1010, 1500, 1000, 700 }, 4, 1, 1), 1004, 1500, 1000, 700);
   assert_depths (step (run, (guint16[]){ 1014, 0, 0, 0 }, 4, 1, 2), 1008, 0, 1000, 0);
   for (guint frame = 3; frame < 6; frame++)
-    g_assert_cmpuint (step (run, (guint16[4]){ 0 }, 4, 1, frame)[2], ==, frame < 5 ? 1000 : 0);
+    g_assert_cmpuint (step (run, (guint16[4]){}, 4, 1, frame)[2], ==, frame < 5 ? 1000 : 0);
   /* Another size has no past. */
   assert_depths (step (run, (guint16[]){ 1000, 0 }, 2, 1, 6), 1000, 0);
 }

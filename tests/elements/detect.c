@@ -82,7 +82,7 @@ assert_sees_a_target (Rig *rig)
 {
   rig->target = (gdouble[]){ 0.1, -0.2, 0.3 };
   g_assert_cmpuint (step (rig), ==, 1);
-  rig->target = NULL;
+  rig->target = nullptr;
 }
 
 TEST (detect, the_threshold_follows_the_noise)
@@ -151,7 +151,7 @@ TEST (detect, what_was_there_at_the_start_is_soon_forgotten_and_what_stops_is_le
 
   rig.target = here;
   step (&rig);
-  rig.target = NULL;
+  rig.target = nullptr;
   step (&rig);
   assert_still (&rig, 10);
 

@@ -4,8 +4,8 @@
 TEST (encode, ply_keeps_every_array_and_leaves_out_holes)
 {
   const gfloat points[][3] = { { 1, 2, 3 }, { NAN, NAN, NAN }, { 4, 5, 6 } };
-  const guint8 colors[][4] = { { 1, 2, 3, 4 }, { 0 }, { 5, 6, 7, 8 } };
-  const gint64 ids[][2] = { { -1, 2 }, { 0 }, { 3, 4 } };
+  const guint8 colors[][4] = { { 1, 2, 3, 4 }, {}, { 5, 6, 7, 8 } };
+  const gint64 ids[][2] = { { -1, 2 }, {}, { 3, 4 } };
   const gchar *header =
       "ply\nformat binary_little_endian 1.0\ncomment gst-depth\nelement vertex 2\n"
       "property float x\nproperty float y\nproperty float z\n"
@@ -23,7 +23,7 @@ TEST (encode, ply_keeps_every_array_and_leaves_out_holes)
             make_cloud (3, (TestArray[]){ { "color", "U8", 1, 4, colors },
                                           POSITIONS (points),
                                           { "my\\nend_header", "I64", 8, 2, ids },
-                                          { 0 } }),
+                                          {} }),
             0);
   GstBuffer *file = run_pull (run, "out");
   g_assert_cmpmem (buffer_bytes (file), strlen (header), header, strlen (header));
@@ -43,15 +43,14 @@ TEST (encode, a_record_has_zeros_in_its_gaps_and_every_digit_of_a_long_integer)
   Run *run = run_start (IN "! pointcloudenc format=bin layout=x,y,z,t:i64@16 !" OUT);
 
   run_push (run, "in", POINTS,
-            make_cloud (1, (TestArray[]){ POSITIONS (points), { "t", "U64", 8, 0, times }, { 0 } }),
+            make_cloud (1, (TestArray[]){ POSITIONS (points), { "t", "U64", 8, 0, times }, {} }),
             0);
   GstBuffer *file = run_pull (run, "out");
   g_assert_cmpmem (buffer_bytes (file), gst_buffer_get_size (file), &record, sizeof record);
 
   run_push (
       run, "in", POINTS,
-      make_cloud (1, (TestArray[]){ POSITIONS (points), { "t", "U64", 8, 0, times + 1 }, { 0 } }),
-      1);
+      make_cloud (1, (TestArray[]){ POSITIONS (points), { "t", "U64", 8, 0, times + 1 }, {} }), 1);
   run_expect_error (run, "can't hold");
 }
 
@@ -78,7 +77,7 @@ push_peaks (Run *run, guint n, guint index)
             make_cloud (n, (TestArray[]){ POSITIONS (points),
                                           { "=a,\\\"b", "F32", 4, 0, values },
                                           { "time", "U64", 8, 0, times },
-                                          { 0 } }),
+                                          {} }),
             index);
 }
 
@@ -105,7 +104,7 @@ TEST (encode, csv_has_one_header_and_a_row_for_each_point)
   push_peaks (run, 0, 46);
   g_assert_cmpstr (pull_text (run), ==, "");
 
-  run_push (run, "in", POINTS, make_cloud (0, (TestArray[]){ POSITIONS (""), { 0 } }), 47);
+  run_push (run, "in", POINTS, make_cloud (0, (TestArray[]){ POSITIONS (""), {} }), 47);
   run_expect_error (run, "the columns have changed");
 }
 
@@ -139,23 +138,23 @@ TEST (encode, floats_are_written_as_printf_does_and_read_back_exactly)
   const guint n = 30000;
   GRand *random = test_random (1);
   gfloat *values = scratch_array (gfloat, 3 * n);
-  g_autoptr (GString) expected = g_string_new (NULL);
+  g_autoptr (GString) expected = g_string_new (nullptr);
 
   for (guint i = 0; i < 3 * n; i++) {
     gchar digits[G_ASCII_DTOSTR_BUF_SIZE];
 
     values[i] = awkward_float (random, i % 3);
     g_ascii_formatd (digits, sizeof digits, "%.7g", values[i]);
-    if ((gfloat) g_ascii_strtod (digits, NULL) != values[i])
+    if ((gfloat) g_ascii_strtod (digits, nullptr) != values[i])
       g_ascii_formatd (digits, sizeof digits, "%.9g", values[i]);
     g_string_append_printf (expected, "%s%c", digits, i % 3 < 2 ? ' ' : '\n');
   }
   Run *writer = run_start (IN "! pointcloudenc format=ply encoding=ascii !" OUT);
-  run_push (writer, "in", POINTS, make_cloud (n, (TestArray[]){ POSITIONS (values), { 0 } }), 0);
+  run_push (writer, "in", POINTS, make_cloud (n, (TestArray[]){ POSITIONS (values), {} }), 0);
   const gchar *file = pull_text (writer), *path = temp_path ("floats.ply");
   g_assert_true (g_str_has_suffix (file, expected->str));
 
-  g_assert_true (g_file_set_contents (path, file, -1, NULL));
+  g_assert_true (g_file_set_contents (path, file, -1, nullptr));
   const GstDepthFrame *read =
       run_pull_frame (run_start (text ("filesrc location=%s ! pointclouddec !" OUT, path)), "out");
   g_assert_cmpmem (positions_of (read), rows_of (read, "position") * sizeof (gfloat[3]), values,

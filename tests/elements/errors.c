@@ -69,7 +69,7 @@ TEST (errors, a_gpu_that_is_not_there)
 
 TEST (errors, a_grid_that_the_device_has_no_room_for)
 {
-  DkError error = { 0 };
+  DkError error = {};
   DkDevice *device = test_on_gpu () ? dk_device_cuda (0, &error) : dk_device_cpu ();
   const gsize piece = (gsize) 1 << 30;
   g_autoptr (GPtrArray) taken = g_ptr_array_new ();
@@ -77,7 +77,7 @@ TEST (errors, a_grid_that_the_device_has_no_room_for)
   /* On the CPU this takes addresses only, unless malloc() scribbles on them, as it does for Meson.
    */
   mallopt (M_PERTURB, 0);
-  for (gpointer memory; (memory = dk_alloc (device, DK_MEMORY_DEVICE, piece, NULL));)
+  for (gpointer memory; (memory = dk_alloc (device, DK_MEMORY_DEVICE, piece, nullptr));)
     g_ptr_array_add (taken, memory);
   dk_free (device, DK_MEMORY_DEVICE, g_ptr_array_steal_index (taken, 0), piece);
   run_expect_error (run_alone (MOTION "range=0,0,0,1,1,1 voxel-size=0.001 ! fakesink"),
@@ -133,7 +133,7 @@ TEST (errors, damaged_plain_frames)
     { "{\"__metadata__\":{\"media-type\":\"application/x-tensors\"}," TWO_POINTS "}",
       "the frame is application/x-tensors" },
   };
-  const guint8 zeros[24] = { 0 };
+  const guint8 zeros[24] = {};
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     Run *run = run_alone (IN "! cudavoxelize ! fakesink");

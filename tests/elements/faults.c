@@ -29,7 +29,7 @@ prepare (const gchar *name, gint n_frames, gboolean plain)
   Run *run = run_new_alone (subject_pipeline (name, n_frames, plain));
 
   gst_pad_add_probe (GST_BASE_SINK_PAD (run_element (run, "out")), GST_PAD_PROBE_TYPE_BUFFER,
-                     copy_out, NULL, NULL);
+                     copy_out, nullptr, nullptr);
   return run;
 }
 
@@ -38,7 +38,7 @@ has (Run *run, const gchar *name)
 {
   g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (run->pipeline), name);
 
-  return element != NULL;
+  return element != nullptr;
 }
 
 static GstPad *
@@ -53,7 +53,7 @@ play (Run *run, guint max_frames)
 {
   GstAppSink *sink = GST_APP_SINK (run_element (run, "out"));
   g_autoptr (GChecksum) sum = g_checksum_new (G_CHECKSUM_MD5);
-  Outcome outcome = { 0 };
+  Outcome outcome = {};
   gboolean ended = FALSE;
 
   run_set_state (run, GST_STATE_PLAYING);
@@ -61,10 +61,10 @@ play (Run *run, guint max_frames)
        outcome.n_frames < max_frames && !outcome.error;) {
     g_autoptr (GstSample) sample = gst_app_sink_try_pull_sample (sink, ended ? 0 : GST_MSECOND);
     g_autoptr (GstMessage) message =
-        sample ? NULL
+        sample ? nullptr
                : gst_bus_pop_filtered (GST_ELEMENT_BUS (run->pipeline),
                                        GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
-    g_autoptr (GError) error = NULL;
+    g_autoptr (GError) error = nullptr;
 
     g_assert_cmpuint (gst_util_get_timestamp () - start, <, TIMEOUT);
     if (sample) {
@@ -74,12 +74,12 @@ play (Run *run, guint max_frames)
         g_checksum_update (sum, buffer_bytes (buffer), (gssize) gst_buffer_get_size (buffer));
       outcome.n_frames++;
     } else if (message && GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
-      gst_message_parse_error (message, &error, NULL);
+      gst_message_parse_error (message, &error, nullptr);
       outcome.error = text ("%s: %s", GST_MESSAGE_SRC_NAME (message), error->message);
     } else if (ended) {
       break;
     }
-    ended |= message != NULL;
+    ended |= message != nullptr;
   }
   outcome.digest = text ("%s", g_checksum_get_string (sum));
   return outcome;
@@ -105,7 +105,7 @@ play_all (Run *run)
 static void
 assert_same (Outcome outcome, Outcome expected)
 {
-  g_assert_cmpstr (outcome.error, ==, NULL);
+  g_assert_cmpstr (outcome.error, ==, nullptr);
   g_assert_cmpuint (outcome.n_frames, ==, expected.n_frames);
   g_assert_cmpstr (outcome.digest, ==, expected.digest);
 }
@@ -115,7 +115,7 @@ usual_outcome (const gchar *name)
 {
   Outcome outcome = play_all (prepare (name, N_FRAMES, FALSE));
 
-  g_assert_cmpstr (outcome.error, ==, NULL);
+  g_assert_cmpstr (outcome.error, ==, nullptr);
   g_assert_cmpuint (outcome.n_frames, ==, N_FRAMES);
   return outcome;
 }
@@ -161,7 +161,7 @@ TEST (faults, a_thousand_changes_of_state_leave_no_trace)
 
       g_assert_cmpint (gst_element_set_state (run->pipeline, state), !=, GST_STATE_CHANGE_FAILURE);
       if (i % 8 == 0)
-        g_assert_cmpint (gst_element_get_state (run->pipeline, NULL, NULL, TIMEOUT), ==,
+        g_assert_cmpint (gst_element_get_state (run->pipeline, nullptr, nullptr, TIMEOUT), ==,
                          GST_STATE_CHANGE_SUCCESS);
     }
     finish (run);
@@ -178,7 +178,7 @@ TEST (faults, a_seek_to_the_start_gives_the_same_again)
     for (guint i = 0; i < 12; i++) {
       g_assert_true (gst_element_seek_simple (run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                                               (i + 1) % 3 * GST_SECOND));
-      g_assert_cmpint (gst_element_get_state (run->pipeline, NULL, NULL, TIMEOUT), ==,
+      g_assert_cmpint (gst_element_get_state (run->pipeline, nullptr, nullptr, TIMEOUT), ==,
                        GST_STATE_CHANGE_SUCCESS);
       if (i % 3 == 2)
         assert_same (play (run, N_FRAMES), expected);
@@ -195,7 +195,7 @@ TEST (faults, sizes_may_change_while_playing)
     for (guint i = 0; i < 9; i++) {
       const gchar *filter = i % 3 == 2 && has (run, "picture") ? "picture" : text ("size%u", i % 3);
 
-      g_assert_cmpstr (play (run, 12).error, ==, NULL);
+      g_assert_cmpstr (play (run, 12).error, ==, nullptr);
       if (has (run, filter))
         run_set (run, filter, "caps",
                  text ("video/x-raw%s,width=%u,height=%u", *filter == 's' ? "(ANY)" : "",
@@ -212,13 +212,13 @@ awkward_values (GParamSpec *spec)
   g_autoptr (GStrvBuilder) values = g_strv_builder_new ();
 
   if (G_IS_PARAM_SPEC_BOOLEAN (spec))
-    g_strv_builder_add_many (values, "true", "false", NULL);
+    g_strv_builder_add_many (values, "true", "false", nullptr);
   if (G_IS_PARAM_SPEC_INT (spec))
     g_strv_builder_add_many (values, text ("%d", G_PARAM_SPEC_INT (spec)->minimum),
-                             text ("%d", MIN (G_PARAM_SPEC_INT (spec)->maximum, 999)), NULL);
+                             text ("%d", MIN (G_PARAM_SPEC_INT (spec)->maximum, 999)), nullptr);
   if (G_IS_PARAM_SPEC_DOUBLE (spec))
     g_strv_builder_add_many (values, numbers (&G_PARAM_SPEC_DOUBLE (spec)->minimum, 1),
-                             numbers (&G_PARAM_SPEC_DOUBLE (spec)->maximum, 1), NULL);
+                             numbers (&G_PARAM_SPEC_DOUBLE (spec)->maximum, 1), nullptr);
   for (guint i = 0;
        G_IS_PARAM_SPEC_ENUM (spec) && i < G_PARAM_SPEC_ENUM (spec)->enum_class->n_values; i++)
     g_strv_builder_add (values, G_PARAM_SPEC_ENUM (spec)->enum_class->values[i].value_nick);
@@ -227,14 +227,14 @@ awkward_values (GParamSpec *spec)
     g_strv_builder_add (values, G_PARAM_SPEC_FLAGS (spec)->flags_class->values[i].value_nick);
   if (G_IS_PARAM_SPEC_STRING (spec))
     g_strv_builder_add_many (values, "%s:", "1e300,0,-1e300", "0,0,0,1,1,1",
-                             "0,-1,0,1e30,1,0,0,0,0,0,1,0", NULL);
+                             "0,-1,0,1e30,1,0,0,0,0,0,1,0", nullptr);
   return g_strv_builder_end (values);
 }
 
 TEST (faults, any_property_may_change_while_playing)
 {
   EACH_SUBJECT (name) {
-    g_autoptr (GstElement) model = gst_element_factory_make (name, NULL);
+    g_autoptr (GstElement) model = gst_element_factory_make (name, nullptr);
     guint n_specs;
     g_autofree GParamSpec **specs =
         g_object_class_list_properties (G_OBJECT_GET_CLASS (model), &n_specs);
@@ -247,7 +247,7 @@ TEST (faults, any_property_may_change_while_playing)
            k++) {
         Run *run = prepare (name, -1, FALSE);
 
-        g_assert_cmpstr (play (run, 1).error, ==, NULL);
+        g_assert_cmpstr (play (run, 1).error, ==, nullptr);
         run_set (run, "it", specs[i]->name, values[k]);
         Outcome outcome = play (run, 11);
         if (outcome.error && !g_str_has_prefix (outcome.error, "it: "))
@@ -263,7 +263,7 @@ TEST (faults, an_unlinked_output_is_an_error)
   EACH_SUBJECT (name) {
     Run *run = prepare (name, -1, FALSE);
 
-    g_assert_cmpstr (play (run, 1).error, ==, NULL);
+    g_assert_cmpstr (play (run, 1).error, ==, nullptr);
     gst_pad_unlink (src_pad_of (run, "it"), GST_PAD_PEER (src_pad_of (run, "it")));
     g_assert_nonnull (play_all (run).error);
   }
@@ -291,7 +291,7 @@ TEST (faults, a_stalled_pad_only_delays)
         continue;
       gulong probe = gst_pad_add_probe (src_pad_of (run, places[i / 2]),
                                         GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER,
-                                        note_block, blocked, NULL);
+                                        note_block, blocked, nullptr);
       run_set_state (run, GST_STATE_PLAYING);
       g_async_queue_pop (blocked);
       if (i % 2) {
@@ -375,7 +375,7 @@ try_harm (Harm harm, guint n_seeds)
       if (!has (run, feed))
         continue;
       gst_pad_add_probe (src_pad_of (run, feed), GST_PAD_PROBE_TYPE_BUFFER, sabotage, &saboteur,
-                         NULL);
+                         nullptr);
       Outcome outcome = play_all (run);
       if (outcome.error && (harm < SHORTEN || !g_str_has_prefix (outcome.error, "it: ")))
         g_error ("%s", outcome.error);
@@ -439,7 +439,7 @@ TEST (faults, any_allocation_may_fail)
         assert_contains (outcome.error, "no room for");
       else
         assert_same (outcome, expected);
-      n_errors += outcome.error != NULL;
+      n_errors += outcome.error != nullptr;
       /* The same pipeline then works. */
       dk_inject_faults (0x5a, -1);
       if (n % 4 == 0)

@@ -16,7 +16,7 @@ read_table (const gchar *path, guint skipped)
     gdouble *row = g_new0 (gdouble, g_strv_length (cells));
 
     for (guint i = 0; cells[i]; i++)
-      row[i] = g_ascii_strtod (cells[i], NULL);
+      row[i] = g_ascii_strtod (cells[i], nullptr);
     g_ptr_array_add (rows, row);
   }
   return rows;
@@ -48,7 +48,7 @@ recordings (void)
   const gchar *data = test_needs_data ();
 
   return data && test_needs_elements ("decodebin avdec_h264 videocrop") ? text ("%s/multicam", data)
-                                                                        : NULL;
+                                                                        : nullptr;
 }
 
 TEST (footage, a_bat_is_followed_through_a_cave)
@@ -70,7 +70,7 @@ TEST (footage, a_bat_is_followed_through_a_cave)
 
   for (GstBuffer *buffer; (buffer = run_pull (run, "out")); frame++) {
     const GstDepthFrame *peaks = parse_frame (buffer);
-    const gdouble *row = n < listed->len ? listed->pdata[n] : NULL;
+    const gdouble *row = n < listed->len ? listed->pdata[n] : nullptr;
 
     n_peaks += rows_of (peaks, "position");
     if (!row || row[0] != frame)

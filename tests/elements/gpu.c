@@ -11,7 +11,7 @@ static const gchar *
 decoded_clip (void)
 {
   return text ("filesrc location=%s ! h265parse ! nvh265dec name=decoder",
-               g_test_get_filename (G_TEST_DIST, "data", "ball.h265", NULL));
+               g_test_get_filename (G_TEST_DIST, "data", "ball.h265", nullptr));
 }
 
 static void
@@ -56,7 +56,7 @@ TEST (gpu, the_shared_context_is_the_primary_one)
   if (!test_needs_gpu () || !test_needs_elements ("cudaupload"))
     return;
 
-  DkDevice *primary = dk_device_cuda (0, NULL);
+  DkDevice *primary = dk_device_cuda (0, nullptr);
   Run *run = run_alone ("videotestsrc num-buffers=1 ! cudaupload ! " FUSE
                         " ! application/x-voxel-grid(memory:DepthDevice) !" OUT);
   g_assert_true (gst_depth_memory_is (gst_buffer_peek_memory (run_pull (run, "out"), 0), primary,
@@ -111,16 +111,16 @@ TEST (gpu, upstream_writes_into_pinned_memory)
   if (!test_needs_gpu ())
     return;
 
-  DkDevice *gpu = dk_device_cuda (0, NULL);
+  DkDevice *gpu = dk_device_cuda (0, nullptr);
   Run *run =
       run_alone ("videotestsrc name=source num-buffers=9 pattern=ball ! "
                  "video/x-raw,format=GRAY16_LE ! cudadeproject fx=9 fy=9 cx=0 cy=0 ! fakesink");
-  g_autoptr (GstBufferPool) pool = NULL;
-  g_autoptr (GstBuffer) buffer = NULL;
+  g_autoptr (GstBufferPool) pool = nullptr;
+  g_autoptr (GstBuffer) buffer = nullptr;
 
   run_to_end (run);
   pool = gst_base_src_get_buffer_pool (GST_BASE_SRC (run_element (run, "source")));
-  g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &buffer, NULL), ==, GST_FLOW_OK);
+  g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &buffer, nullptr), ==, GST_FLOW_OK);
   g_assert_true (gst_depth_memory_is (gst_buffer_peek_memory (buffer, 0), gpu, DK_MEMORY_PINNED));
   dk_device_unref (gpu);
 }

@@ -198,7 +198,7 @@ TEST (grids, many_bins_count_what_lies_among_empty_stretches)
   const guint size[3] = { 40, 31, 37 };
   gfloat *values = scratch_array (gfloat, COUNT (size));
   Run *run = run_start (IN "! cudagridstats name=s bins=1024 !" OUT);
-  guint expected[1024] = { 0 };
+  guint expected[1024] = {};
 
   for (gsize i = 0; i < COUNT (size); i++) {
     values[i] = i / 5000 % 3 == 0 ? (gfloat) (i % 1025) : 0;
@@ -216,7 +216,7 @@ TEST (grids, stats_cover_the_true_range_and_pass_the_grid_on)
 {
   const guint size[3] = { 23, 31, 37 };
   gfloat *values = random_grid (1, size, 0);
-  guint expected[7] = { 0 }, occupied = 0;
+  guint expected[7] = {}, occupied = 0;
 
   for (gsize i = 0; i < COUNT (size); i++) {
     values[i] = i == 5         ? -2
@@ -246,7 +246,7 @@ TEST (grids, stats_cover_the_true_range_and_pass_the_grid_on)
     const GstStructure *stats = run_stats (run, "s");
     gfloat minimum = 0, maximum = 0;
     gst_structure_get (stats, "minimum", G_TYPE_FLOAT, &minimum, "maximum", G_TYPE_FLOAT, &maximum,
-                       NULL);
+                       nullptr);
     g_assert_true (minimum == -2 && maximum == 5);
     g_assert_cmpuint (stat_of (stats, "occupied"), ==, occupied);
     for (guint bin = 0; bin < 7; bin++)

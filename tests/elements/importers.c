@@ -4,7 +4,7 @@
 static const GstDepthRig *
 load (const gchar *path)
 {
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   GstDepthRig *rig = gst_depth_rig_load (path, &error);
 
   g_assert_no_error (error);
@@ -109,7 +109,7 @@ TEST (importers, an_azure_kinects_modes_are_parts_of_its_sensors)
     const DkCamera *right = &expected->cameras[i].geometry;
     GstDepthCamera camera = factory->cameras[i];
 
-    g_assert_true (gst_depth_camera_fit (&camera, right->lens.width, right->lens.height, NULL));
+    g_assert_true (gst_depth_camera_fit (&camera, right->lens.width, right->lens.height, nullptr));
     assert_near (camera.geometry.lens.fy, right->lens.fy, 1e-3);
     assert_near (camera.geometry.lens.cx, right->lens.cx, 1e-3);
     assert_near (camera.geometry.lens.cy, right->lens.cy, 1e-3);
@@ -164,7 +164,7 @@ TEST (importers, other_spellings_of_the_same_camera)
     GstDepthCamera camera = load_text (files[i])->cameras[0];
     const DkLens *lens = &camera.geometry.lens;
 
-    g_assert_true (gst_depth_camera_fit (&camera, 640, 480, NULL));
+    g_assert_true (gst_depth_camera_fit (&camera, 640, 480, nullptr));
     g_assert_cmpstr (text ("%g %g %g %g", lens->fx, lens->fy, lens->cx, lens->cy), ==,
                      "500 510 320 240");
   }
@@ -223,7 +223,7 @@ TEST (importers, pixeltovoxel_angles_and_field_of_view)
           ->cameras[0];
   gdouble pixel[2];
 
-  g_assert_true (gst_depth_camera_fit (&camera, 200, 100, NULL));
+  g_assert_true (gst_depth_camera_fit (&camera, 200, 100, nullptr));
   TestCamera fitted = camera_from (&camera);
   g_assert_true (camera_project (&fitted, (gdouble[]){ -1, 2, 1 }, pixel));
   assert_near (pixel[0], 120, 1e-9);
@@ -271,7 +271,7 @@ TEST (importers, what_is_wrong_is_named)
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
-    g_autoptr (GError) error = NULL;
+    g_autoptr (GError) error = nullptr;
     const gchar *path = temp_file ("bad", cases[i][0]);
 
     g_assert_null (gst_depth_rig_load (path, &error));
@@ -294,13 +294,14 @@ TEST (importers, the_tool_joins_files)
   const gchar *tool = text ("%s/../tools/gst-depth-rig", g_test_get_dir (G_TEST_BUILT));
   const gchar *pair = temp_file ("pair", "{M1: " K ", D1: [], M2: " K
                                          ", D2: [], R: [1, 0, 0, 0, 1, 0, 0, 0, 1], T: [0, 0, 0]}");
-  const gchar *argv[] = { tool, "--name", "a\"",   "--pose",         "1,0,0,5,0,1,0,0,0,0,1,0",
-                          pair, "-c",     "right", "--size=640x480", pair,
-                          NULL };
-  g_autofree gchar *output = NULL;
+  const gchar *argv[] = { tool,   "--name", "a\"",   "--pose",         "1,0,0,5,0,1,0,0,0,0,1,0",
+                          pair,   "-c",     "right", "--size=640x480", pair,
+                          nullptr };
+  g_autofree gchar *output = nullptr;
   gint status;
 
-  if (!g_spawn_sync (NULL, (gchar **) argv, NULL, 0, NULL, NULL, &output, NULL, &status, NULL)) {
+  if (!g_spawn_sync (nullptr, (gchar **) argv, nullptr, 0, nullptr, nullptr, &output, nullptr,
+                     &status, nullptr)) {
     g_test_skip ("gst-depth-rig is not beside the tests");
     return;
   }

@@ -236,7 +236,7 @@ TEST (motionsum, differences_of_several_cameras_add_up_and_decay)
   Grid grid = { { -1, -1, -1, 1, 1, 1 }, { 0.1, 0.1, 0.1 } };
   TestCamera cameras[] = { camera_new (96, 64, 90), camera_new (67, 45, 200) };
   gdouble *expected = scratch_array (gdouble, cells (&grid));
-  const guint8 *before[2] = { NULL };
+  const guint8 *before[2] = { nullptr };
   GRand *random = test_random (4);
 
   camera_aim (&cameras[0], (gdouble[]){ 2.03, 0.4, 0.31 }, (gdouble[]){ 0, 0, 0 });
@@ -244,7 +244,7 @@ TEST (motionsum, differences_of_several_cameras_add_up_and_decay)
   Run *run = start (&grid, cameras, 2, "detect=difference threshold=40 decay=0.5");
 
   for (guint index = 0; index < 4; index++) {
-    guint changed[2] = { 0 };
+    guint changed[2] = {};
 
     for (gsize i = 0; i < cells (&grid); i++)
       expected[i] *= 0.5;
@@ -274,7 +274,7 @@ TEST (motionsum, differences_of_several_cameras_add_up_and_decay)
 static GstBuffer *
 pack_luma (const GstVideoInfo *video, const guint8 *luma)
 {
-  GstBuffer *buffer = gst_buffer_new_allocate (NULL, video->size, NULL);
+  GstBuffer *buffer = gst_buffer_new_allocate (nullptr, video->size, nullptr);
   const GstVideoFormatInfo *format = video->finfo,
                            *unpacked = gst_video_format_get_info (format->unpack_format);
   guint16 *line = scratch_array (guint16, 4 * (video->width + 8));

@@ -49,7 +49,7 @@ features_of (const gchar *features, const Point *points, guint n, guint k, gfloa
 {
   return process_cloud (
       text ("cudapointfeatures features=%s k=%u radius=%.9g", features, k, radius), n,
-      (TestArray[]){ POSITIONS (points), { 0 } });
+      (TestArray[]){ POSITIONS (points), {} });
 }
 
 static void
@@ -184,8 +184,8 @@ check_normal (const GstDepthFrame *cloud, guint i, guint k)
   const gfloat *normal = ((const Point *) array_of (cloud, "normal", DK_F32, 3))[i],
                curvature = ((const gfloat *) array_of (cloud, "curvature", DK_F32, 1))[i];
   const Point *points = positions_of (cloud);
-  gdouble mean[3] = { 0 }, c[3][3] = { { 0 } }, v[3][3] = { { 1 }, { 0, 1 }, { 0, 0, 1 } },
-          along = 0, facing = 0;
+  gdouble mean[3] = {}, c[3][3] = { {} }, v[3][3] = { { 1 }, { 0, 1 }, { 0, 0, 1 } }, along = 0,
+          facing = 0;
   guint n = 0, least = 0;
 
   while (n < k && rows[n] >= 0)
@@ -335,7 +335,7 @@ TEST (neighbors, fpfh_follows_its_definition)
                   own[i]);
   }
   for (guint i = 0; i < N; i++) {
-    gdouble sums[33] = { 0 }, total = 0;
+    gdouble sums[33] = {}, total = 0;
 
     for (guint m = 1; m < K && rows[i][m] >= 0; m++) {
       total += pow (distances[i][m], -2);
@@ -352,12 +352,12 @@ TEST (neighbors, fpfh_follows_its_definition)
 static gboolean
 run_pcl (const gchar *tool, const gchar *from, const gchar *to, const gchar *radius)
 {
-  const gchar *argv[] = { tool, from, to, "-radius", radius, NULL };
+  const gchar *argv[] = { tool, from, to, "-radius", radius, nullptr };
   gint status;
 
-  if (!g_spawn_sync (NULL, (gchar **) argv, NULL,
+  if (!g_spawn_sync (nullptr, (gchar **) argv, nullptr,
                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-                     NULL, NULL, NULL, NULL, &status, NULL)) {
+                     nullptr, nullptr, nullptr, nullptr, &status, nullptr)) {
     g_test_skip ("needs PCL's tools");
     return FALSE;
   }
@@ -409,7 +409,7 @@ static void
 push_points (Run *run, const gchar *source, const Point *points, guint n, guint index)
 {
   run_push (run, source, POINTS ",framerate=30/1",
-            make_cloud (n, (TestArray[]){ POSITIONS (points), { 0 } }), index);
+            make_cloud (n, (TestArray[]){ POSITIONS (points), {} }), index);
 }
 
 TEST (neighbors, a_reference_is_indexed_once_and_kept_after_its_end)

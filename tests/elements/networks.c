@@ -24,7 +24,7 @@ static const Setup uneven = { { { 0.3, 0.2, 0.7 }, TRUE, { -4, -1, -2.1, 2, 5, 3
 static Sweep
 sweep_of (const gfloat (*points)[3], guint n)
 {
-  Sweep sweep = { n, points, NULL, scratch_array (guint16, n) };
+  Sweep sweep = { n, points, nullptr, scratch_array (guint16, n) };
   gfloat *intensity = scratch_array (gfloat, n);
 
   for (guint i = 0; i < n; i++) {
@@ -49,7 +49,7 @@ voxelize (Run *run, const Sweep *s)
             make_cloud (s->n, (TestArray[]){ POSITIONS (s->position),
                                              { "intensity", "F32", 4, 0, s->intensity },
                                              { "ring", "U16", 2, 0, s->ring },
-                                             { 0 } }),
+                                             {} }),
             0);
   return run_pull (run, "out");
 }
@@ -65,7 +65,7 @@ static void
 check_point_features (const GstDepthArray *array, gsize at, const Sweep *s, const Cells *cells,
                       const Voxel *voxel, guint n, guint t)
 {
-  gdouble expected[10] = { 0 };
+  gdouble expected[10] = {};
 
   for (guint k = 0; k < 3 && t < n; k++) {
     gdouble mean = 0;
@@ -103,7 +103,7 @@ check_hard (Run *run, const Sweep *s, const Setup *setup, const gchar *name, DkT
   g_assert_cmpint (out->kind, ==, GST_DEPTH_TENSORS);
   g_assert_cmpuint (rows_of (out, name), ==, setup->rows ? setup->rows : n_voxels);
   for (guint row = 0; row < rows_of (out, name); row++) {
-    const Voxel *voxel = row < n_voxels ? voxel_at (expected, row) : NULL;
+    const Voxel *voxel = row < n_voxels ? voxel_at (expected, row) : nullptr;
     guint n = voxel ? MIN (voxel->points->len, setup->max_points) : 0;
 
     dropped += voxel ? voxel->points->len - n : 0;
@@ -193,7 +193,7 @@ check_pillar_points (Run *run, const Sweep *s, const Setup *setup, gdouble (*nor
 
   GstBuffer *buffer = voxelize (run, s);
   const GstDepthFrame *out = parse_frame (buffer);
-  const gfloat *features = ARRAY (out, "point_features", DK_F32, gfloat, 18), zeros[18] = { 0 };
+  const gfloat *features = ARRAY (out, "point_features", DK_F32, gfloat, 18), zeros[18] = {};
   const guint8 *valid = ARRAY (out, "valid_mask", DK_BOOL, guint8, 1),
                *masks = ARRAY (out, "pillar_masks", DK_BOOL, guint8, 1);
   g_assert_cmpmem (array_of (out, "pillar_ids", DK_I64, 1),
@@ -310,7 +310,7 @@ check_all_modes (const Setup *setup, const Sweep *sweeps, guint n_sweeps)
     run_set (run, "v", "mode", "hard");
     check_hard (run, s, setup, "voxels", DK_F32, 4);
     run_set (run, "v", "mode", "pillar-points");
-    check_pillar_points (run, s, setup, NULL, NAN);
+    check_pillar_points (run, s, setup, nullptr, NAN);
     run_set (run, "v", "mode", "pillars");
     run_set (run, "v", "dtype", (s - sweeps) % 2 ? "f16" : "f32");
     check_hard (run, s, setup, "features", (s - sweeps) % 2 ? DK_F16 : DK_F32, 10);
@@ -468,7 +468,7 @@ TEST (networks, features_come_from_arrays_of_any_type)
   const guint8 intensity[] = { 51 };
   const gint16 pair[] = { -3, 4 };
   const TestArray arrays[] = {
-    POSITIONS (points), { "intensity", "U8", 1, 0, intensity }, { "pair", "I16", 2, 2, pair }, { 0 }
+    POSITIONS (points), { "intensity", "U8", 1, 0, intensity }, { "pair", "I16", 2, 2, pair }, {}
   };
   const gfloat chosen[] = { -3, 4, 51, 0.5f, 0.25f, 0.125f };
   Run *hard = run_start (IN "! cudavoxelize mode=hard range=0,0,0,1,1,1 max-points=1 "

@@ -21,7 +21,7 @@ save (GstBuffer *file)
   const gchar *path = temp_path (text ("%u.bin", serial++));
 
   g_assert_true (g_file_set_contents (path, (const gchar *) buffer_bytes (file),
-                                      (gssize) gst_buffer_get_size (file), NULL));
+                                      (gssize) gst_buffer_get_size (file), nullptr));
   return path;
 }
 
@@ -81,7 +81,7 @@ TEST (pointfiles, the_three_encodings_of_ply_agree)
 
   for (gsize i = 0; i < G_N_ELEMENTS (names) && test_needs_data (); i++) {
     const GstDepthFrame *cloud = decode_sample (names[i]);
-    gdouble sums[3] = { 0 };
+    gdouble sums[3] = {};
 
     g_assert_cmpuint (rows_of (cloud, "position"), ==, 50);
     for (guint k = 0; k < 150; k++)
@@ -97,7 +97,7 @@ TEST (pointfiles, what_is_written_reads_back_with_every_array)
                                    "pcd encoding=compressed" };
   const gfloat points[][3] = { { 0.1f, -2e-9f, 3 }, { 4, 5e9f, 0.333333343f } },
                normals[][3] = { { 0, 0, 1 }, { NAN, NAN, NAN } };
-  const guint8 colors[][4] = { { 1, 2, 3, 255 }, { 0 } };
+  const guint8 colors[][4] = { { 1, 2, 3, 255 }, {} };
   const gint16 wide[][3] = { { -1, 2, 3 }, { 4, 5, -32768 } };
   const gdouble times[] = { 1644917496.9946425, INFINITY };
   const guint64 ids[] = { G_MAXUINT64, 1 };
@@ -107,7 +107,7 @@ TEST (pointfiles, what_is_written_reads_back_with_every_array)
                                { "wide", "I16", 2, 3, wide },
                                { "t", "F64", 8, 0, times },
                                { "id", "U64", 8, 0, ids },
-                               { 0 } };
+                               {} };
 
   for (gsize i = 0; i < 2 * G_N_ELEMENTS (formats); i++) {
     Run *run = run_start (text (IN "! pointcloudenc format=%s !" OUT, formats[i / 2]));
@@ -148,7 +148,7 @@ TEST (pointfiles, a_large_cloud_keeps_its_order_around_holes)
     const GstDepthFrame *cloud = process_cloud (
         text ("pointcloudenc format=%s ! pointclouddec", formats[i]), n,
         (TestArray[]){
-            POSITIONS (points), { "color", "U8", 1, 4, ids }, { "id", "U32", 4, 0, ids }, { 0 } });
+            POSITIONS (points), { "color", "U8", 1, 4, ids }, { "id", "U32", 4, 0, ids }, {} });
     const guint8 *colors = array_of (cloud, "color", DK_U8, 4);
 
     g_assert_cmpmem (array_of (cloud, "id", DK_U32, 1), 4 * rows_of (cloud, "id"), kept,

@@ -142,7 +142,7 @@ typedef struct {
 static Run *
 start_both (Rig rig)
 {
-  const gchar *mask = rig.mask ? text ("mask=%s", rig.mask) : NULL;
+  const gchar *mask = rig.mask ? text ("mask=%s", rig.mask) : nullptr;
   const gchar *description =
       text (FUSE "name=near %s %s %s%s !" SINK ("local") FUSE "name=far %s %s !" SINK ("remote"),
             rig.fusion, rig.detector, mask ? "sink_0::" : "", mask ? mask : "", rig.fusion,
@@ -163,7 +163,7 @@ grid_sum (GstBuffer *grid, GstBuffer *subtracted)
 {
   const GstDepthFrame *frame = parse_frame (grid);
   const gfloat *a = frame->arrays[0].data,
-               *b = subtracted ? parse_frame (subtracted)->arrays[0].data : NULL;
+               *b = subtracted ? parse_frame (subtracted)->arrays[0].data : nullptr;
   gdouble sum = 0;
 
   for (gsize i = 0; i < gst_depth_array_bytes (frame->arrays) / sizeof *a; i++)
@@ -182,10 +182,10 @@ assert_same_grids (Rig rig, gdouble tolerance)
     GstBuffer *local = run_pull (run, "local"), *remote = run_pull (run, "remote");
 
     if (tolerance > 0)
-      g_assert_cmpfloat (grid_sum (local, remote), <=, tolerance * grid_sum (local, NULL));
+      g_assert_cmpfloat (grid_sum (local, remote), <=, tolerance * grid_sum (local, nullptr));
     else
       assert_same_bytes (local, remote);
-    total += grid_sum (local, NULL);
+    total += grid_sum (local, nullptr);
   }
   g_assert_cmpfloat (total, >, 0);
   run_to_end (run);
@@ -196,19 +196,19 @@ assert_same_grids (Rig rig, gdouble tolerance)
 
 TEST (remote, consensus_is_that_of_local_video)
 {
-  assert_same_grids ((Rig){ "", "", "", NULL, N_CAMERAS, 10 }, 0);
+  assert_same_grids ((Rig){ "", "", "", nullptr, N_CAMERAS, 10 }, 0);
   assert_same_grids (
-      (Rig){ "min-cameras=2", "detect=difference threshold=9", "", NULL, N_CAMERAS, 3 }, 0);
+      (Rig){ "min-cameras=2", "detect=difference threshold=9", "", nullptr, N_CAMERAS, 3 }, 0);
 }
 
 TEST (remote, sum_is_that_of_local_video)
 {
-  assert_same_grids ((Rig){ "mode=sum", "", "", NULL, N_CAMERAS, 4 }, 1e-5);
+  assert_same_grids ((Rig){ "mode=sum", "", "", nullptr, N_CAMERAS, 4 }, 1e-5);
 }
 
 TEST (remote, video_and_motion_go_side_by_side)
 {
-  assert_same_grids ((Rig){ "", "threshold=20", "", NULL, 2, 6 }, 0);
+  assert_same_grids ((Rig){ "", "threshold=20", "", nullptr, 2, 6 }, 0);
 }
 
 TEST (remote, a_mask_counts_as_it_does_locally)
@@ -223,10 +223,10 @@ TEST (remote, gdp_and_stored_frames_change_nothing)
 {
   if (!test_needs_elements ("gdppay"))
     return;
-  assert_same_grids ((Rig){ "", "", "gdppay ! gdpdepay !", NULL, N_CAMERAS, 4 }, 0);
+  assert_same_grids ((Rig){ "", "", "gdppay ! gdpdepay !", nullptr, N_CAMERAS, 4 }, 0);
   const gchar *replay =
       "capssetter join=false replace=true caps=application/octet-stream ! pointclouddec !";
-  assert_same_grids ((Rig){ "", "", replay, NULL, N_CAMERAS, 4 }, 0);
+  assert_same_grids ((Rig){ "", "", replay, nullptr, N_CAMERAS, 4 }, 0);
 }
 
 /* One camera that looks along z into a few voxels. */
@@ -268,17 +268,18 @@ TEST (remote, a_late_receiver_has_the_calibration_at_once_and_the_mask_soon)
     push_picture (sender, 40, 30, pixels, i);
     GstBuffer *frame = run_pull (sender, "out"), *masked = receive (early, frame, i);
 
-    g_assert_cmpfloat (grid_sum (masked, NULL), >, 0);
+    g_assert_cmpfloat (grid_sum (masked, nullptr), >, 0);
     if (i >= 30)
       g_assert_cmpfloat (grid_sum (receive (late, frame, i), masked), ==, 0);
     else if (i >= 5)
-      g_assert_cmpfloat (unmasked = grid_sum (receive (late, frame, i), NULL), >,
-                         grid_sum (masked, NULL));
+      g_assert_cmpfloat (unmasked = grid_sum (receive (late, frame, i), nullptr), >,
+                         grid_sum (masked, nullptr));
   }
 
   run_set (sender, "d", "mask", "");
   push_picture (sender, 40, 30, pixels, 33);
-  g_assert_cmpfloat (grid_sum (receive (late, run_pull (sender, "out"), 33), NULL), ==, unmasked);
+  g_assert_cmpfloat (grid_sum (receive (late, run_pull (sender, "out"), 33), nullptr), ==,
+                     unmasked);
 }
 
 TEST (remote, a_sender_may_come_back_with_another_size_and_pose)
@@ -352,7 +353,7 @@ forge (const Forgery *f)
 
 TEST (remote, each_kind_of_damage_is_named_and_counted_and_the_stream_goes_on)
 {
-  const Forgery sound = { NULL, 40, 36, { 0, 3 }, { 0x8000, 0x8000 }, 2 };
+  const Forgery sound = { nullptr, 40, 36, { 0, 3 }, { 0x8000, 0x8000 }, 2 };
   const Forgery cases[] = {
     { "is 0x36", 0, 36, { 0, 3 }, { 0x8000, 0x8000 }, 2 },
     { "is 60000x60000", 60000, 60000, { 0, 3 }, { 0x8000, 0x8000 }, 2 },
@@ -375,13 +376,13 @@ TEST (remote, each_kind_of_damage_is_named_and_counted_and_the_stream_goes_on)
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     Run *run = start_receiver ("sink_0::fx=30 sink_0::fy=30 sink_0::cx=20 sink_0::cy=18");
-    g_autoptr (GError) warning = NULL;
+    g_autoptr (GError) warning = nullptr;
 
-    g_assert_cmpfloat (grid_sum (receive (run, forge (&cases[i]), 0), NULL), ==, 0);
+    g_assert_cmpfloat (grid_sum (receive (run, forge (&cases[i]), 0), nullptr), ==, 0);
     gst_message_parse_warning (run_wait_for (run, GST_MESSAGE_WARNING, GST_CLOCK_TIME_NONE),
-                               &warning, NULL);
+                               &warning, nullptr);
     assert_contains (warning->message, cases[i].reason);
-    g_assert_cmpfloat (grid_sum (receive (run, forge (&sound), 1), NULL), >, 0);
+    g_assert_cmpfloat (grid_sum (receive (run, forge (&sound), 1), nullptr), >, 0);
     run_end (run, "in");
     g_assert_cmpuint (n_rejected (run, 0), ==, 1);
     g_assert_cmpfloat (stat_at (run_stats (run, "m"), "changed-pixels", 0), ==, 2);
@@ -407,7 +408,7 @@ TEST (remote, no_bytes_stop_the_receiver)
       gst_buffer_memset (damaged, at, buffer_bytes (sound)[at] ^ 1 << g_rand_int (random) % 8, 1);
     g_assert_nonnull (receive (run, damaged, i));
   }
-  g_assert_cmpfloat (grid_sum (expected, NULL), >, 0);
+  g_assert_cmpfloat (grid_sum (expected, nullptr), >, 0);
   g_assert_cmpfloat (grid_sum (receive (run, sound, n_frames), expected), ==, 0);
   run_end (run, "in");
   g_assert_cmpuint (n_rejected (run, 0), >, n_frames / 3);
@@ -415,13 +416,13 @@ TEST (remote, no_bytes_stop_the_receiver)
 
 TEST (remote, a_merge_leaves_out_damaged_and_oversized_clouds)
 {
-  static const gfloat zeros[300] = { 0 };
-  const TestArray plain[] = { POSITIONS (zeros), { 0 } },
-                  narrow[] = { POSITIONS (zeros), { "extra", "F32", 4, 1, zeros }, { 0 } },
+  static const gfloat zeros[300] = {};
+  const TestArray plain[] = { POSITIONS (zeros), {} },
+                  narrow[] = { POSITIONS (zeros), { "extra", "F32", 4, 1, zeros }, {} },
                   wide[] = { POSITIONS (zeros),
                              { "stray", "F32", 4, 1, zeros },
                              { "extra", "F32", 4, 2, zeros },
-                             { 0 } };
+                             {} };
   const struct {
     GstBuffer *cloud;
     guint n_kept;
@@ -453,7 +454,7 @@ TEST (remote, a_merge_leaves_out_damaged_and_oversized_clouds)
 TEST (remote, live_sets_that_begin_between_frames_move_to_them)
 {
   const GstClockTime period = 40 * GST_MSECOND;
-  const gfloat point[3] = { 0 };
+  const gfloat point[3] = {};
   Run *run = run_alone (
       "cudapointmerge name=m latency=1000000000000 !" OUT
       "appsrc name=in0 is-live=true format=time caps=" POINTS ",framerate=25/1 ! m.sink_0 "
@@ -464,7 +465,7 @@ TEST (remote, live_sets_that_begin_between_frames_move_to_them)
 
     /* One sensor is a little early and the other a little late, but for their first frames. */
     for (guint i = 0; i < 80; i++) {
-      GstBuffer *cloud = make_cloud (1, (TestArray[]){ POSITIONS (point), { 0 } });
+      GstBuffer *cloud = make_cloud (1, (TestArray[]){ POSITIONS (point), {} });
 
       GST_BUFFER_PTS (cloud) =
           i == 0 ? period / 2 - GST_MSECOND / 2 : i * period - GST_MSECOND + 2 * n * GST_MSECOND;

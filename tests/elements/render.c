@@ -43,8 +43,7 @@ draw_coloured (const gchar *element, const gchar *format, const gfloat (*points)
 
   run_push (
       run, "in", POINTS,
-      make_cloud (3, (TestArray[]){ POSITIONS (points), { "color", "U8", 1, 4, colors }, { 0 } }),
-      60);
+      make_cloud (3, (TestArray[]){ POSITIONS (points), { "color", "U8", 1, 4, colors }, {} }), 60);
   return run_pull (run, "out");
 }
 
@@ -91,10 +90,10 @@ TEST (render, frames_any_cloud_by_itself_whatever_its_outliers)
       points[i] = i % 1501 == 0   ? 1e30f
                   : i % 1502 == 0 ? NAN
                                   : (gfloat) (scales[s] * g_rand_double_range (random, 40, 41));
-    run_push (run, "in", POINTS, make_cloud (0, (TestArray[]){ POSITIONS (points), { 0 } }), 0);
+    run_push (run, "in", POINTS, make_cloud (0, (TestArray[]){ POSITIONS (points), {} }), 0);
     g_assert_cmpuint (find_blob (run_pull (run, "out"), -1).n, ==, 0);
 
-    run_push (run, "in", POINTS, make_cloud (5000, (TestArray[]){ POSITIONS (points), { 0 } }), 1);
+    run_push (run, "in", POINTS, make_cloud (5000, (TestArray[]){ POSITIONS (points), {} }), 1);
     Blob blob = find_blob (run_pull (run, "out"), -1);
     assert_near (blob.u, 80, 6);
     assert_near (blob.v, 60, 8);
@@ -107,7 +106,7 @@ TEST (render, frames_any_cloud_by_itself_whatever_its_outliers)
 static GstBuffer *
 draw_grid (const gchar *metadata, gint lit)
 {
-  gfloat values[9 * 9 * 9] = { 0 };
+  gfloat values[9 * 9 * 9] = {};
   Run *run = run_start (IN "! " STILL " up=z colormap=turbo ! video/x-raw," SIZE " !" OUT);
 
   values[lit] = 1e-3f;
@@ -164,7 +163,7 @@ draw_with_arrays (const gchar *properties)
             make_cloud (3, (TestArray[]){ POSITIONS (points),
                                           { "normal", "F32", 4, 3, normals },
                                           { "v", "I16", 2, 2, values },
-                                          { 0 } }),
+                                          {} }),
             0);
   return run_pull (run, "out");
 }

@@ -105,7 +105,8 @@ push_color (Run *run, const TestCamera *camera, guint index)
             make_picture (GST_VIDEO_FORMAT_RGB, camera->width, camera->height, rgb, 5), index);
 }
 
-static const gchar *const models[] = { NULL, "inverse-brown-conrady", "kannala-brandt", "ftheta" };
+static const gchar *const models[] = { nullptr, "inverse-brown-conrady", "kannala-brandt",
+                                       "ftheta" };
 
 TEST (rgbd, depth_is_drawn_into_the_colour_camera_with_no_cracks)
 {
@@ -140,7 +141,7 @@ TEST (rgbd, depth_is_drawn_into_the_colour_camera_with_no_cracks)
 static void
 check_colors (const TestCamera cameras[2], const guint8 (*colors)[4], gdouble margin)
 {
-  guint counts[3] = { 0 };
+  guint counts[3] = {};
 
   for (guint i = 0; i < 120 * 90; i++) {
     gdouble point[3], pixel[2];
@@ -197,7 +198,7 @@ TEST (rgbd, points_get_the_colours_that_the_camera_sees_them_in)
   };
   TestCamera cameras[2];
 
-  make_cameras (cameras, NULL);
+  make_cameras (cameras, nullptr);
   for (gsize i = 0; i < G_N_ELEMENTS (chains); i++)
     check_colors (cameras, array_of (colorize (cameras, chains[i]), "color", DK_U8, 4), 3);
 }
@@ -206,13 +207,13 @@ TEST (rgbd, points_of_no_known_size_hide_others_too)
 {
   TestCamera cameras[2];
 
-  make_cameras (cameras, NULL);
+  make_cameras (cameras, nullptr);
   const GstDepthFrame *cloud = colorize (cameras, "");
   Run *run = run_start (text ("cudacolorize name=a calibration=%s !" OUT IN
                               "! a.points " SOURCE ("c") " ! a.color",
                               rig_file (&cameras[1], 1)));
   run_push (run, "in", POINTS,
-            make_cloud (120 * 90, (TestArray[]){ POSITIONS (positions_of (cloud)), { 0 } }), 0);
+            make_cloud (120 * 90, (TestArray[]){ POSITIONS (positions_of (cloud)), {} }), 0);
   push_color (run, &cameras[1], 0);
   check_colors (cameras, array_of (run_pull_frame (run, "out"), "color", DK_U8, 4), 5);
 }
@@ -231,8 +232,7 @@ TEST (rgbd, a_lidars_ground_does_not_hide_itself)
     memcpy (points[i], (gfloat[]){ reach * sinf (azimuth), 1.7f, reach * cosf (azimuth) },
             sizeof points[i]);
   }
-  run_push (run, "in", POINTS, make_cloud (40 * 200, (TestArray[]){ POSITIONS (points), { 0 } }),
-            0);
+  run_push (run, "in", POINTS, make_cloud (40 * 200, (TestArray[]){ POSITIONS (points), {} }), 0);
   run_push (run, "c", video_caps (GST_VIDEO_FORMAT_GRAY8, 400, 300),
             make_picture (GST_VIDEO_FORMAT_GRAY8, 400, 300, grey, 0), 0);
   const guint32 *colors = array_of (run_pull_frame (run, "out"), "color", DK_U8, 4);
@@ -244,7 +244,7 @@ TEST (rgbd, aligned_depth_carries_the_colour_cameras_calibration)
 {
   TestCamera cameras[2];
 
-  make_cameras (cameras, NULL);
+  make_cameras (cameras, nullptr);
   const gchar *rig = rig_file (cameras, 2), *const settings[] = { "",
                                                                   text ("calibration=%s", rig) };
   for (gsize i = 0; i < G_N_ELEMENTS (settings); i++) {
@@ -382,7 +382,7 @@ TEST (rgbd, what_is_missing_is_named)
 TEST (rgbd, a_kinects_factory_calibration_colours_its_capture)
 {
   const gchar *folder =
-      test_needs_data () ? text ("%s/rgbd/azure_kinect", test_needs_data ()) : NULL;
+      test_needs_data () ? text ("%s/rgbd/azure_kinect", test_needs_data ()) : nullptr;
   guint n_points = 0, n_coloured = 0, n_hidden = 0;
   gdouble pixel[2];
 
@@ -395,7 +395,7 @@ TEST (rgbd, a_kinects_factory_calibration_colours_its_capture)
                                        "calibration=%s/calibration.json organized=false ! a.points",
                                        folder, folder, folder, folder)),
                       "out");
-  g_autoptr (GstDepthRig) rig = gst_depth_rig_load (text ("%s/rig.json", folder), NULL);
+  g_autoptr (GstDepthRig) rig = gst_depth_rig_load (text ("%s/rig.json", folder), nullptr);
   TestCamera camera = camera_from (&rig->cameras[1]);
   const guint8 (*colors)[4] = array_of (cloud, "color", DK_U8, 4);
 

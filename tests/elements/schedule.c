@@ -17,7 +17,8 @@ next_set (Run *run)
   GstMessage *message =
       run_wait_for (run, GST_MESSAGE_ELEMENT | GST_MESSAGE_EOS, GST_CLOCK_TIME_NONE);
 
-  return GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS ? NULL : gst_message_get_structure (message);
+  return GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS ? nullptr
+                                                       : gst_message_get_structure (message);
 }
 
 TEST (schedule, files_of_mixed_rates_and_sizes_lose_no_frame)
@@ -27,7 +28,7 @@ TEST (schedule, files_of_mixed_rates_and_sizes_lose_no_frame)
                       " num-buffers=25 ! video/x-raw,width=64,framerate=25/1 ! m.sink_0 " CAMERA
                       " num-buffers=60 ! video/x-raw,width=40,framerate=30/1 ! m.sink_1 " CAMERA
                       " num-buffers=14 ! video/x-raw,width=96,framerate=7/1 ! m.sink_2");
-  guint used[3] = { 0 }, n_sets = 0;
+  guint used[3] = {}, n_sets = 0;
 
   for (const GstStructure *set; (set = next_set (run)); n_sets++) {
     assert_near (stat_of (set, "timestamp"), (gdouble) n_sets * GST_SECOND / 30, 1);
@@ -95,7 +96,7 @@ TEST (schedule, a_seek_starts_afresh_at_that_time)
                         "range=-2,-2,0,2,2,2 voxel-size=1 !" OUT "max-buffers=1 " CAMERA
                         " ! video/x-raw,width=64 ! m.sink_0 " CAMERA
                         " camera=1 ! video/x-raw,width=64 ! m.sink_1");
-  const guint32 zeros[32] = { 0 };
+  const guint32 zeros[32] = {};
 
   for (guint i = 0; i < 3; i++)
     run_pull (run, "out");
@@ -122,13 +123,13 @@ static void
 plug_in (Live *live, guint camera)
 {
   GstHarness *h = live->cameras[camera] =
-      gst_harness_new_with_element (live->out->element, text ("sink_%u", camera), NULL);
+      gst_harness_new_with_element (live->out->element, text ("sink_%u", camera), nullptr);
   g_autoptr (GstPad) pad = gst_pad_get_peer (h->srcpad);
 
   /* A new harness brings a clock of its own. */
   gst_element_set_clock (live->out->element, GST_CLOCK (keep (gst_harness_get_testclock (live->out),
                                                               gst_object_unref)));
-  g_object_set (pad, "fx", 1.0, "fy", 1.0, "cx", 0.0, "cy", 0.0, NULL);
+  g_object_set (pad, "fx", 1.0, "fy", 1.0, "cx", 0.0, "cy", 0.0, nullptr);
   gst_harness_set_src_caps_str (h, "video/x-raw,format=GRAY8,width=1,height=1,framerate=30/1");
 }
 
@@ -150,11 +151,11 @@ static Live *
 start_live (void)
 {
   g_autoptr (GstElement) element =
-      gst_object_ref_sink (gst_parse_launch (FUSE "post-messages=false", NULL));
+      gst_object_ref_sink (gst_parse_launch (FUSE "post-messages=false", nullptr));
   Live *live = g_new0 (Live, 1);
 
   gst_element_set_bus (element, live->bus = gst_bus_new ());
-  live->out = gst_harness_new_with_element (element, NULL, "src");
+  live->out = gst_harness_new_with_element (element, nullptr, "src");
   plug_in (live, 0);
   plug_in (live, 1);
   return keep (live, free_live);
@@ -214,7 +215,7 @@ expect_state (Live *live, const gchar *pad, const gchar *state)
 {
   g_autoptr (GstMessage) message =
       gst_bus_pop_filtered (live->bus, GST_MESSAGE_WARNING | GST_MESSAGE_INFO);
-  const GstStructure *details = NULL;
+  const GstStructure *details = nullptr;
 
   g_assert_nonnull (message);
   (GST_MESSAGE_TYPE (message) == GST_MESSAGE_INFO
@@ -270,7 +271,7 @@ TEST (schedule, a_pads_pose_changes_while_playing)
 
   live_set (live, 0, 3, TRUE);
   gst_child_proxy_set (GST_CHILD_PROXY (live->out->element), "sink_1::pose",
-                       "1,0,0,5, 0,1,0,0, 0,0,1,0", NULL);
+                       "1,0,0,5, 0,1,0,0, 0,0,1,0", nullptr);
   send (live, 0, 1);
   send (live, 1, 1);
   expect_set (live, 1, 1);

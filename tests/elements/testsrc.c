@@ -67,7 +67,7 @@ TEST (testsrc, a_seek_shows_that_moment)
 {
   Run *straight = run_alone ("depthtestsrc output=truth num-buffers=31 !" OUT),
       *run = run_alone ("depthtestsrc output=truth !" OUT "max-buffers=1");
-  GstBuffer *expected = NULL;
+  GstBuffer *expected = nullptr;
 
   for (guint i = 0; i < 31; i++)
     expected = run_pull (straight, "out");

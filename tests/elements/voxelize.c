@@ -43,7 +43,7 @@ pack (const Cloud *c)
                                           { "intensity", "F32", 4, 0, c->intensity },
                                           { "normal", "F32", 4, 3, c->normal },
                                           { "time", "F64", 8, 0, c->time },
-                                          { 0 } });
+                                          {} });
 }
 
 static void
@@ -51,7 +51,7 @@ check_voxel (const GstDepthFrame *out, guint row, const Voxel *voxel, const Clou
              const Cells *cells, gboolean centroid)
 {
   guint first = point_of (voxel, 0), n = centroid ? voxel->points->len : 1;
-  gdouble position[4] = { 0 }, normal[4] = { 0 }, color[4] = { 0 }, intensity = 0;
+  gdouble position[4] = {}, normal[4] = {}, color[4] = {}, intensity = 0;
 
   for (guint i = 0; i < n; i++) {
     for (guint k = 0; k < 4; k++) {
@@ -171,7 +171,7 @@ TEST (voxelize, a_cell_beyond_32_bits_is_counted_as_dropped_and_warned_of)
   Run *run = run_start (IN "! cudavoxelize name=v voxel-size=0.01 !" OUT);
 
   for (guint i = 0; i < 2; i++) {
-    run_push (run, "in", POINTS, make_cloud (3, (TestArray[]){ POSITIONS (points), { 0 } }), i);
+    run_push (run, "in", POINTS, make_cloud (3, (TestArray[]){ POSITIONS (points), {} }), i);
     g_assert_cmpuint (rows_of (run_pull_frame (run, "out"), "position"), ==, 1);
   }
   run_end (run, "in");
@@ -192,8 +192,8 @@ TEST (voxelize, a_mean_over_nan_is_nan_in_that_voxel_only)
 
   run_push (
       run, "in", POINTS,
-      make_cloud (
-          3, (TestArray[]){ POSITIONS (points), { "intensity", "F32", 4, 0, intensity }, { 0 } }),
+      make_cloud (3,
+                  (TestArray[]){ POSITIONS (points), { "intensity", "F32", 4, 0, intensity }, {} }),
       0);
   const gfloat *means = array_of (run_pull_frame (run, "out"), "intensity", DK_F32, 1);
   g_assert_true (isnan (means[0]));

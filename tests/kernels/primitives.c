@@ -6,10 +6,10 @@
 
 TEST (primitives, marks_are_ranked_in_order)
 {
-  DkError error = { 0 };
+  DkError error = {};
   DkDevice *device = test_on_gpu () ? dk_device_cuda (0, &error) : dk_device_cpu ();
   const guint sizes[] = { 0, 1, 31, 1025, 100003 };
-  DkScratch memory = { 0 }, scan = { 0 };
+  DkScratch memory = {}, scan = {};
   GRand *random = test_random (1);
   DkStream stream;
 
@@ -41,7 +41,7 @@ TEST (primitives, marks_are_ranked_in_order)
 TEST (primitives, a_stream_keeps_its_first_failure_and_does_no_more)
 {
   DkDevice *device = dk_device_cpu ();
-  DkScratch memory = { 0 };
+  DkScratch memory = {};
   guint8 byte = 1;
   DkStream stream;
 
@@ -68,7 +68,7 @@ run_loops (gpointer visits)
 {
   for (guint i = 0; i < 200; i++)
     dk_parallel_for (visit, &visits, 10007, 16);
-  return NULL;
+  return nullptr;
 }
 
 TEST (primitives, the_thread_pool_serves_many_callers_at_once)

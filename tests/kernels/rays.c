@@ -6,11 +6,11 @@
 static guint
 check_round_trip (TestCamera camera, guint *n_holes)
 {
-  DkError error = { 0 };
+  DkError error = {};
   DkDevice *device = test_on_gpu () ? dk_device_cuda (0, &error) : dk_device_cpu ();
-  g_autoptr (GstDepthRig) rig = gst_depth_rig_load (rig_file (&camera, 1), NULL);
+  g_autoptr (GstDepthRig) rig = gst_depth_rig_load (rig_file (&camera, 1), nullptr);
   DkLens lens = rig->cameras->geometry.lens;
-  DkRayTable table = { 0 };
+  DkRayTable table = {};
   DkStream stream;
 
   dk_stream_init (&stream, device);

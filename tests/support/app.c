@@ -8,7 +8,7 @@ run_for_app (const gchar *description, GstDepthPool *pool)
   /* The twin would need a pool of its own. */
   gst_clear_object (&run->twin);
   if (pool)
-    g_assert_true (gst_depth_pool_attach (pool, run_element (run, "out"), NULL));
+    g_assert_true (gst_depth_pool_attach (pool, run_element (run, "out"), nullptr));
   else
     gst_depth_accept_resident (run_element (run, "out"));
   run_set_state (run, GST_STATE_PLAYING);
@@ -20,11 +20,11 @@ pull_view (Run *run)
 {
   GstAppSink *sink = GST_APP_SINK (run_element (run, "out"));
   g_autoptr (GstSample) sample = gst_app_sink_try_pull_sample (sink, 60 * GST_SECOND);
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
 
   run_wait_for (run, GST_MESSAGE_APPLICATION, 0);
   g_assert_true (sample || gst_app_sink_is_eos (sink));
-  GstDepthView *view = sample ? gst_depth_view_new (sample, &error) : NULL;
+  GstDepthView *view = sample ? gst_depth_view_new (sample, &error) : nullptr;
   g_assert_no_error (error);
   return view;
 }
@@ -32,7 +32,7 @@ pull_view (Run *run)
 GstDepthTensor
 map_array (GstDepthView *view, const gchar *name, GstDepthAccess access)
 {
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   GstDepthTensor tensor;
 
   gst_depth_view_map (view, name, access, &tensor, &error);
@@ -57,7 +57,7 @@ assert_array_is (GstDepthView *view, const GstDepthFrame *expected, const gchar 
 DkDevice *
 test_device (void)
 {
-  return keep (test_on_gpu () ? dk_device_cuda (0, NULL) : dk_device_cpu (),
+  return keep (test_on_gpu () ? dk_device_cuda (0, nullptr) : dk_device_cpu (),
                (GDestroyNotify) dk_device_unref);
 }
 
@@ -109,9 +109,9 @@ GstDepthLoan *
 lend (const gchar *name, const GstDepthTensor *tensor, gint *given_back)
 {
   GstDepthLoan *loan = gst_depth_loan_new ();
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
 
-  gst_depth_loan_add (loan, name, tensor, given_back, given_back ? count_one : NULL, &error);
+  gst_depth_loan_add (loan, name, tensor, given_back, given_back ? count_one : nullptr, &error);
   g_assert_no_error (error);
   return loan;
 }

@@ -59,7 +59,7 @@ group_points (const Cells *cells, const gfloat (*points)[3], guint n)
     result.voxel_of_point[i] = -1;
     if (!find_cell (cells, points[i], voxel.cell))
       continue;
-    if (!g_hash_table_lookup_extended (rows, voxel.cell, NULL, &row)) {
+    if (!g_hash_table_lookup_extended (rows, voxel.cell, nullptr, &row)) {
       voxel.points = g_array_new (FALSE, FALSE, sizeof (guint));
       row = GUINT_TO_POINTER (result.voxels->len);
       g_ptr_array_add (result.voxels, g_memdup2 (&voxel, sizeof voxel));

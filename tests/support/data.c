@@ -16,7 +16,7 @@ make_safetensors (const gchar *header, gconstpointer data, gsize size)
 GstBuffer *
 make_cloud (guint n_rows, const TestArray *arrays)
 {
-  g_autoptr (GString) header = g_string_new (NULL);
+  g_autoptr (GString) header = g_string_new (nullptr);
   g_autoptr (GByteArray) data = g_byte_array_new ();
 
   for (const TestArray *array = arrays; array->name; array++) {

@@ -79,7 +79,7 @@ camera_ray (const TestCamera *camera, gdouble u, gdouble v, gdouble direction[3]
 gboolean
 camera_project (const TestCamera *camera, const gdouble point[3], gdouble pixel[2])
 {
-  gdouble p[3] = { 0 }, radial, tangential[2];
+  gdouble p[3] = {}, radial, tangential[2];
 
   for (gsize i = 0; i < 3; i++)
     for (gsize j = 0; j < 3; j++)

@@ -47,10 +47,10 @@ test_random (guint seed)
 static void
 remove_temp_folder (gpointer unused)
 {
-  g_autoptr (GDir) folder = g_dir_open (temp_folder, 0, NULL);
+  g_autoptr (GDir) folder = g_dir_open (temp_folder, 0, nullptr);
 
   for (const gchar *name; (name = g_dir_read_name (folder));) {
-    g_autofree gchar *path = g_build_filename (temp_folder, name, NULL);
+    g_autofree gchar *path = g_build_filename (temp_folder, name, nullptr);
     g_remove (path);
   }
   g_rmdir (temp_folder);
@@ -61,7 +61,7 @@ const gchar *
 temp_path (const gchar *name)
 {
   if (!temp_folder)
-    temp_folder = keep (g_dir_make_tmp ("gst-depth-XXXXXX", NULL), remove_temp_folder);
+    temp_folder = keep (g_dir_make_tmp ("gst-depth-XXXXXX", nullptr), remove_temp_folder);
   return text ("%s/%s", temp_folder, name);
 }
 
@@ -71,7 +71,7 @@ temp_file (const gchar *name, const gchar *contents)
   const gchar *path = temp_path (name);
 
   g_remove (path);
-  g_assert_true (g_file_set_contents (path, contents, -1, NULL));
+  g_assert_true (g_file_set_contents (path, contents, -1, nullptr));
   return path;
 }
 
@@ -122,7 +122,7 @@ test_needs_data (void)
   if (folder && *folder)
     return folder;
   g_test_skip ("needs GST_DEPTH_TEST_DATA");
-  return NULL;
+  return nullptr;
 }
 
 #ifdef __SANITIZE_ADDRESS__
@@ -140,9 +140,9 @@ int
 main (int argc, char **argv)
 {
   g_setenv ("GST_DEPTH_POISON", "1", TRUE);
-  gst_init (NULL, NULL);
+  gst_init (nullptr, nullptr);
   count_leaks ();
-  g_test_init (&argc, &argv, NULL);
+  g_test_init (&argc, &argv, nullptr);
   for (guint i = 0; i < n_tests; i++)
     g_test_add_func (tests[i].path, tests[i].func);
   int status = g_test_run ();

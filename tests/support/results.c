@@ -21,7 +21,7 @@ const GstDepthFrame *
 parse_frame (GstBuffer *buffer)
 {
   GstDepthFrame *frame = keep (g_new (GstDepthFrame, 1), free_frame);
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   GstDepthTimes times;
 
   g_assert_nonnull (buffer);
@@ -61,7 +61,7 @@ read_file (const gchar *path)
   gchar *bytes;
   gsize size;
 
-  g_assert_true (g_file_get_contents (path, &bytes, &size, NULL));
+  g_assert_true (g_file_get_contents (path, &bytes, &size, nullptr));
   return keep (gst_buffer_new_wrapped (bytes, size), (GDestroyNotify) gst_mini_object_unref);
 }
 
@@ -73,7 +73,7 @@ counter_of (GstBuffer *frame, const gchar *name)
               *header = text ("%.*s", (gint) GST_READ_UINT64_LE (file), file + 8);
 
   assert_contains (header, key);
-  return g_ascii_strtoull (strstr (header, key) + strlen (key), NULL, 10);
+  return g_ascii_strtoull (strstr (header, key) + strlen (key), nullptr, 10);
 }
 
 guint64

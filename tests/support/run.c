@@ -5,12 +5,12 @@
 
 #define FOR_BOTH(pipeline, run)                          \
   for (GstElement *pipeline = (run)->pipeline; pipeline; \
-       (pipeline) = (pipeline) == (run)->twin ? NULL : (run)->twin)
+       (pipeline) = (pipeline) == (run)->twin ? nullptr : (run)->twin)
 
 static gboolean
 is_ours (gpointer object)
 {
-  return g_object_class_find_property (G_OBJECT_GET_CLASS (object), "backend") != NULL;
+  return g_object_class_find_property (G_OBJECT_GET_CLASS (object), "backend") != nullptr;
 }
 
 static void
@@ -39,9 +39,9 @@ mend_parser_leak (GstElement *element)
 static GstElement *
 parse (const gchar *description)
 {
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
   GstElement *pipeline =
-      gst_parse_launch_full (description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
+      gst_parse_launch_full (description, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
 
   g_assert_no_error (error);
   if (GST_IS_BIN (pipeline))
@@ -116,10 +116,10 @@ void
 run_set (Run *run, const gchar *object, const gchar *property, const gchar *value)
 {
   FOR_BOTH (pipeline, run) {
-    g_autoptr (GObject) target = NULL;
+    g_autoptr (GObject) target = nullptr;
 
     g_assert_true (gst_child_proxy_lookup (GST_CHILD_PROXY (pipeline),
-                                           text ("%s::%s", object, property), &target, NULL));
+                                           text ("%s::%s", object, property), &target, nullptr));
     gst_util_set_object_arg (target, property, value);
   }
 }
@@ -129,7 +129,7 @@ run_stats (Run *run, const gchar *element)
 {
   GstStructure *stats;
 
-  g_object_get (run_element (run, element), "stats", &stats, NULL);
+  g_object_get (run_element (run, element), "stats", &stats, nullptr);
   return keep (stats, (GDestroyNotify) gst_structure_free);
 }
 
@@ -167,9 +167,9 @@ run_end (Run *run, const gchar *source)
 static const gchar *
 error_text (GstMessage *message)
 {
-  g_autoptr (GError) error = NULL;
+  g_autoptr (GError) error = nullptr;
 
-  gst_message_parse_error (message, &error, NULL);
+  gst_message_parse_error (message, &error, nullptr);
   return text ("%s: %s", GST_MESSAGE_SRC_NAME (message), error->message);
 }
 
@@ -226,7 +226,7 @@ pull (GstElement *pipeline, const gchar *name)
     if (sample)
       return gst_buffer_ref (gst_sample_get_buffer (sample));
     if (gst_app_sink_is_eos (sink) && GST_STATE (sink) == GST_STATE_PLAYING)
-      return NULL;
+      return nullptr;
   }
   wait_for (pipeline, 0, 0);
   g_error ("nothing came out of %s", name);
@@ -262,9 +262,9 @@ run_pull (Run *run, const gchar *sink)
     return buffer;
 
   g_autoptr (GstBuffer) twin = pull (run->twin, sink);
-  g_assert_cmpint (buffer != NULL, ==, twin != NULL);
+  g_assert_cmpint (buffer != nullptr, ==, twin != nullptr);
   if (!buffer)
-    return NULL;
+    return nullptr;
   g_assert_cmpuint (gst_buffer_get_size (buffer), ==, gst_buffer_get_size (twin));
   if (run->tolerance > 0) {
     assert_same_to_rounding (buffer, twin, run->tolerance);

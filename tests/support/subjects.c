@@ -53,7 +53,7 @@ feed (GstPadTemplate *template, guint index, gint n_frames, gboolean plain)
 const gchar *
 subject_pipeline (const gchar *factory, gint n_frames, gboolean plain)
 {
-  g_autoptr (GstElement) element = gst_element_factory_make (factory, NULL);
+  g_autoptr (GstElement) element = gst_element_factory_make (factory, nullptr);
   GObjectClass *klass = G_OBJECT_GET_CLASS (element);
   g_autoptr (GstCaps) pictures = gst_caps_from_string ("video/x-raw,format=BGRx");
   gboolean draws = gst_caps_can_intersect (

@@ -6,7 +6,7 @@
 #include <dlfcn.h>
 #include <sanitizer/tsan_interface.h>
 
-#define REAL(name) ((__typeof__ (name) *) find (&(real_##name), #name))
+#define REAL(name) ((typeof (name) *) find (&(real_##name), #name))
 
 static gpointer real_g_mutex_lock, real_g_mutex_unlock, real_g_cond_wait, real_g_cond_wait_until;
 

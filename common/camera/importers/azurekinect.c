@@ -52,7 +52,7 @@ gst_depth_import_azure_kinect (GstDepthImport *import, GError **error)
                *entry;
 
   for (guint i = 0; list && i < G_N_ELEMENTS (purposes); i++) {
-    for (gpointer iterator = NULL; (entry = fy_node_sequence_iterate (list, &iterator));) {
+    for (gpointer iterator = nullptr; (entry = fy_node_sequence_iterate (list, &iterator));) {
       const gchar *purpose = gst_depth_node_text (gst_depth_node_member (entry, "Purpose"));
 
       if (purpose && g_ascii_strcasecmp (purpose, purposes[i]) == 0 &&

@@ -37,7 +37,7 @@ static gboolean
 read_camera (GstDepthImport *import, gchar *line, GError **error)
 {
   const gchar *id = next_word (&line), *model = next_word (&line);
-  GstDepthVector numbers = { 0 };
+  GstDepthVector numbers = {};
   GstDepthCamera camera;
   DkLens *lens = &camera.geometry.lens;
   gsize i = 0;
@@ -101,7 +101,7 @@ read_images (GstDepthImport *import, const gchar *path, GError **error)
   g_autoptr (GArray) cameras = g_array_copy (import->cameras);
   gsize length;
   g_autofree gchar *text = gst_depth_import_read (path, MAX_IMAGES_BYTES, &length, error);
-  gchar *rest = text ? text + gst_depth_bom_length (text, length) : NULL;
+  gchar *rest = text ? text + gst_depth_bom_length (text, length) : nullptr;
 
   g_array_set_size (import->cameras, 0);
   for (gchar *line; (line = gst_depth_import_next_line (&rest));)
@@ -109,7 +109,7 @@ read_images (GstDepthImport *import, const gchar *path, GError **error)
       return FALSE;
   if (text && import->cameras->len == 0)
     g_array_append_vals (import->cameras, cameras->data, cameras->len);
-  return text != NULL;
+  return text != nullptr;
 }
 
 /* With cam2 before cam10. */
@@ -132,8 +132,8 @@ gst_depth_import_colmap (GstDepthImport *import, GError **error)
     if (!read_camera (import, line, error))
       return gst_depth_fail_in (error, "camera %.20s: ", line);
 
-  g_autofree gchar *folder = import->path ? g_path_get_dirname (import->path) : NULL;
-  g_autofree gchar *images = folder ? g_build_filename (folder, "images.txt", NULL) : NULL;
+  g_autofree gchar *folder = import->path ? g_path_get_dirname (import->path) : nullptr;
+  g_autofree gchar *images = folder ? g_build_filename (folder, "images.txt", nullptr) : nullptr;
   if (images && g_file_test (images, G_FILE_TEST_EXISTS) && !read_images (import, images, error))
     return gst_depth_fail_in (error, "%s: ", images);
   g_array_sort (import->cameras, compare_names);

@@ -210,7 +210,7 @@ gst_depth_import_model (GstDepthNode *mapping, const gchar *keys, DkLensModel *m
   };
   GstDepthNode *node = gst_depth_node_member (mapping, keys);
   const gchar *name = node && !gst_depth_node_text (node) ? "?" : gst_depth_node_text (node);
-  g_autoptr (GString) letters = g_string_new (NULL);
+  g_autoptr (GString) letters = g_string_new (nullptr);
 
   if (!name || !*name)
     return TRUE;

@@ -16,7 +16,7 @@ gst_depth_import_add_viewpoint (GstDepthImport *import, GstDepthCamera *camera, 
 
   if (import->cameras->len == MAX_FILE_CAMERAS)
     return gst_depth_fail_setting (error, "it has more than %d cameras", MAX_FILE_CAMERAS);
-  g_strlcpy (camera->name, start == valid ? start : g_utf8_find_next_char (start - 1, NULL),
+  g_strlcpy (camera->name, start == valid ? start : g_utf8_find_next_char (start - 1, nullptr),
              sizeof camera->name);
   g_array_append_vals (import->cameras, camera, 1);
   return TRUE;
@@ -36,9 +36,9 @@ gst_depth_import_add (GstDepthImport *import, GstDepthCamera *camera, const gcha
 gchar *
 gst_depth_import_read (const gchar *path, gsize max_bytes, gsize *length, GError **error)
 {
-  g_autoptr (GError) cause = NULL;
+  g_autoptr (GError) cause = nullptr;
   GStatBuf status;
-  gchar *text = NULL;
+  gchar *text = nullptr;
 
   if (g_stat (path, &status) != 0)
     (void) gst_depth_fail (error, RESOURCE, NOT_FOUND, "%s", g_strerror (errno));
@@ -59,7 +59,7 @@ gst_depth_import_next_line (gchar **rest)
     if (*g_strstrip (line) && *line != '#')
       return line;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* Stops at the first that finds a camera. */
@@ -77,19 +77,20 @@ static GstDepthDocument *
 parse_yaml (gchar *text, GError **error)
 {
   g_autoptr (GRegex) directive =
-      g_regex_new ("^%YAML", G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
-  g_autoptr (GRegex) first = g_regex_new ("^[\\w{\\[]", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-  g_autoptr (GMatchInfo) at_directive = NULL;
-  g_autoptr (GMatchInfo) at_first = NULL;
+      g_regex_new ("^%YAML", G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_CASELESS, 0, nullptr);
+  g_autoptr (GRegex) first =
+      g_regex_new ("^[\\w{\\[]", G_REGEX_MULTILINE | G_REGEX_RAW, 0, nullptr);
+  g_autoptr (GMatchInfo) at_directive = nullptr;
+  g_autoptr (GMatchInfo) at_first = nullptr;
   gint start = 0;
 
   if (g_regex_match (directive, text, 0, &at_directive) &&
-      g_match_info_fetch_pos (at_directive, 0, &start, NULL))
+      g_match_info_fetch_pos (at_directive, 0, &start, nullptr))
     text[start] = '#';
   const gchar *end = g_regex_match (first, text, 0, &at_first) &&
-                             g_match_info_fetch_pos (at_first, 0, &start, NULL)
+                             g_match_info_fetch_pos (at_first, 0, &start, nullptr)
                          ? strstr (text + start, "\n---")
-                         : NULL;
+                         : nullptr;
   GstDepthDocument *document =
       gst_depth_document_parse (text, end ? (gsize) (end + 1 - text) : strlen (text), FALSE, error);
 
@@ -102,11 +103,11 @@ static gboolean
 import_text (GstDepthImport *import, gchar *text, GError **error)
 {
   static GstDepthImporter *const of_text[] = { gst_depth_import_colmap, gst_depth_import_kitti,
-                                               gst_depth_import_matrix, NULL };
+                                               gst_depth_import_matrix, nullptr };
   static GstDepthImporter *const of_documents[] = {
     gst_depth_import_rig,          gst_depth_import_azure_kinect, gst_depth_import_kalibr,
     gst_depth_import_nerfstudio,   gst_depth_import_open3d,       gst_depth_import_opencv,
-    gst_depth_import_pixeltovoxel, gst_depth_import_realsense,    NULL
+    gst_depth_import_pixeltovoxel, gst_depth_import_realsense,    nullptr
   };
 
   import->text = text;
@@ -143,7 +144,7 @@ gst_depth_rig_import (const gchar *text, gsize length, const gchar *path, GError
     (void) gst_depth_fail_input (error, "it is not text in UTF-8");
   else if (import_text (&import, copy + gst_depth_bom_length (copy, length), error))
     return gst_depth_rig_new ((const GstDepthCamera *) cameras->data, cameras->len);
-  return NULL;
+  return nullptr;
 }
 
 GstDepthRig *
@@ -153,7 +154,7 @@ gst_depth_rig_load (const gchar *path, GError **error)
   gboolean is_folder = g_file_test (path, G_FILE_TEST_IS_DIR);
   g_autofree gchar *name = g_path_get_basename (path),
                    *folder = is_folder ? g_strdup (path) : g_path_get_dirname (path);
-  g_autofree gchar *model = g_build_filename (folder, "cameras.txt", NULL);
+  g_autofree gchar *model = g_build_filename (folder, "cameras.txt", nullptr);
   const gchar *file =
       (is_folder || g_str_equal (name, "images.txt")) && g_file_test (model, G_FILE_TEST_EXISTS)
           ? model
@@ -161,7 +162,7 @@ gst_depth_rig_load (const gchar *path, GError **error)
   gsize length;
   g_autofree gchar *text =
       gst_depth_import_read (file, GST_DEPTH_MAX_CALIBRATION_BYTES, &length, error);
-  GstDepthRig *rig = text ? gst_depth_rig_import (text, length, file, error) : NULL;
+  GstDepthRig *rig = text ? gst_depth_rig_import (text, length, file, error) : nullptr;
 
   if (!rig)
     g_prefix_error (error, "calibration %s: ", file);

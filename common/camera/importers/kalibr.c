@@ -52,7 +52,7 @@ read_step (GstDepthNode *entry, GstDepthNode *previous, gdouble step[16], GError
 gboolean
 gst_depth_import_kalibr (GstDepthImport *import, GError **error)
 {
-  GstDepthNode *previous = NULL;
+  GstDepthNode *previous = nullptr;
   GstDepthCamera camera;
   gdouble *pose = camera.geometry.world_from_camera, step[16];
 

@@ -10,8 +10,8 @@ read_line (GstDepthImport *import, const gchar *pattern, guint n, GstDepthVector
   g_autofree gchar *whole =
       g_strdup_printf ("^[ \\t]*(%s)(?::|[ \\t])[ \\t]*([-+.\\d][^#\\r\\n]*)", pattern);
   g_autoptr (GRegex) line = g_regex_new (whole, G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW,
-                                         G_REGEX_MATCH_NEWLINE_ANYCRLF, NULL);
-  g_autoptr (GMatchInfo) match = NULL;
+                                         G_REGEX_MATCH_NEWLINE_ANYCRLF, nullptr);
+  g_autoptr (GMatchInfo) match = nullptr;
 
   numbers->n = 0;
   if (!g_regex_match (line, import->text, 0, &match))
@@ -26,7 +26,7 @@ static gboolean
 read_raw_lidar (GstDepthImport *import, GstDepthVector *lidar, GError **error)
 {
   g_autofree gchar *folder = g_path_get_dirname (import->path),
-                   *path = g_build_filename (folder, "calib_velo_to_cam.txt", NULL);
+                   *path = g_build_filename (folder, "calib_velo_to_cam.txt", nullptr);
   GstDepthVector rotation, translation;
   gsize length;
 
@@ -64,7 +64,7 @@ read_rectified_from_world (GstDepthImport *import, gdouble pose[16], GError **er
   if (lidar.n == 0)
     return TRUE;
   if (rectification.n) {
-    gst_depth_pose_from_parts (turn, rectification.v, (gdouble[3]){ 0 });
+    gst_depth_pose_from_parts (turn, rectification.v, (gdouble[3]){});
     gst_depth_pose_multiply (pose, turn, pose);
   }
   return gst_depth_pose_validate (pose, "R0_rect times Tr_velo_to_cam", error);

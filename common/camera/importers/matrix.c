@@ -5,7 +5,7 @@ gboolean
 gst_depth_import_matrix (GstDepthImport *import, GError **error)
 {
   g_autofree gchar *copy = g_strdup (import->text);
-  GstDepthVector numbers = { 0 };
+  GstDepthVector numbers = {};
   GstDepthCamera camera;
   gchar *rest = copy;
 
@@ -23,5 +23,5 @@ gst_depth_import_matrix (GstDepthImport *import, GError **error)
   gst_depth_camera_init (&camera);
   return gst_depth_import_intrinsics (&camera.geometry.lens, numbers.v, numbers.n == 9 ? 3 : 4,
                                       "the matrix", error) &&
-         gst_depth_import_add (import, &camera, NULL, error);
+         gst_depth_import_add (import, &camera, nullptr, error);
 }

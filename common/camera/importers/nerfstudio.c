@@ -19,7 +19,7 @@ read_distortion (GstDepthImport *import, GstDepthNode *frame, DkLens *lens, GErr
                           ? DK_LENS_KANNALA_BRANDT
                           : DK_LENS_BROWN_CONRADY;
   GstDepthVector list;
-  gdouble k[G_N_ELEMENTS (keys)] = { 0 };
+  gdouble k[G_N_ELEMENTS (keys)] = {};
 
   if (!gst_depth_import_model (FIELD ("camera_model"), &model, error) ||
       !gst_depth_import_numbers (FIELD ("distortion_params"), 0, &list, error))
@@ -77,7 +77,7 @@ gboolean
 gst_depth_import_nerfstudio (GstDepthImport *import, GError **error)
 {
   GstDepthNode *frames = gst_depth_node_member (import->root, "frames"), *frame;
-  gpointer iterator = NULL;
+  gpointer iterator = nullptr;
 
   while (frames && (frame = fy_node_sequence_iterate (frames, &iterator)))
     if (!read_frame (import, frame, error))

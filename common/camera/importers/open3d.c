@@ -20,7 +20,7 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, GError **error)
       (inner && !gst_depth_import_pose (entry, "extrinsic", TRUE, pose, error)))
     return FALSE;
   gst_depth_pose_invert (pose, pose);
-  return gst_depth_import_add (import, &camera, NULL, error);
+  return gst_depth_import_add (import, &camera, nullptr, error);
 }
 
 gboolean
@@ -28,7 +28,7 @@ gst_depth_import_open3d (GstDepthImport *import, GError **error)
 {
   GstDepthNode *root = import->root, *list = gst_depth_node_member (root, "parameters"), *entry;
   GstDepthNode *matrix = gst_depth_node_member (root, "intrinsic_matrix");
-  gpointer iterator = NULL;
+  gpointer iterator = nullptr;
 
   /* OpenCV's matrices, which some call the same, are mappings and come with a distortion. */
   if ((matrix && fy_node_is_sequence (matrix) &&

@@ -10,12 +10,12 @@ typedef struct {
 static gboolean
 turn (gdouble pose[16], GstDepthNode *node, const gchar *key, gsize axis, GError **error)
 {
-  gdouble degrees = 0, wxyz[4] = { 0 }, step[16];
+  gdouble degrees = 0, wxyz[4] = {}, step[16];
 
   if (!gst_depth_import_number (node, key, &degrees, error))
     return FALSE;
   sincos (degrees * G_PI / 360, &wxyz[1 + axis], &wxyz[0]);
-  gst_depth_pose_from_quaternion (step, wxyz, (gdouble[3]){ 0 });
+  gst_depth_pose_from_quaternion (step, wxyz, (gdouble[3]){});
   gst_depth_pose_multiply (pose, pose, step);
   return TRUE;
 }
@@ -70,12 +70,12 @@ gboolean
 gst_depth_import_pixeltovoxel (GstDepthImport *import, GError **error)
 {
   g_autoptr (GArray) distinct = g_array_new (FALSE, FALSE, sizeof (Entry));
-  gpointer iterator = NULL;
+  gpointer iterator = nullptr;
   GstDepthNode *node;
 
   for (guint i = 0; import->root && (node = fy_node_sequence_iterate (import->root, &iterator));
        i++) {
-    Entry entry = { 0 };
+    Entry entry = {};
 
     if (i == 0 && !gst_depth_node_member (node, "camera_position|fov_degrees"))
       return TRUE;
@@ -83,7 +83,7 @@ gst_depth_import_pixeltovoxel (GstDepthImport *import, GError **error)
       return gst_depth_fail_in (error, "entry %u: ", i);
   }
   for (guint i = 0; i < distinct->len; i++)
-    if (!gst_depth_import_add (import, &g_array_index (distinct, Entry, i).camera, NULL, error))
+    if (!gst_depth_import_add (import, &g_array_index (distinct, Entry, i).camera, nullptr, error))
       return FALSE;
   return TRUE;
 }

@@ -13,8 +13,8 @@ read_model (GstDepthNode *entry, DkLensModel *model, GError **error)
               *text = gst_depth_node_text (gst_depth_node_member (entry, keys));
   guint64 number;
 
-  if (!text ||
-      !g_ascii_string_to_unsigned (text, 10, 0, G_N_ELEMENTS (rs2_distortion) - 1, &number, NULL))
+  if (!text || !g_ascii_string_to_unsigned (text, 10, 0, G_N_ELEMENTS (rs2_distortion) - 1, &number,
+                                            nullptr))
     return gst_depth_import_model (entry, keys, model, error);
   *model = rs2_distortion[number];
   return TRUE;
@@ -55,7 +55,7 @@ read_depth_from_color (GstDepthNode *root, gdouble pose[16], GError **error)
   GstDepthNode *rotation = gst_depth_node_member (back ? back : forward, "rotation");
   GstDepthNode *first = rotation && fy_node_is_sequence (rotation)
                             ? fy_node_sequence_get_by_index (rotation, 0)
-                            : NULL;
+                            : nullptr;
 
   if (first && !gst_depth_node_text (first))
     return gst_depth_fail_setting (
@@ -79,7 +79,7 @@ gst_depth_import_realsense (GstDepthImport *import, GError **error)
 
   gst_depth_camera_init (&camera);
   if (gst_depth_node_member (root, "fx|ppx"))
-    return read_camera (import, root, &camera, NULL, error);
+    return read_camera (import, root, &camera, nullptr, error);
   if (depth && !read_camera (import, depth, &camera, "depth", error))
     return gst_depth_fail_in (error, "depth: ");
   if (depth && color && !read_depth_from_color (root, camera.geometry.world_from_camera, error))

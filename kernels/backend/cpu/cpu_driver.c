@@ -18,7 +18,7 @@ cpu_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
   void *data;
 
   if (posix_memalign (&data, huge ? HUGE_PAGE_BYTES : 256, size) != 0)
-    return NULL;
+    return nullptr;
   if (huge)
     madvise (data, size, MADV_HUGEPAGE);
   return data;

@@ -20,12 +20,12 @@ dk_cpu_argsort (DkStream *stream, const uint64_t *keys, DkRows rows, int key_bit
                 DkScratch *scratch)
 {
   uint32_t *spare = dk_scratch (stream, scratch, DK_MAX (rows.bound, DK_FEW_KEYS) * sizeof *spare);
-  const uint32_t *from = NULL;
+  const uint32_t *from = nullptr;
 
   for (int passes_left = DK_DIV_UP (key_bits, DIGIT_BITS), shift = 0; spare && passes_left-- > 0;
        shift += DIGIT_BITS) {
     uint32_t *to = passes_left % 2 ? spare : order, n = dk_rows_count (rows);
-    uint32_t mask = (1u << DIGIT_BITS) - 1, starts[(1 << DIGIT_BITS) + 1] = { 0 };
+    uint32_t mask = (1u << DIGIT_BITS) - 1, starts[(1 << DIGIT_BITS) + 1] = {};
 
     for (uint32_t i = 0; i < n; i++)
       starts[(keys[i] >> shift & mask) + 1]++;

@@ -100,7 +100,7 @@ help_forever (void *unused)
     loop->helpers--;
     pthread_cond_broadcast (&pool.helper_left);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void
@@ -111,7 +111,7 @@ start_threads (void)
   pthread_t thread;
 
   pool.n_threads = 1;
-  while (pool.n_threads < wanted && pthread_create (&thread, NULL, help_forever, NULL) == 0) {
+  while (pool.n_threads < wanted && pthread_create (&thread, nullptr, help_forever, nullptr) == 0) {
     pthread_detach (thread);
     pool.n_threads++;
   }

@@ -12,9 +12,9 @@
 /* The runtime has no calls for contexts, and linking the driver would keep the plugin from loading
  * where there is none. */
 static struct {
-  __typeof__ (cuDevicePrimaryCtxRetain) *retain_primary;
-  __typeof__ (cuCtxPushCurrent) *push;
-  __typeof__ (cuCtxPopCurrent) *pop;
+  typeof (cuDevicePrimaryCtxRetain) *retain_primary;
+  typeof (cuCtxPushCurrent) *push;
+  typeof (cuCtxPopCurrent) *pop;
   int n_gpus;
   DkError error;
 } cuda;
@@ -56,7 +56,7 @@ dk_cuda_check (cudaError_t result, const char *what, DkError *error)
 static void *
 cuda_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
 {
-  void *data = NULL;
+  void *data = nullptr;
 
   if (kind == DK_MEMORY_PINNED)
     CALL (device, error, cudaHostAlloc (&data, size, cudaHostAllocPortable | cudaHostAllocMapped));
@@ -68,8 +68,8 @@ cuda_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
 static void
 cuda_free (DkDevice *device, DkMemoryKind kind, void *data)
 {
-  CALL (device, NULL, cudaDeviceSynchronize ());
-  CALL (device, NULL, kind == DK_MEMORY_PINNED ? cudaFreeHost (data) : cudaFree (data));
+  CALL (device, nullptr, cudaDeviceSynchronize ());
+  CALL (device, nullptr, kind == DK_MEMORY_PINNED ? cudaFreeHost (data) : cudaFree (data));
 }
 
 static void
@@ -94,7 +94,7 @@ cuda_reaches (DkDevice *device, const void *data)
 {
   struct cudaPointerAttributes memory = { .type = cudaMemoryTypeUnregistered };
 
-  CALL (device, NULL, cudaPointerGetAttributes (&memory, data));
+  CALL (device, nullptr, cudaPointerGetAttributes (&memory, data));
   return memory.type == cudaMemoryTypeDevice ? memory.device == device->info.ordinal
                                              : memory.type != cudaMemoryTypeUnregistered;
 }
@@ -110,7 +110,7 @@ cuda_stream_borrow (void *handle)
 static void
 cuda_stream_new (DkStream *stream)
 {
-  cudaStream_t handle = NULL;
+  cudaStream_t handle = nullptr;
 
   STREAM_CALL (stream, cudaStreamCreateWithFlags (&handle, cudaStreamNonBlocking));
   stream->handle = handle;
@@ -137,7 +137,7 @@ cuda_stream_await (DkStream *stream, void *event)
 static void *
 cuda_event_new (DkStream *stream, bool timed)
 {
-  cudaEvent_t event = NULL;
+  cudaEvent_t event = nullptr;
 
   STREAM_CALL (stream, cudaEventCreateWithFlags (&event, timed ? 0 : cudaEventDisableTiming));
   return event;
@@ -146,7 +146,7 @@ cuda_event_new (DkStream *stream, bool timed)
 static void
 cuda_event_free (DkDevice *device, void *event)
 {
-  CALL (device, NULL, cudaEventDestroy (event));
+  CALL (device, nullptr, cudaEventDestroy (event));
 }
 
 static void
@@ -178,7 +178,7 @@ cuda_event_elapsed_ns (DkDevice *device, void *from, void *to)
 {
   float ms = 0;
 
-  CALL (device, NULL, cudaEventElapsedTime (&ms, from, to));
+  CALL (device, nullptr, cudaEventElapsedTime (&ms, from, to));
   return (uint64_t) (ms * 1e6);
 }
 
@@ -272,7 +272,7 @@ inspect_gpu (DkDevice *device, DkError *error)
   if (gpu.major * 10 + gpu.minor < OLDEST_CAPABILITY)
     return dk_fail (error, DK_ERROR_FAILED, "%s is too old: capability 7.5 or later is needed",
                     info->description);
-  if (!dk_cuda_check (cudaFuncGetAttributes (&code, dk_cuda_probe_kernel ()), "", NULL))
+  if (!dk_cuda_check (cudaFuncGetAttributes (&code, dk_cuda_probe_kernel ()), "", nullptr))
     return dk_fail (error, DK_ERROR_FAILED,
                     "this build has no code for %s: build with -Dgpu_archs=%d%d", info->description,
                     gpu.major, gpu.minor);
@@ -319,7 +319,7 @@ dk_device_cuda_wrap (int ordinal, void *context, void *owner, void (*release) (v
   if (ok)
     return device;
   dk_device_unref (device);
-  return NULL;
+  return nullptr;
 }
 
 DkDevice *
@@ -330,7 +330,7 @@ dk_device_cuda (int ordinal, DkError *error)
   static DkDevice *primaries[MAX_GPUS];
 
   if (!find_gpu (ordinal, error))
-    return NULL;
+    return nullptr;
 
   pthread_mutex_lock (&lock);
   if (!primaries[ordinal]) {
@@ -339,9 +339,9 @@ dk_device_cuda (int ordinal, DkError *error)
     cudaError_t result = (cudaError_t) cuda.retain_primary (&context, ordinal);
 
     if (dk_cuda_check (result, "opening the GPU", error))
-      primaries[ordinal] = dk_device_cuda_wrap (ordinal, context, NULL, NULL, error);
+      primaries[ordinal] = dk_device_cuda_wrap (ordinal, context, nullptr, nullptr, error);
   }
-  DkDevice *device = primaries[ordinal] ? dk_device_ref (primaries[ordinal]) : NULL;
+  DkDevice *device = primaries[ordinal] ? dk_device_ref (primaries[ordinal]) : nullptr;
   pthread_mutex_unlock (&lock);
   return device;
 }

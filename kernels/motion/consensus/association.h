@@ -106,7 +106,7 @@ dk_candidates_add (DkCandidates candidates, uint64_t key, uint32_t voxel)
 DK_DEVICE const DkCandidate *
 dk_blob_owner (const DkBlob *blob, DkCandidates candidates)
 {
-  return blob->owner ? &candidates.list[(uint32_t) blob->owner] : NULL;
+  return blob->owner ? &candidates.list[(uint32_t) blob->owner] : nullptr;
 }
 
 DK_END_DECLS

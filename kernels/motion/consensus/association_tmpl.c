@@ -29,7 +29,7 @@ blob_of (const DkGridProjection *projection, const DkCandidate *candidate)
 {
   uint32_t number = dk_projection_blob (projection, candidate->voxel);
 
-  return number == DK_NO_BLOB ? NULL : &projection->blobs[number];
+  return number == DK_NO_BLOB ? nullptr : &projection->blobs[number];
 }
 
 /* The angle between a blob's ray and a point. */
@@ -75,7 +75,7 @@ variance (Sighting sighting, float radius2_m)
 #define EACH_BLOB(projection, blob, a, candidate)                       \
   for (const DkGridProjection *projection = (a)->projections;           \
        (projection) < (a)->projections + (a)->n_sights; (projection)++) \
-    for (const DkBlob *blob = blob_of (projection, candidate); blob; (blob) = NULL)
+    for (const DkBlob *blob = blob_of (projection, candidate); blob; (blob) = nullptr)
 
 /* Any few of a camera's many weak blobs line up with another's somewhere. This is how many sets of
  * blobs as strong as the candidate's would meet as closely if they were strewn at random: each ray
@@ -216,7 +216,7 @@ place_bid (const Args *a, uint32_t index)
   DK_EACH_LANE (i, a->n_sights) {
     const DkBlob *blob = blob_of (&a->projections[i], candidate);
 
-    votes += blob != NULL;
+    votes += blob != nullptr;
     unclaimed += may_claim (a, &a->projections[i], blob, candidate);
     evidence += may_claim (a, &a->projections[i], blob, candidate) ||
                 (blob && is_its_size (&a->projections[i], blob, candidate));

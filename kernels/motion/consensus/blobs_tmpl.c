@@ -116,7 +116,7 @@ sum_down_columns (const Args *a, uint32_t item)
   const DkGridProjection *projection = &a->projections[item / a->per_camera];
   uint32_t first = item % a->per_camera * COLUMNS, pitch = projection->columns + 1,
            rows = projection->rows + 1;
-  uint32_t totals[DK_LANE_SHARE (COLUMNS)] = { 0 };
+  uint32_t totals[DK_LANE_SHARE (COLUMNS)] = {};
   int32_t n = DK_MIN ((int32_t) pitch - (int32_t) first, COLUMNS);
 
   for (uint32_t row = 0; row < rows && n > 0; row += ROWS_AT_ONCE) {
@@ -195,7 +195,7 @@ visit_cell (const DkGridProjection *projection, uint32_t column, uint32_t row, S
   if (step == JOIN) {
     join_earlier_cells (projection, (int32_t) column, (int32_t) row);
   } else if (step == NUMBER && link == cell + 1) {
-    const DkBlob empty = { 0 };
+    const DkBlob empty = {};
     uint32_t number = dk_atomic_add (projection->n_blobs, 1u);
 
     dk_atomic_add (projection->n_unsplit, 1u);

@@ -130,7 +130,7 @@ typedef enum {
 DK_DEVICE const DkCandidate *
 owner_for (const Args *a, uint32_t camera, uint32_t blob)
 {
-  return blob == DK_NO_BLOB ? NULL
+  return blob == DK_NO_BLOB ? nullptr
                             : dk_blob_owner (&a->projections[camera].blobs[blob], a->candidates);
 }
 
@@ -141,7 +141,7 @@ match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxe
 {
   DkVec3 centre = dk_projection_centred (a->projections, voxel),
          side = a->projections->voxel_size_m;
-  const DkCandidate *thing = NULL;
+  const DkCandidate *thing = nullptr;
   float nearest2 = MAX_RADII * MAX_RADII;
   uint32_t shared = 0;
   uint64_t key = 0;
@@ -149,7 +149,7 @@ match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxe
   for (uint32_t i = 0; i < n_voters; i++) {
     uint32_t camera = voters->cameras[i],
              blob = dk_projection_blob (&a->projections[camera], voxel);
-    const DkCandidate *owner = pass == NOMINATE ? NULL : owner_for (a, camera, blob);
+    const DkCandidate *owner = pass == NOMINATE ? nullptr : owner_for (a, camera, blob);
 
     key += blob == DK_NO_BLOB ? 0 : dk_blob_key (camera, blob);
 
@@ -181,7 +181,7 @@ DK_DEVICE bool
 vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t least, DkIndex at,
                 Pass pass)
 {
-  uint32_t votes[BRICK] = { 0 }, log_sums[BRICK] = { 0 };
+  uint32_t votes[BRICK] = {}, log_sums[BRICK] = {};
 
   for (uint32_t i = 0; i < n_voters; i++) {
     const DkGridProjection *projection = &a->projections[voters->cameras[i]];
@@ -356,7 +356,7 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
 void
 DK_FN (consensus) (DkStream *stream, DkConsensus *state, const DkConsensusParams *params)
 {
-  Args a = { 0 };
+  Args a = {};
   size_t zeroed_bytes = 0;
   DkGridProjection *on_host = prepare (stream, state, params, &a, &zeroed_bytes);
   DkGridProjections projections = { on_host, a.projections, a.n_sights };
@@ -381,7 +381,7 @@ DK_FN (consensus) (DkStream *stream, DkConsensus *state, const DkConsensusParams
 void
 DK_FN (coverage) (DkStream *stream, DkConsensus *state, const DkConsensusParams *params)
 {
-  Args a = { 0 };
+  Args a = {};
   size_t zeroed_bytes = 0;
 
   free (prepare (stream, state, params, &a, &zeroed_bytes));

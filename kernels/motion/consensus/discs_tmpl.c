@@ -50,7 +50,7 @@ shape_at (const Patch *patch, int32_t u, int32_t v)
   return u >= 0 && u < patch->width && v >= 0 && v < patch->height &&
                  dk_atomic_load (&patch->projection->links[cell]) == patch->link
              ? &patch->projection->shapes[cell]
-             : NULL;
+             : nullptr;
 }
 
 #define EACH_CELL(shape, u, v, patch)                                                        \
@@ -58,7 +58,7 @@ shape_at (const Patch *patch, int32_t u, int32_t v)
     for (int32_t u = (int32_t) index % (patch)->width, v = (int32_t) index / (patch)->width, \
                  once = 1;                                                                   \
          once; once = 0)                                                                     \
-      for (DkCellShape *shape = shape_at (patch, u, v); shape; (shape) = NULL)
+      for (DkCellShape *shape = shape_at (patch, u, v); shape; (shape) = nullptr)
 
 DK_DEVICE float
 clearance_at (const Patch *patch, int32_t u, int32_t v)

@@ -34,7 +34,7 @@ measure_lens (DkGridProjection *projection, const DkLens *lens)
 static DkVec3
 seen (const double *world_from_camera, const double direction[3])
 {
-  double result[3] = { 0 };
+  double result[3] = {};
 
   for (int i = 0; i < 3; i++)
     for (int j = 0; j < 3; j++)
@@ -53,7 +53,7 @@ dk_projection_init (DkGridProjection *projection, const DkView *view, const DkGr
   projection->rays = view->rays;
   projection->counter = view->counter;
   for (int i = 0; i < 3; i++) {
-    double step[3] = { 0 }, extent_m = grid->size[i] * grid->voxel_size[i];
+    double step[3] = {}, extent_m = grid->size[i] * grid->voxel_size[i];
 
     step[i] = grid->voxel_size[i];
     DkVec3 s = projection->step[i] = seen (pose, step);

@@ -101,7 +101,7 @@ void dk_detector_set_mask (DkStream *stream, DkDetector *detector, const void *b
 static inline const uint16_t *
 dk_detector_mask (const DkDetector *detector)
 {
-  return detector->has_mask ? (const uint16_t *) detector->mask.data : NULL;
+  return detector->has_mask ? (const uint16_t *) detector->mask.data : nullptr;
 }
 
 static inline void

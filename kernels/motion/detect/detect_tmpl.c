@@ -86,7 +86,7 @@ weigh_by_difference (const Args *a, uint32_t tile)
   load_tile (a, tile, &luma);
 
   DK_EACH_SHARE (run, own, BATCHES_PER_TILE) {
-    DkByteBatch now = luma.runs[own], then = before.runs[own], weight = { { 0 } };
+    DkByteBatch now = luma.runs[own], then = before.runs[own], weight = { {} };
     uint32_t differs = 0;
 
     for (int i = 0; i < DK_BATCH_PIXELS / 4; i++)
@@ -149,7 +149,7 @@ follow_background (DkStream *stream, DkDetector *detector, Args *a, float thresh
   a->background = (DkBackgroundBatch *) dk_scratch_zeroed (stream, &detector->history,
                                                            (size_t) tiles.bound * BATCHES_PER_TILE *
                                                                sizeof (DkBackgroundBatch));
-  DkGainNoiseParams light = { a->picture, a->motion.tiles_x, a->continues ? a->background : NULL,
+  DkGainNoiseParams light = { a->picture, a->motion.tiles_x, a->continues ? a->background : nullptr,
                               threshold, a->light };
   DK_FN (estimate_gain_noise) (stream, &light);
   detector->age = a->continues ? detector->age + (detector->age < DK_MAX_CONFIDENCE) : 0;

@@ -23,7 +23,7 @@ dk_luma (const DkImage *image, uint32_t u, uint32_t v)
 DK_DEVICE DkByteBatch
 dk_luma_batch (const DkImage *image, uint32_t u, uint32_t v)
 {
-  DkByteBatch run = { { 0 } };
+  DkByteBatch run = { {} };
 
   if (v >= image->height || u >= image->width)
     return run;

@@ -59,14 +59,14 @@ pass_tile (Cursor *at, uint64_t tile)
     at->weight += length;
     at->run++;
   } while (!(peek_run (at) & DK_RUN_OPENS_TILE));
-  return NULL;
+  return nullptr;
 }
 
 const char *
 dk_sparse_fault (const DkSparse *sparse)
 {
   Cursor at = { sparse, dk_motion_sized (sparse->width, sparse->height) };
-  const char *fault = NULL;
+  const char *fault = nullptr;
   int64_t last_index = -1;
 
   for (uint32_t i = 0; i < sparse->n_strips; i++) {
@@ -84,6 +84,6 @@ dk_sparse_fault (const DkSparse *sparse)
       return fault;
   }
   return at.run == sparse->n_runs && at.weight == sparse->n_weights
-             ? NULL
+             ? nullptr
              : "the counts of runs and weights don't fit the strips";
 }

@@ -197,7 +197,7 @@ unpack_strip (const Args *a, uint32_t i)
     return;
   }
 
-  const DkByteBatch still = { { 0 } };
+  const DkByteBatch still = { {} };
   DkStrip strip = sparse->strips[i];
   uint32_t first = strip.index * DK_STRIP_TILES, total = 0;
   uint32_t end_run = i + 1 < sparse->n_strips ? sparse->strips[i + 1].first_run : sparse->n_runs;
