@@ -1,5 +1,5 @@
 /* Prints calibration files of any kind as one rig file. */
-#include "common/camera/rigfile.h"
+#include "common/camera/importers/calibrationfile.h"
 #include "common/util/error.h"
 #include "common/util/text.h"
 

@@ -1,7 +1,7 @@
 /* What the public objects share with each other and with the engine. */
 #pragma once
 
-#include "common/frame/frame.h"
+#include "common/frame/kinds.h"
 #include "common/util/error.h"
 
 #include <gst/depth/depth.h>

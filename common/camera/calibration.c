@@ -1,6 +1,6 @@
 #include "calibration.h"
+#include "common/camera/importers/calibrationfile.h"
 #include "common/util/error.h"
-#include "rigfile.h"
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstDepthCalibration, __VA_ARGS__)
 

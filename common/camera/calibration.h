@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/util/properties.h"
+#include "rig.h"
 #include "streamcamera.h"
 
 G_BEGIN_DECLS

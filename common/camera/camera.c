@@ -1,6 +1,5 @@
 #include "camera.h"
 #include "common/util/error.h"
-#include "rigfile.h"
 
 void
 gst_depth_camera_init (GstDepthCamera *camera)
@@ -116,76 +115,4 @@ gst_depth_camera_validate (const GstDepthCamera *camera, GError **error)
         error, "distortion is %g, but for ftheta must be an angle below pi", lens->k[0]);
   return gst_depth_scale_validate (camera->depth_scale_m, error) &&
          gst_depth_pose_validate (camera->geometry.world_from_camera, "pose", error);
-}
-
-GstDepthRig *
-gst_depth_rig_new (const GstDepthCamera *cameras, guint n_cameras)
-{
-  GstDepthRig *rig = g_atomic_rc_box_alloc (sizeof *rig + n_cameras * sizeof *cameras);
-
-  rig->n_cameras = n_cameras;
-  memcpy (rig->cameras, cameras, n_cameras * sizeof *cameras);
-  rig->json = gst_depth_rig_format (cameras, n_cameras, "");
-  return rig;
-}
-
-void
-gst_depth_rig_update (GstDepthRig **rig, const GstDepthCamera *cameras, guint n_cameras)
-{
-  gboolean same = *rig && (*rig)->n_cameras == n_cameras;
-
-  for (guint i = 0; i < n_cameras && same; i++)
-    same = gst_depth_camera_equal (&cameras[i], &(*rig)->cameras[i]);
-  if (!same) {
-    g_clear_pointer (rig, gst_depth_rig_unref);
-    *rig = n_cameras ? gst_depth_rig_new (cameras, n_cameras) : nullptr;
-  }
-}
-
-GstDepthRig *
-gst_depth_rig_ref (GstDepthRig *rig)
-{
-  return rig ? g_atomic_rc_box_acquire (rig) : nullptr;
-}
-
-static void
-clear_rig (gpointer rig)
-{
-  g_free (((GstDepthRig *) rig)->json);
-}
-
-void
-gst_depth_rig_unref (GstDepthRig *rig)
-{
-  g_atomic_rc_box_release_full (rig, clear_rig);
-}
-
-const GstDepthCamera *
-gst_depth_rig_find (const GstDepthRig *rig, const gchar *which, GError **error)
-{
-  g_autoptr (GString) names = g_string_new (nullptr);
-  const GstDepthCamera *found = nullptr;
-  guint64 index;
-
-  for (guint i = 0; i < rig->n_cameras; i++) {
-    if (g_str_equal (rig->cameras[i].name, which)) {
-      if (found) {
-        (void) gst_depth_fail_setting (error, "the calibration has two cameras named \"%s\"",
-                                       which);
-        return nullptr;
-      }
-      found = &rig->cameras[i];
-    }
-    if (i < 12)
-      g_string_append_printf (names, "%s%u \"%s\"", i ? ", " : "", i, rig->cameras[i].name);
-    else if (i + 1 == rig->n_cameras)
-      g_string_append_printf (names, " and on to %u", i);
-  }
-  if (found)
-    return found;
-  if (g_ascii_string_to_unsigned (which, 10, 0, rig->n_cameras - 1, &index, nullptr))
-    return &rig->cameras[index];
-  (void) gst_depth_fail_setting (error, "the calibration has no camera %s, only %s", which,
-                                 names->str);
-  return nullptr;
 }

@@ -1,4 +1,4 @@
-/* Cameras, and rigs of them. */
+/* A camera as a calibration describes it: its name, lens, pose and depth scale. */
 #pragma once
 
 #include "kernels/camera/camera.h"
@@ -42,23 +42,5 @@ void gst_depth_camera_set_pose (GstDepthCamera *camera, const gdouble *row_major
 
 /* Whether one size is the other scaled. A scaled side may have been rounded. */
 gboolean gst_depth_same_aspect (guint width, guint height, guint other_width, guint other_height);
-
-/* Immutable, and counted. */
-typedef struct {
-  gchar *json; /* as a rig file */
-  guint n_cameras;
-  GstDepthCamera cameras[];
-} GstDepthRig;
-
-GstDepthRig *gst_depth_rig_new (const GstDepthCamera *cameras, guint n_cameras);
-/* Makes *@rig one of these cameras, or NULL if there are none. It is kept if it already is. */
-void gst_depth_rig_update (GstDepthRig **rig, const GstDepthCamera *cameras, guint n_cameras);
-GstDepthRig *gst_depth_rig_ref (GstDepthRig *rig);
-void gst_depth_rig_unref (GstDepthRig *rig);
-/* By name, or else by index. */
-const GstDepthCamera *gst_depth_rig_find (const GstDepthRig *rig, const gchar *which,
-                                          GError **error);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstDepthRig, gst_depth_rig_unref)
 
 G_END_DECLS

@@ -1,8 +1,8 @@
 /* A grid for a rig, when the user names none. */
 #pragma once
 
-#include "camera.h"
 #include "common/util/text.h"
+#include "rig.h"
 
 G_BEGIN_DECLS
 

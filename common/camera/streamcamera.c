@@ -1,5 +1,5 @@
 #include "streamcamera.h"
-#include "rigfile.h"
+#include "rig.h"
 
 typedef struct {
   GstMeta meta;

@@ -262,46 +262,21 @@ describe_cloud (Work *work, GError **error)
   return TRUE;
 }
 
-/* Gives the arrays host memory, in one piece that is returned. */
-static gpointer
-stage (GstDepthFrame *cloud, GError **error)
-{
-  DkLayout layout = {};
-
-  for (guint i = 0; i < cloud->n_arrays; i++)
-    dk_layout_take (&layout, gst_depth_array_bytes (&cloud->arrays[i]));
-  if (!(layout.memory = g_try_malloc (layout.size + 1))) {
-    (void) gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT, "no room for %zu bytes of points",
-                           layout.size);
-    return nullptr;
-  }
-  layout.size = 0;
-  for (guint i = 0; i < cloud->n_arrays; i++)
-    cloud->arrays[i].data = dk_layout_take (&layout, gst_depth_array_bytes (&cloud->arrays[i]));
-  return layout.memory;
-}
-
 gboolean
-gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthJob *job, gdouble *rounding_m,
-                           GError **error)
+gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthAllocateFunc allocate,
+                           gpointer user_data, gdouble *rounding_m, GError **error)
 {
   g_autofree gboolean *used = g_new (gboolean, file->fields->len);
   g_autoptr (GArray) routes = g_array_new (FALSE, FALSE, sizeof (GstDepthRoute));
-  g_autofree gpointer staged = nullptr;
   g_auto (GstDepthFrame) cloud;
   Work work = { file, (GstDepthFileField *) file->fields->data, used, &cloud, routes };
 
   gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, nullptr);
-  if (!describe_cloud (&work, error))
-    return FALSE;
-  /* On the CPU, the values go straight into the output. */
-  if (job->stream->is_cuda ? !(staged = stage (&cloud, error))
-                           : !gst_depth_job_write_frame (job, &cloud, error))
+  if (!describe_cloud (&work, error) || !allocate (user_data, &cloud, error))
     return FALSE;
 
   *rounding_m = gst_depth_file_gather (file, routes);
   if (work.colors)
     mend_alpha (work.colors->data, file->n_points);
-  /* CUDA has taken pageable memory in by the time this returns. */
-  return !staged || gst_depth_job_copy_frame (job, &cloud, error);
+  return TRUE;
 }

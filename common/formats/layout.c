@@ -136,31 +136,31 @@ place_of (const GstDepthField *field, const GstDepthArray *array)
                     gst_depth_array_width (array) * size, field->offset, field->count * size };
 }
 
-gboolean
-gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job, GstDepthInputPort *port,
-                         GstBuffer *records, GError **error)
+void
+gst_depth_layout_describe (const GstDepthLayout *layout, guint n_records, GstDepthFrame *cloud)
 {
-  DkUnpackParams params = { .n_records = gst_buffer_get_size (records) / layout->record_bytes,
-                            .record_bytes = layout->record_bytes,
-                            .n_fields = layout->n_fields };
-  g_auto (GstDepthFrame) cloud;
-
-  gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, nullptr);
-  gst_depth_frame_add (&cloud, "position", DK_F32, params.n_records, 3, GST_DEPTH_UNCOUNTED);
+  gst_depth_frame_init (cloud, GST_DEPTH_POINTS, nullptr);
+  gst_depth_frame_add (cloud, "position", DK_F32, n_records, 3, GST_DEPTH_UNCOUNTED);
   for (const GstDepthField *field = layout->fields; field < layout->fields + layout->n_fields;
        field++)
-    if (!gst_depth_frame_find (&cloud, field->name))
-      gst_depth_frame_add (&cloud, field->name, field->type, params.n_records,
+    if (!gst_depth_frame_find (cloud, field->name))
+      gst_depth_frame_add (cloud, field->name, field->type, n_records,
                            field->count > 1 ? field->count : 0, GST_DEPTH_UNCOUNTED);
-  if (!gst_depth_job_read_bytes (job, port, records, &params.records, error) ||
-      !gst_depth_job_write_frame (job, &cloud, error))
-    return FALSE;
+}
+
+void
+gst_depth_layout_unpack (const GstDepthLayout *layout, DkStream *stream, const guint8 *records,
+                         const GstDepthFrame *cloud)
+{
+  DkUnpackParams params = { .records = records,
+                            .n_records = cloud->arrays[0].shape[0],
+                            .record_bytes = layout->record_bytes,
+                            .n_fields = layout->n_fields };
 
   for (guint i = 0; i < layout->n_fields; i++)
     params.fields[i] =
-        place_of (&layout->fields[i], gst_depth_frame_find (&cloud, layout->fields[i].name));
-  DK_CALL (unpack_records, job->stream, &params);
-  return TRUE;
+        place_of (&layout->fields[i], gst_depth_frame_find (cloud, layout->fields[i].name));
+  DK_CALL (unpack_records, stream, &params);
 }
 
 typedef struct {

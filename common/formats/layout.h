@@ -24,9 +24,12 @@ typedef struct {
 
 gboolean gst_depth_layout_parse (GstDepthLayout *layout, const gchar *text, GError **error);
 
-/* Makes the job's output of a buffer of whole records. */
-gboolean gst_depth_layout_unpack (const GstDepthLayout *layout, GstDepthJob *job,
-                                  GstDepthInputPort *port, GstBuffer *records, GError **error);
+/* Starts a @cloud with the arrays that so many records fill. They have no memory yet. */
+void gst_depth_layout_describe (const GstDepthLayout *layout, guint n_records,
+                                GstDepthFrame *cloud);
+/* Queues the unpacking of @records into such a @cloud. Both are on the stream's device. */
+void gst_depth_layout_unpack (const GstDepthLayout *layout, DkStream *stream, const guint8 *records,
+                              const GstDepthFrame *cloud);
 /* From a cloud in host memory. */
 GstBuffer *gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
                                   const GstDepthFrame *cloud, GError **error);

@@ -1,7 +1,8 @@
 /* Clouds in files: PLY and PCD, and for writing also CSV and lines of JSON. */
 #pragma once
 
-#include "common/runtime/job.h"
+#include "common/frame/frame.h"
+#include "common/util/error.h"
 
 G_BEGIN_DECLS
 
@@ -25,10 +26,13 @@ typedef enum {
 
 GstDepthPointFileKind gst_depth_point_file_kind (const guint8 *start, gsize size);
 
-/* Makes the job's output of a whole PLY or PCD file. @rounding_m is the most that float32 has moved
- * a coordinate. */
-gboolean gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthJob *job,
-                                    gdouble *rounding_m, GError **error);
+/* Gives each array of @cloud host memory. */
+typedef gboolean (*GstDepthAllocateFunc) (gpointer user_data, GstDepthFrame *cloud, GError **error);
+
+/* Reads a whole PLY or PCD file into the memory that @allocate gives. It sets @rounding_m to the
+ * most that the conversion to float32 has moved a coordinate. */
+gboolean gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthAllocateFunc allocate,
+                                    gpointer user_data, gdouble *rounding_m, GError **error);
 
 /* Memory that is kept from one file to the next, since fresh pages cost more than filling them.
  * Zeroed to begin with, and for one thread at a time. Its buffers may outlive it. */

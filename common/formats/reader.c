@@ -97,8 +97,8 @@ gst_depth_point_file_kind (const guint8 *start, gsize size)
 }
 
 gboolean
-gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthJob *job, gdouble *rounding_m,
-                           GError **error)
+gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthAllocateFunc allocate,
+                           gpointer user_data, gdouble *rounding_m, GError **error)
 {
   g_autoptr (GArray) fields = g_array_new (FALSE, TRUE, sizeof (GstDepthFileField));
   GstDepthPointFile file = { { (const gchar *) data + gst_depth_bom_length (data, size),
@@ -119,7 +119,7 @@ gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthJob *job, gdo
                                "%zu bytes follow what its header describes: a count is too low, or "
                                "it is several files in one",
                                left);
-  ok = ok && gst_depth_file_make_cloud (&file, job, rounding_m, error);
+  ok = ok && gst_depth_file_make_cloud (&file, allocate, user_data, rounding_m, error);
   g_free (file.decoded);
   return ok;
 }

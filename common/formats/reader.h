@@ -76,8 +76,8 @@ gboolean gst_depth_file_parse_rows (GstDepthPointFile *file, const GstDepthFileR
 /* Says where the @error was, and is FALSE. */
 gboolean gst_depth_file_fail_in_row (const GstDepthFileRows *rows, guint64 row, GError **error);
 
-/* Makes the job's output of the fields. */
-gboolean gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthJob *job,
-                                    gdouble *rounding_m, GError **error);
+/* Converts the fields into a cloud, in the memory that @allocate gives. */
+gboolean gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthAllocateFunc allocate,
+                                    gpointer user_data, gdouble *rounding_m, GError **error);
 
 G_END_DECLS

@@ -1,7 +1,7 @@
-/* Point clouds that are made from others. */
+/* Reads the parts of a point cloud that operators need: positions, columns and viewpoints. */
 #pragma once
 
-#include "common/runtime/job.h"
+#include "frame.h"
 #include "kernels/core/rows.h"
 
 G_BEGIN_DECLS
@@ -22,19 +22,5 @@ DkVec3 gst_depth_cloud_viewpoint (const GstDepthFrame *cloud, guint index);
 guint gst_depth_cloud_n_viewpoints (const GstDepthFrame *cloud);
 /* Appends them to an array of GstDepthCamera. */
 void gst_depth_cloud_list_viewpoints (const GstDepthFrame *cloud, GArray *cameras);
-
-/* Starts @out with the arrays of @in, "position" first, except those in the list @replaced. Unless
- * it @keeps_rows, it may end up with fewer. */
-void gst_depth_cloud_derive (GstDepthFrame *out, const GstDepthFrame *in, gboolean keeps_rows,
-                             const gchar *const *replaced);
-/* An array with a row for each point. */
-GstDepthArray *gst_depth_cloud_add (GstDepthFrame *cloud, const gchar *name, DkType type,
-                                    guint width);
-/* Makes a derived cloud the job's output, and says in @copy which of its arrays come from @in. */
-gboolean gst_depth_cloud_write (GstDepthJob *job, GstDepthFrame *out, const GstDepthFrame *in,
-                                const gchar *const *replaced, DkRowCopy *copy, GError **error);
-/* That, and the copy too. */
-gboolean gst_depth_cloud_pass_on (GstDepthJob *job, GstDepthFrame *out, const GstDepthFrame *in,
-                                  const gchar *const *replaced, GError **error);
 
 G_END_DECLS

@@ -1,32 +1,4 @@
 #include "frame.h"
-#include "common/util/error.h"
-#include "grid.h"
-#include "motionframe.h"
-
-static const gchar *const media_types[] = {
-  [GST_DEPTH_POINTS] = "application/x-point-cloud",
-  [GST_DEPTH_GRID] = "application/x-voxel-grid",
-  [GST_DEPTH_TENSORS] = "application/x-tensors",
-  [GST_DEPTH_MOTION] = GST_DEPTH_MOTION_CAPS,
-};
-
-const gchar *
-gst_depth_frame_kind_media_type (GstDepthFrameKind kind)
-{
-  return media_types[kind];
-}
-
-gboolean
-gst_depth_frame_kind_parse (const gchar *media_type, GstDepthFrameKind *kind)
-{
-  for (guint i = 0; i < G_N_ELEMENTS (media_types); i++) {
-    if (g_strcmp0 (media_type, media_types[i]) == 0) {
-      *kind = i;
-      return TRUE;
-    }
-  }
-  return FALSE;
-}
 
 const gchar *
 gst_depth_type_name (DkType type)
@@ -174,61 +146,6 @@ gboolean
 gst_depth_array_is (const GstDepthArray *array, DkType type, guint width)
 {
   return array && array->type == type && gst_depth_array_width (array) == width;
-}
-
-static gboolean
-validate_points (const GstDepthFrame *frame, GError **error)
-{
-  const GstDepthArray *position = gst_depth_frame_find (frame, "position");
-  const GstDepthArray *color = gst_depth_frame_find (frame, "color");
-
-  if (!gst_depth_array_is (position, DK_F32, 3))
-    return gst_depth_fail_input (error, "a point cloud needs an array \"position\" of F32 [N,3]");
-  if (color && !gst_depth_array_is (color, DK_U8, 4))
-    return gst_depth_fail_input (error, "\"color\" must be U8 [N,4]");
-
-  guint n_points = position->shape[0];
-  if (n_points > DK_MAX_ROWS)
-    return gst_depth_fail_input (error, "it has %u points, and the most is %u", n_points,
-                                 DK_MAX_ROWS);
-  for (guint i = 0; i < frame->n_arrays; i++)
-    if (frame->arrays[i].shape[0] != n_points)
-      return gst_depth_fail_input (error, "\"%s\" has %u rows for %u points", frame->arrays[i].name,
-                                   frame->arrays[i].shape[0], n_points);
-  if (frame->width && (guint64) frame->width * frame->height != n_points)
-    return gst_depth_fail_input (error, "it is %ux%u, but has %u points", frame->width,
-                                 frame->height, n_points);
-  return TRUE;
-}
-
-static gboolean
-validate_grid (const GstDepthFrame *frame, GError **error)
-{
-  const GstDepthArray *value = gst_depth_frame_find (frame, "value");
-  const gint32 *size = frame->grid.size;
-
-  if (size[0] == 0)
-    return gst_depth_fail_input (error, "a voxel grid needs a range and a voxel-size");
-  if (!value || value->type != DK_F32 || value->n_dims != 3 ||
-      memcmp (value->shape, size, 3 * sizeof *size) != 0)
-    return gst_depth_fail_input (error,
-                                 "this voxel grid needs an array \"value\" of F32 [%d,%d,%d]",
-                                 size[0], size[1], size[2]);
-  return gst_depth_grid_check_dense (&frame->grid, error);
-}
-
-gboolean
-gst_depth_frame_validate (const GstDepthFrame *frame, GError **error)
-{
-  if (frame->n_arrays > GST_DEPTH_MAX_ARRAYS)
-    return gst_depth_fail_input (error, "a frame can have at most %d arrays", GST_DEPTH_MAX_ARRAYS);
-  for (guint i = 1; i < frame->n_arrays; i++)
-    if (gst_depth_frame_find (frame, frame->arrays[i].name) != &frame->arrays[i])
-      return gst_depth_fail_input (error, "two arrays would both be named \"%s\"",
-                                   frame->arrays[i].name);
-  if (frame->kind == GST_DEPTH_POINTS)
-    return validate_points (frame, error);
-  return frame->kind != GST_DEPTH_GRID || validate_grid (frame, error);
 }
 
 typedef struct {

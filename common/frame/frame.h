@@ -2,7 +2,7 @@
  * or a camera's motion. */
 #pragma once
 
-#include "common/camera/camera.h"
+#include "common/camera/rig.h"
 #include "common/memory/memory.h"
 #include "kernels/core/grid.h"
 #include "kernels/core/types.h"
@@ -18,21 +18,13 @@ G_BEGIN_DECLS
 /* Of the arrays that we lay out on a device. */
 #define GST_DEPTH_ARRAY_ALIGNMENT 256
 
-#define GST_DEPTH_BOTH_FORMS(media_type) \
-  media_type "; " media_type "(" GST_DEPTH_CAPS_FEATURE_DEVICE ")"
-#define GST_DEPTH_POINTS_CAPS GST_DEPTH_BOTH_FORMS ("application/x-point-cloud")
-#define GST_DEPTH_GRID_CAPS GST_DEPTH_BOTH_FORMS ("application/x-voxel-grid")
-#define GST_DEPTH_TENSORS_CAPS GST_DEPTH_BOTH_FORMS ("application/x-tensors")
-
 typedef enum {
   GST_DEPTH_POINTS,
   GST_DEPTH_GRID,
   GST_DEPTH_TENSORS,
   GST_DEPTH_MOTION, /* see motionframe.h */
+  GST_DEPTH_N_FRAME_KINDS
 } GstDepthFrameKind;
-
-const gchar *gst_depth_frame_kind_media_type (GstDepthFrameKind kind);
-gboolean gst_depth_frame_kind_parse (const gchar *media_type, GstDepthFrameKind *kind);
 
 /* As safetensors names them. Any letter case is read. */
 const gchar *gst_depth_type_name (DkType type);
@@ -90,8 +82,6 @@ const GstDepthArray *gst_depth_frame_find (const GstDepthFrame *frame, const gch
 DkRows gst_depth_frame_rows (const GstDepthFrame *frame, const GstDepthArray *array);
 /* Makes every shape exact, from the counters' values. */
 void gst_depth_frame_trim (GstDepthFrame *frame, const guint32 *counts);
-/* Whether the arrays are those that its kind promises. */
-gboolean gst_depth_frame_validate (const GstDepthFrame *frame, GError **error);
 
 gboolean gst_depth_frame_has_origin (const GstDepthFrame *frame);
 

@@ -1,9 +1,8 @@
 #include "safetensors.h"
-#include "common/camera/rigfile.h"
+#include "common/camera/importers/calibrationfile.h"
 #include "common/util/document.h"
 #include "common/util/error.h"
 #include "grid.h"
-#include "motionframe.h"
 
 #define FORMAT_VERSION 1
 #define LENGTH_BYTES 8
@@ -323,8 +322,7 @@ gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind k
   GstDepthNode *root = fy_document_root (document);
   return read_metadata (gst_depth_node_member (root, "__metadata__"), frame, times, error) &&
          read_arrays (root, header + length, size - LENGTH_BYTES - length, frame, error) &&
-         gst_depth_frame_validate (frame, error) &&
-         (frame->kind != GST_DEPTH_MOTION || gst_depth_motion_check (frame, error));
+         gst_depth_frame_validate_with_data (frame, error);
 }
 
 gboolean

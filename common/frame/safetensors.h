@@ -1,7 +1,7 @@
 /* A frame's plain form: one safetensors file. */
 #pragma once
 
-#include "frame.h"
+#include "kinds.h"
 
 #include <gst/base/gstadapter.h>
 

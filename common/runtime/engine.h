@@ -8,7 +8,7 @@
 
 #include "common/camera/calibration.h"
 #include "common/frame/counts.h"
-#include "common/frame/frame.h"
+#include "common/frame/kinds.h"
 #include "common/util/error.h"
 
 #include <gst/depth/pool.h>

@@ -296,6 +296,10 @@ gst_depth_job_finish (GstDepthJob *job, GstClockTime pts, GstClockTime duration,
   GstDepthFlight *flight = job->flight;
   GstBuffer *output = nullptr;
 
+  if (job->staging && !*error)
+    gst_depth_job_copy_frame (job, &job->staged, error);
+  g_clear_pointer (&job->staging, g_free);
+  gst_depth_frame_clear (&job->staged);
   flight->computed = dk_stream_fence (job->stream, flight->started != nullptr);
   flight->finished = dk_fence_ref (flight->computed);
   flight->host_time = gst_util_get_timestamp () - flight->host_time;

@@ -25,6 +25,8 @@ struct GstDepthJob {
   const gdouble *pose;
   gsize header_room;
   GstDepthFrame frame;
+  gpointer staging;
+  GstDepthFrame staged;
 };
 
 /* Says, before anything is read, that the operator will read one picture and write one uncounted
@@ -57,6 +59,10 @@ gboolean gst_depth_job_read_parsed (GstDepthJob *job, GstDepthInputPort *port, G
 
 /* Gives each array of @frame its memory. */
 gboolean gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **error);
+/* Gives each array of a @frame with no counters memory that the host can write to. What it holds
+ * when the output is pushed goes to the device. */
+gboolean gst_depth_job_write_frame_from_host (GstDepthJob *job, GstDepthFrame *frame,
+                                              GError **error);
 /* A picture as the output caps describe it. */
 gboolean gst_depth_job_write_image (GstDepthJob *job, DkImage *image, GError **error);
 /* Hands on the @frame, with no counters, that was read from @input: as it is, unless it has to

@@ -98,6 +98,26 @@ gst_depth_job_write_frame (GstDepthJob *job, GstDepthFrame *frame, GError **erro
   return TRUE;
 }
 
+gboolean
+gst_depth_job_write_frame_from_host (GstDepthJob *job, GstDepthFrame *frame, GError **error)
+{
+  DkLayout layout = {};
+
+  if (!job->stream->is_cuda)
+    return gst_depth_job_write_frame (job, frame, error);
+
+  for (guint i = 0; i < frame->n_arrays; i++)
+    dk_layout_take (&layout, gst_depth_array_bytes (&frame->arrays[i]));
+  if (!(job->staging = layout.memory = g_try_malloc (layout.size + 1)))
+    return gst_depth_fail (error, RESOURCE, NO_SPACE_LEFT, "no room for %zu bytes of points",
+                           layout.size);
+  layout.size = 0;
+  for (guint i = 0; i < frame->n_arrays; i++)
+    frame->arrays[i].data = dk_layout_take (&layout, gst_depth_array_bytes (&frame->arrays[i]));
+  gst_depth_frame_copy (&job->staged, frame);
+  return TRUE;
+}
+
 /* Nothing else would write what pads the rows. */
 static void
 begin_image (GstDepthJob *job, const GstVideoInfo *layout, guint8 *memory, DkImage *image)

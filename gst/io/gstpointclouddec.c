@@ -12,8 +12,6 @@
 #include "common/base/decoder.h"
 #include "common/formats/layout.h"
 #include "common/formats/pointfile.h"
-#include "common/frame/grid.h"
-#include "common/frame/motionframe.h"
 #include "common/frame/safetensors.h"
 #include "gst/elements.h"
 
@@ -111,14 +109,33 @@ inspect (GstDepthDecoder *base, GstBuffer *input, GstStructure *caps, GError **e
   if (!ok)
     return gst_depth_fail_in (error, "a stored frame is damaged: ");
 
-  gst_structure_set_name (caps, gst_depth_frame_kind_media_type (frame.kind));
-  if (frame.kind == GST_DEPTH_GRID)
-    gst_depth_grid_to_caps (&frame.grid, caps);
+  gst_depth_frame_to_caps (&frame, caps);
   if (GST_CLOCK_TIME_IS_VALID (times.pts)) {
     GST_BUFFER_PTS (input) = times.pts;
     GST_BUFFER_DURATION (input) = times.duration;
   }
   return TRUE;
+}
+
+static gboolean
+decode_records (GstPointCloudDec *self, GstDepthJob *job, GstBuffer *input, GError **error)
+{
+  const guint8 *records;
+  g_auto (GstDepthFrame) cloud;
+
+  gst_depth_layout_describe (&self->layout, gst_buffer_get_size (input) / self->layout.record_bytes,
+                             &cloud);
+  if (!gst_depth_job_read_bytes (job, &self->parent.port, input, &records, error) ||
+      !gst_depth_job_write_frame (job, &cloud, error))
+    return FALSE;
+  gst_depth_layout_unpack (&self->layout, job->stream, records, &cloud);
+  return TRUE;
+}
+
+static gboolean
+allocate_cloud (gpointer job, GstDepthFrame *cloud, GError **error)
+{
+  return gst_depth_job_write_frame_from_host (job, cloud, error);
 }
 
 static gboolean
@@ -129,7 +146,8 @@ decode_point_file (GstPointCloudDec *self, GstDepthJob *job, GstBuffer *input, G
 
   if (!gst_buffer_map (input, &map, GST_MAP_READ))
     return gst_depth_fail (error, RESOURCE, READ, "the input buffer can't be read");
-  gboolean ok = gst_depth_point_file_read (map.data, map.size, job, &rounding_m, error);
+  gboolean ok =
+      gst_depth_point_file_read (map.data, map.size, allocate_cloud, job, &rounding_m, error);
   gst_buffer_unmap (input, &map);
   if (ok && rounding_m > NOTABLE_ROUNDING_M)
     GST_ELEMENT_WARNING (
@@ -145,7 +163,7 @@ process (GstDepthDecoder *base, GstDepthJob *job, GstBuffer *input, GError **err
   GstPointCloudDec *self = GST_POINT_CLOUD_DEC (base);
 
   if (self->layout_text)
-    return gst_depth_layout_unpack (&self->layout, job, &base->port, input, error);
+    return decode_records (self, job, input, error);
   if (is_point_file (self))
     return decode_point_file (self, job, input, error);
   if (base->engine.output_form == GST_DEPTH_FORM_PLAIN) {
@@ -161,12 +179,11 @@ process (GstDepthDecoder *base, GstDepthJob *job, GstBuffer *input, GError **err
 static void
 gst_point_cloud_dec_class_init (GstPointCloudDecClass *klass)
 {
+  g_autofree gchar *frames = gst_depth_frame_kinds_caps ();
+
   gst_depth_element_class_describe (klass, "Point cloud decoder", "Codec/Decoder",
                                     "Reads PLY, PCD, packed point records and stored frames",
-                                    GST_DEPTH_FILE_CAPS "; application/octet-stream",
-                                    GST_DEPTH_POINTS_CAPS "; " GST_DEPTH_GRID_CAPS
-                                                          "; " GST_DEPTH_TENSORS_CAPS
-                                                          "; " GST_DEPTH_MOTION_CAPS);
+                                    GST_DEPTH_FILE_CAPS "; application/octet-stream", frames);
   gst_depth_properties_install (klass, properties, 0);
   klass->parent_class.configure = configure;
   klass->parent_class.measure = measure;

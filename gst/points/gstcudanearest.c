@@ -12,7 +12,7 @@
  * ]|
  */
 #include "common/base/aggregator.h"
-#include "common/frame/cloud.h"
+#include "common/runtime/derivedcloud.h"
 #include "gst/elements.h"
 #include "kernels/points/bvh.h"
 

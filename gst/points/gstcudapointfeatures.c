@@ -10,7 +10,7 @@
  * ]|
  */
 #include "common/base/transform.h"
-#include "common/frame/cloud.h"
+#include "common/runtime/derivedcloud.h"
 #include "gst/elements.h"
 #include "kernels/points/pointfeatures.h"
 

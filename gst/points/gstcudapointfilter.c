@@ -10,8 +10,8 @@
  * ]|
  */
 #include "common/base/transform.h"
-#include "common/frame/cloud.h"
 #include "common/frame/grid.h"
+#include "common/runtime/derivedcloud.h"
 #include "gst/elements.h"
 #include "kernels/points/pointfilter.h"
 

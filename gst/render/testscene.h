@@ -1,7 +1,7 @@
 /* Where depthtestsrc's targets are at each moment, and where its own cameras stand. */
 #pragma once
 
-#include "common/camera/camera.h"
+#include "common/camera/rig.h"
 #include "common/util/text.h"
 #include "kernels/render/scene.h"
 

@@ -1,7 +1,7 @@
 /* What the tests share. */
 #pragma once
 
-#include "common/camera/rigfile.h"
+#include "common/camera/importers/calibrationfile.h"
 #include "common/frame/safetensors.h"
 #include "common/util/text.h"
 

@@ -4,7 +4,8 @@
  * take @keys, those are alternatives separated by '|', and errors name the first. */
 #pragma once
 
-#include "common/camera/rigfile.h"
+#include "common/camera/camera.h"
+#include "common/camera/lensmodel.h"
 #include "common/util/document.h"
 #include "common/util/error.h"
 

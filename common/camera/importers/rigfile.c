@@ -1,41 +1,8 @@
-#include "rigfile.h"
-#include "common/camera/importers/importer.h"
-#include "common/util/error.h"
+/* Reads our own rig file. */
+#include "calibrationfile.h"
+#include "importer.h"
 
 #define RIG_VERSION 1
-
-static const struct {
-  const gchar *name;
-  guint lengths; /* a bit for each number of coefficients that it may have */
-  const gchar *lengths_text;
-} models[] = {
-  [DK_LENS_NONE] = { "none", ~0u, "any" },
-  [DK_LENS_BROWN_CONRADY] = { "brown-conrady", 1 << 4 | 1 << 5 | 1 << 8, "4, 5 or 8" },
-  [DK_LENS_INVERSE_BROWN_CONRADY] = { "inverse-brown-conrady", 1 << 4 | 1 << 5, "4 or 5" },
-  [DK_LENS_MODIFIED_BROWN_CONRADY] = { "modified-brown-conrady", 1 << 4 | 1 << 5, "4 or 5" },
-  [DK_LENS_KANNALA_BRANDT] = { "kannala-brandt", 1 << 4, "4" },
-  [DK_LENS_FTHETA] = { "ftheta", 1 << 1, "1" },
-};
-
-guint
-gst_depth_lens_model_length (DkLensModel model)
-{
-  return model == DK_LENS_NONE ? 0 : g_bit_nth_msf (models[model].lengths, -1);
-}
-
-static gboolean
-find_model (const gchar *name, DkLensModel *model, GError **error)
-{
-  g_autoptr (GString) known = g_string_new (nullptr);
-
-  for (*model = 0; *model < G_N_ELEMENTS (models); ++*model) {
-    if (name && g_ascii_strcasecmp (name, models[*model].name) == 0)
-      return TRUE;
-    g_string_append_printf (known, "%s%s", *model ? ", " : "", models[*model].name);
-  }
-  return gst_depth_fail_setting (error, "model is \"%s\", but must be one of %s", name ? name : "",
-                                 known->str);
-}
 
 static gboolean
 read_distortion (GstDepthNode *entry, DkLens *lens, GError **error)
@@ -48,12 +15,10 @@ read_distortion (GstDepthNode *entry, DkLens *lens, GError **error)
     return gst_depth_fail_setting (error, "distortion must be a list of at most %d numbers",
                                    DK_MAX_COEFFICIENTS);
   DkLensModel model = k.n ? DK_LENS_BROWN_CONRADY : DK_LENS_NONE;
-  if (name && !find_model (gst_depth_node_text (name), &model, error))
+  if (name && !gst_depth_lens_model_parse (gst_depth_node_text (name), &model, error))
     return FALSE;
-  /* Zeros may pad the list, as librealsense's always has five. */
-  if (!(models[model].lengths >> MIN (k.n, gst_depth_lens_model_length (model)) & 1))
-    return gst_depth_fail_setting (error, "distortion has %u numbers, but %s takes %s", k.n,
-                                   models[model].name, models[model].lengths_text);
+  if (!gst_depth_lens_model_check_length (model, k.n, error))
+    return FALSE;
   return gst_depth_import_distortion (lens, model, k.v, k.n, "distortion", error);
 }
 
@@ -184,60 +149,4 @@ gst_depth_rig_parse (const gchar *text, gsize length, GError **error)
     return gst_depth_rig_new ((const GstDepthCamera *) cameras->data, cameras->len);
   (void) gst_depth_fail_setting (error, "it is not a rig file: it has no list of \"cameras\"");
   return nullptr;
-}
-
-static void
-append_member (GString *json, const gchar *key, gdouble number)
-{
-  g_string_append_printf (json, ",\"%s\":", key);
-  gst_depth_append_numbers (json, &number, 1);
-}
-
-static void
-append_lens (GString *json, const GstDepthCamera *camera)
-{
-  const DkLens *lens = &camera->geometry.lens;
-  const guint *crop = camera->crop;
-
-  if (camera->fov_deg > 0) {
-    append_member (json, "fov", camera->fov_deg);
-  } else {
-    if (lens->width)
-      g_string_append_printf (json, ",\"width\":%u,\"height\":%u", lens->width, lens->height);
-    append_member (json, "fx", lens->fx);
-    append_member (json, "fy", lens->fy);
-  }
-  append_member (json, "cx", lens->cx);
-  append_member (json, "cy", lens->cy);
-  if (crop[2])
-    g_string_append_printf (json, ",\"crop\":[%u,%u,%u,%u]", crop[0], crop[1], crop[2], crop[3]);
-  g_string_append_printf (json, ",\"model\":\"%s\"", models[lens->model].name);
-  if (lens->model != DK_LENS_NONE) {
-    g_string_append (json, ",\"distortion\":[");
-    gst_depth_append_numbers (json, lens->k, gst_depth_lens_model_length (lens->model));
-    g_string_append_c (json, ']');
-  }
-  append_member (json, "depth_scale", camera->depth_scale_m);
-  if (camera->source)
-    append_member (json, "_source", camera->source);
-}
-
-gchar *
-gst_depth_rig_format (const GstDepthCamera *cameras, guint n_cameras, const gchar *line_break)
-{
-  GString *json = g_string_new ("{\"cameras\":[");
-
-  for (const GstDepthCamera *camera = cameras; camera < cameras + n_cameras; camera++) {
-    g_string_append_printf (json, "%s%s{\"name\":", camera == cameras ? "" : ",", line_break);
-    gst_depth_append_json_string (json, camera->name);
-    if (gst_depth_camera_has_lens (camera) || camera->fov_deg > 0)
-      append_lens (json, camera);
-    for (gsize row = 0; row < 4; row++) {
-      g_string_append (json, row ? "],[" : ",\"pose\":[[");
-      gst_depth_append_numbers (json, camera->geometry.world_from_camera + 4 * row, 4);
-    }
-    g_string_append (json, "]]}");
-  }
-  g_string_append_printf (json, "%s]}", line_break);
-  return g_string_free (json, FALSE);
 }

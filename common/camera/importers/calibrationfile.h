@@ -1,7 +1,7 @@
 /* Calibrations as text: our own rig file, and the files of other tools. */
 #pragma once
 
-#include "camera.h"
+#include "common/camera/rig.h"
 
 G_BEGIN_DECLS
 
@@ -11,12 +11,5 @@ GstDepthRig *gst_depth_rig_parse (const gchar *text, gsize length, GError **erro
 GstDepthRig *gst_depth_rig_import (const gchar *text, gsize length, const gchar *path,
                                    GError **error);
 GstDepthRig *gst_depth_rig_load (const gchar *path, GError **error);
-
-/* As a rig file, with @line_break between the cameras. */
-gchar *gst_depth_rig_format (const GstDepthCamera *cameras, guint n_cameras,
-                             const gchar *line_break);
-
-/* The most coefficients that it has. */
-guint gst_depth_lens_model_length (DkLensModel model);
 
 G_END_DECLS
