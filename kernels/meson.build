@@ -34,8 +34,10 @@ templates = files(
   'voxelize/voxelhash_tmpl.c',
 )
 kernel_sources = templates + files(
+  'backend/allocation.c',
   'backend/cpu/cpu_driver.c',
   'backend/cpu/cpu_primitives.c',
+  'backend/cpu/threadcount.c',
   'backend/cpu/threadpool.c',
   'backend/device.c',
   'camera/zbuffer_cpu.c',

@@ -113,7 +113,7 @@ gst_depth_loan_begin (GstDepthLoan *self, gpointer handle, GError **error)
   gst_depth_memory_end_write (memory, ready);
   dk_fence_clear (&ready);
   gboolean ok = gst_depth_check_device (&stream.error, error);
-  dk_stream_give_back (&stream);
+  dk_stream_clear (&stream);
   self->in_use |= ok;
   return ok ? g_steal_pointer (&memory) : nullptr;
 }

@@ -120,7 +120,7 @@ can_hold (const GstDepthTensor *room, const GstDepthTensor *array)
 static gboolean
 check_fit (GstDepthLoan *loan, DkDevice *device, const GstDepthFrame *frame, GError **error)
 {
-  if (!dk_device_shares_memory (loan->device, device))
+  if (!dk_device_same_context (loan->device, device))
     return gst_depth_fail_setting (error, "the pool is on %s, but the element computes on %s",
                                    dk_device_info (loan->device)->description,
                                    dk_device_info (device)->description);

@@ -18,8 +18,15 @@ struct _GstDepthView {
   gboolean has_counts;
   guint32 counts[GST_DEPTH_MAX_NAMED_COUNTERS];
   gpointer host_copies[GST_DEPTH_MAX_ARRAYS];
-  GSList *streams;
+  GSList *streams; /* of UsedStream */
 };
+
+/* The view remembers each stream with the context that it was found in, since the view may be
+ * released on a thread that has another. */
+typedef struct {
+  gpointer handle;
+  DkStream stream;
+} UsedStream;
 
 G_DEFINE_TYPE (GstDepthView, gst_depth_view, G_TYPE_OBJECT)
 
@@ -206,35 +213,37 @@ gst_depth_view_map (GstDepthView *self, const gchar *name, GstDepthAccess access
 gboolean
 gst_depth_view_use_on_stream (GstDepthView *self, gpointer handle, GError **error)
 {
-  DkStream stream;
-
   g_return_val_if_fail (GST_DEPTH_IS_VIEW (self), FALSE);
 
   if (self->device == GST_DEPTH_HOST)
     return TRUE;
 
   [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  if (g_slist_find (self->streams, handle))
-    return TRUE;
-  dk_stream_borrow (&stream, gst_depth_memory_device (self->memory), handle);
-  gst_depth_memory_begin_read (self->memory, &stream);
-  gboolean ok = gst_depth_check_device (&stream.error, error);
-  dk_stream_give_back (&stream);
-  if (ok)
-    self->streams = g_slist_prepend (self->streams, handle);
-  return ok;
+  for (const GSList *link = self->streams; link; link = link->next)
+    if (((const UsedStream *) link->data)->handle == handle)
+      return TRUE;
+
+  g_autofree UsedStream *used = g_new (UsedStream, 1);
+  used->handle = handle;
+  dk_stream_borrow (&used->stream, gst_depth_memory_device (self->memory), handle);
+  gst_depth_memory_begin_read (self->memory, &used->stream);
+  if (!gst_depth_check_device (&used->stream.error, error)) {
+    dk_stream_clear (&used->stream);
+    return FALSE;
+  }
+  self->streams = g_slist_prepend (self->streams, g_steal_pointer (&used));
+  return TRUE;
 }
 
 static void
-end_use_on_stream (gpointer handle, gpointer memory)
+end_use_on_stream (gpointer data, gpointer memory)
 {
-  DkStream stream;
+  g_autofree UsedStream *used = data;
+  DkFence *done = dk_stream_fence (&used->stream, FALSE);
 
-  dk_stream_borrow (&stream, gst_depth_memory_device (memory), handle);
-  DkFence *done = dk_stream_fence (&stream, FALSE);
   gst_depth_memory_end_read (memory, done);
   dk_fence_clear (&done);
-  dk_stream_give_back (&stream);
+  dk_stream_clear (&used->stream);
 }
 
 gboolean

@@ -25,10 +25,13 @@ gst_depth_block_wait (Block *block, gboolean to_write, DkError *failure)
 static void
 free_block (GstDepthAllocator *self, Block *block)
 {
-  if (block->data)
-    dk_free (self->device, self->kind, block->data, block->size);
-  else
+  if (block->data) {
+    g_ptr_array_add (block->done, dk_fence_ref (block->ready));
+    dk_free_after (self->device, self->kind, block->data, block->size,
+                   (DkFence *const *) block->done->pdata, block->done->len);
+  } else {
     gst_depth_block_wait (block, TRUE, nullptr);
+  }
   dk_fence_clear (&block->ready);
   g_ptr_array_unref (block->done);
   g_mutex_clear (&block->lock);
@@ -239,12 +242,22 @@ gst_depth_memory_device (GstMemory *memory)
              : nullptr;
 }
 
+DkDevice *
+gst_depth_memory_lender (GstMemory *memory)
+{
+  DkDevice *device = gst_depth_memory_device (memory);
+
+  return device && EXTENSION_OF (memory) ? device : nullptr;
+}
+
 gboolean
 gst_depth_memory_is (GstMemory *memory, DkDevice *device, DkMemoryKind kind)
 {
-  return memory && GST_DEPTH_IS_ALLOCATOR (memory->allocator) &&
-         ALLOCATOR_OF (memory)->kind == kind &&
-         dk_device_shares_memory (ALLOCATOR_OF (memory)->device, device);
+  if (!memory || !GST_DEPTH_IS_ALLOCATOR (memory->allocator) || ALLOCATOR_OF (memory)->kind != kind)
+    return FALSE;
+  /* An application's bytes are valid only in the context that they were allocated in. */
+  return (EXTENSION_OF (memory) ? dk_device_same_context
+                                : dk_device_shares_memory) (ALLOCATOR_OF (memory)->device, device);
 }
 
 guint8 *

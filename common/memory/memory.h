@@ -1,9 +1,10 @@
 /* GstMemory on a device, or pinned on the host, that knows what work on it is still under way.
  *
- * An allocator is also the pool: it takes back the memory that nobody holds any more, while the
- * device may still be working on it. Whoever uses it next is ordered after that work.
+ * An allocator is also the pool. It takes back the memory that nobody holds any more, even while
+ * the device is still working on it, and whoever uses it next is ordered after that work.
  *
- * Mapping it for the CPU always works, and waits for whatever it has to. */
+ * Mapping such memory for the CPU always works, and waits for whatever it has to. All functions may
+ * be called on any thread. */
 #pragma once
 
 #include "kernels/backend/device.h"
@@ -16,41 +17,47 @@ G_BEGIN_DECLS
 
 G_DECLARE_FINAL_TYPE (GstDepthAllocator, gst_depth_allocator, GST_DEPTH, ALLOCATOR, GstAllocator)
 
-/* @rotation blocks take turns, so that a writer needn't wait for the last one's readers. */
+/* On a GPU, @rotation blocks take turns, so that a writer needn't wait for the last one's readers.
+ */
 GstDepthAllocator *gst_depth_allocator_new (DkDevice *device, DkMemoryKind kind, guint rotation);
-GstMemory *gst_depth_allocator_acquire (GstDepthAllocator *allocator, gsize size, GError **error);
+[[nodiscard]] GstMemory *gst_depth_allocator_acquire (GstDepthAllocator *allocator, gsize size,
+                                                      GError **error);
 
-/* Bytes that are someone else's. */
+/* A part is a range of bytes that belong to an application. */
 typedef struct {
   guint8 *data;
   gsize size, offset;
 } GstDepthPart;
 
-/* No bytes, only an order of work. Freeing it waits for that work. */
+/* Returns memory that has no bytes, only fences. Freeing it waits for them. */
 GstMemory *gst_depth_memory_new_empty (DkDevice *device);
-/* Read-only memory that is @base and then the @parts, whose offsets it sets. It holds @base, shares
- * its order of work, and calls @notify after it has let go of it. */
+/* Returns read-only memory that is @base and then the @parts, whose offsets it sets. It holds @base
+ * and shares its fences, and calls @notify after it has let go of it. */
 GstMemory *gst_depth_memory_extend (GstMemory *base, GstDepthPart *parts, guint n_parts,
                                     gpointer user_data, GDestroyNotify notify);
 
-/* Bytes that get written. */
+/* An extent is a range of bytes that get written. */
 typedef struct {
   gsize offset, size;
-  /* Unless this is 0, only so many rows are, as a word of an earlier extent says. */
+  /* If row_bytes isn't 0, only some rows get written. Their count is a word of an earlier extent.
+   */
   gsize row_bytes, count_offset;
 } GstDepthExtent;
 
-/* For new memory of which the rest is left as it was. A map shows that rest as zeros. */
+/* Says which parts of new memory get written. A map shows the rest as zeros. */
 void gst_depth_memory_set_extents (GstMemory *memory, const GstDepthExtent *extents, guint n);
 
-/* NULL unless it has exactly one. */
+/* Returns null unless the buffer has exactly one memory. */
 GstMemory *gst_depth_buffer_only_memory (GstBuffer *buffer);
-/* NULL unless @memory is ours, and of DK_MEMORY_DEVICE. */
+/* Returns null unless @memory is ours, and of DK_MEMORY_DEVICE. */
 DkDevice *gst_depth_memory_device (GstMemory *memory);
-/* Whether @memory is ours, of that @kind, and good on @device. The rest take only such memory. */
+/* Returns that device only if the memory has parts that belong to an application. */
+DkDevice *gst_depth_memory_lender (GstMemory *memory);
+/* Returns whether @memory is ours, of that @kind, and valid on @device. The functions below take
+ * only such memory. */
 gboolean gst_depth_memory_is (GstMemory *memory, DkDevice *device, DkMemoryKind kind);
 guint8 *gst_depth_memory_data (GstMemory *memory);
-/* Extended memory is not in one piece, so each array has to be looked up. */
+/* Extended memory is not in one piece, so the address of each array has to be looked up. */
 guint8 *gst_depth_memory_at (GstMemory *memory, gsize offset);
 
 /* Work on a stream is bracketed by one of these pairs. None of them makes the host wait. */
@@ -59,9 +66,9 @@ void gst_depth_memory_end_read (GstMemory *memory, DkFence *done);
 void gst_depth_memory_begin_write (GstMemory *memory, DkStream *stream);
 void gst_depth_memory_end_write (GstMemory *memory, DkFence *ready);
 
-/* Waits until it has been written. */
+/* Waits until the memory has been written. */
 gboolean gst_depth_memory_wait (GstMemory *memory, GError **error);
-/* Waits until the host may write to it. A failure shows when it is next used. */
+/* Waits until the host may write to the memory. A failure shows when it is next used. */
 void gst_depth_memory_make_idle (GstMemory *memory);
 
 /* Copies a part of a buffer to the host, without fetching the rest from a device. */

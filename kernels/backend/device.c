@@ -1,12 +1,9 @@
-/* The part of the host's interface that all back ends share. */
+/* Devices, streams and fences, as far as all back ends share them. */
 #include "driver.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-#define MEGABYTES(bytes) ((double) (bytes) / 1e6)
 
 struct DkFence {
   DkDevice *device;
@@ -18,31 +15,16 @@ struct DkFence {
   DkFence *next_spare;
 };
 
-static struct {
-  atomic_uint_fast64_t allocations, copies, host_waits, launches, device_bytes;
-} tally;
-
-static atomic_uchar poison_byte = 0x5a;
-static atomic_int_fast64_t allocations_until_failure = -1;
-
-void
-dk_inject_faults (uint8_t poison, int64_t n)
-{
-  poison_byte = poison;
-  allocations_until_failure = n;
-}
+DkAtomicCounters dk_counters;
 
 DkDeviceCounters
 dk_device_counters (void)
 {
-  return (DkDeviceCounters){ tally.allocations, tally.copies, tally.host_waits, tally.launches,
-                             tally.device_bytes };
-}
-
-void
-dk_count_launch (void)
-{
-  tally.launches++;
+  return (DkDeviceCounters){ .allocations = dk_counters.allocations,
+                             .copies = dk_counters.copies,
+                             .host_waits = dk_counters.host_waits,
+                             .launches = dk_counters.launches,
+                             .device_bytes = dk_counters.device_bytes };
 }
 
 bool
@@ -109,6 +91,8 @@ dk_device_unref (DkDevice *device)
       free (fence);
     }
   }
+  if (device->idle_stream)
+    device->driver->stream_free (device, device->idle_stream);
   if (device->release)
     device->release (device->owner);
   pthread_mutex_destroy (&device->lock);
@@ -122,52 +106,36 @@ dk_device_info (const DkDevice *device)
 }
 
 bool
-dk_device_shares_memory (const DkDevice *a, const DkDevice *b)
+dk_device_same_context (const DkDevice *a, const DkDevice *b)
 {
   return a->info.context == b->info.context;
+}
+
+bool
+dk_device_shares_memory (const DkDevice *a, const DkDevice *b)
+{
+  return dk_device_same_context (a, b) ||
+         (a->pools[DK_MEMORY_DEVICE] && a->pools[DK_MEMORY_DEVICE] == b->pools[DK_MEMORY_DEVICE]);
+}
+
+void
+dk_device_enter (DkDevice *device)
+{
+  if (device->driver->enter)
+    device->driver->enter (device);
+}
+
+void
+dk_device_leave (DkDevice *device)
+{
+  if (device->driver->leave)
+    device->driver->leave ();
 }
 
 bool
 dk_device_reaches (DkDevice *device, const void *data)
 {
   return !device->driver->reaches || device->driver->reaches (device, data);
-}
-
-void *
-dk_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
-{
-  size_t in_use = device->bytes_in_use, total = device->info.memory_bytes;
-  DkError cause = {};
-  void *data = nullptr;
-
-  /* Linux would promise the memory, and kill the process when it is touched. */
-  if (size <= total && in_use <= total - size && allocations_until_failure-- != 0)
-    data = device->driver->alloc (device, kind, DK_ROUND_UP (DK_MAX (size, 1), 256), &cause);
-
-  if (data) {
-    tally.allocations++;
-    if (kind == DK_MEMORY_DEVICE) {
-      device->bytes_in_use += size;
-      tally.device_bytes += size;
-    }
-  } else if (cause.status == DK_ERROR_FAILED) {
-    dk_fail (error, cause.status, "%s", cause.message);
-  } else {
-    dk_fail (error, DK_ERROR_NO_MEMORY, "no room for %.0f MB more %s on %s, with %.0f MB in use",
-             MEGABYTES (size), kind == DK_MEMORY_PINNED ? "of pinned host memory" : "memory",
-             device->info.description, MEGABYTES (in_use));
-  }
-  return data;
-}
-
-void
-dk_free (DkDevice *device, DkMemoryKind kind, void *data, size_t size)
-{
-  device->driver->free (device, kind, data);
-  if (kind == DK_MEMORY_DEVICE) {
-    device->bytes_in_use -= size;
-    tally.device_bytes -= size;
-  }
 }
 
 static DkStream
@@ -185,7 +153,10 @@ dk_stream_init (DkStream *stream, DkDevice *device)
 {
   *stream = stream_on (device);
   if (device->driver->stream_new)
-    device->driver->stream_new (stream);
+    stream->handle = device->driver->stream_new (device, &stream->error);
+  stream->queue = dk_host_new (sizeof *stream->queue);
+  *stream->queue =
+      (DkQueue){ .device = dk_device_ref (device), .handle = stream->handle, .references = 1 };
 }
 
 void
@@ -193,23 +164,31 @@ dk_stream_borrow (DkStream *stream, DkDevice *device, void *handle)
 {
   *stream = stream_on (device);
   if (device->driver->stream_borrow)
-    stream->handle = device->driver->stream_borrow (handle);
+    device->driver->stream_borrow (stream, handle);
 }
 
 void
-dk_stream_give_back (DkStream *stream)
+dk_queue_unref (DkQueue *queue)
 {
-  stream->handle = nullptr;
-  dk_stream_clear (stream);
+  if (--queue->references > 0)
+    return;
+
+  if (queue->handle) {
+    /* The wait also returns the scratch memory that was just freed to the system. */
+    queue->device->driver->stream_sync (queue->device, queue->handle, nullptr);
+    queue->device->driver->stream_free (queue->device, queue->handle);
+  }
+  dk_device_unref (queue->device);
+  free (queue);
 }
 
 void
 dk_stream_clear (DkStream *stream)
 {
-  if (stream->handle) {
-    stream->device->driver->stream_sync (stream);
-    stream->device->driver->stream_free (stream);
-  }
+  if (stream->queue && stream->handle)
+    stream->device->driver->stream_sync (stream->device, stream->handle, nullptr);
+  if (stream->queue)
+    dk_queue_unref (stream->queue);
   if (stream->device)
     dk_device_unref (stream->device);
   *stream = (DkStream){};
@@ -219,8 +198,8 @@ bool
 dk_stream_sync (DkStream *stream)
 {
   if (stream->handle) {
-    tally.host_waits++;
-    stream->device->driver->stream_sync (stream);
+    dk_counters.host_waits++;
+    stream->device->driver->stream_sync (stream->device, stream->handle, &stream->error);
   }
   return dk_stream_ok (stream);
 }
@@ -236,7 +215,7 @@ dk_copy_rows (DkStream *stream, void *to, size_t to_stride, const void *from, si
     to_stride = from_stride = row_bytes *= rows;
     rows = 1;
   }
-  tally.copies++;
+  dk_counters.copies++;
   stream->device->driver->copy_rows (stream, to, to_stride, from, from_stride, row_bytes, rows);
 }
 
@@ -263,24 +242,6 @@ dk_rows_fetch (DkStream *stream, DkRows rows)
     dk_stream_sync (stream);
   }
   return dk_stream_ok (stream) ? count : 0;
-}
-
-static bool poison_wanted;
-
-static void
-read_poison_switch (void)
-{
-  poison_wanted = getenv ("GST_DEPTH_POISON") != nullptr;
-}
-
-void
-dk_poison (DkStream *stream, void *data, size_t size)
-{
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-  pthread_once (&once, read_poison_switch);
-  if (poison_wanted)
-    dk_fill (stream, data, poison_byte, size);
 }
 
 static DkFence *
@@ -321,7 +282,8 @@ void
 dk_stream_await (DkStream *stream, DkFence *fence)
 {
   if (fence && !fence->passed && fence->stream_id != stream->id && dk_stream_ok (stream))
-    stream->device->driver->stream_await (stream, fence->event);
+    stream->device->driver->stream_await (stream->device, stream->handle, fence->event,
+                                          &stream->error);
 }
 
 void
@@ -387,7 +349,7 @@ bool
 dk_fence_wait (DkFence *fence, DkError *error)
 {
   if (fence)
-    tally.host_waits++;
+    dk_counters.host_waits++;
   return dk_fence_throttle (fence, error);
 }
 
@@ -397,70 +359,20 @@ dk_fence_elapsed_ns (DkFence *from, DkFence *to)
   return to->device->driver->event_elapsed_ns (to->device, from->event, to->event);
 }
 
-size_t
-dk_grown_size (size_t size, size_t outgrown)
-{
-  return outgrown ? DK_MAX (size, outgrown + outgrown / 4) : size;
-}
-
 void *
-dk_scratch (DkStream *stream, DkScratch *scratch, size_t size)
+dk_stream_handle_after (DkDevice *device, DkFence *const *fences, size_t n_fences)
 {
-  if (!dk_stream_ok (stream))
-    return nullptr;
-  if (scratch->data && size <= scratch->size)
-    return scratch->data;
+  void *handle = nullptr;
 
-  size = dk_grown_size (size, scratch->size);
-  dk_scratch_clear (scratch);
-  void *data = dk_alloc (stream->device, DK_MEMORY_DEVICE, size, &stream->error);
-  if (data) {
-    *scratch = (DkScratch){ dk_device_ref (stream->device), data, size };
-    dk_poison (stream, data, size);
+  for (size_t i = 0; i < n_fences; i++) {
+    if (dk_fence_passed (fences[i]))
+      continue;
+    if (!handle)
+      handle = device->driver->stream_new (device, nullptr);
+    if (handle)
+      device->driver->stream_await (device, handle, fences[i]->event, nullptr);
+    else
+      dk_fence_throttle (fences[i], nullptr);
   }
-  return data;
-}
-
-void *
-dk_scratch_zeroed (DkStream *stream, DkScratch *scratch, size_t size)
-{
-  bool is_new = !scratch->data || size > scratch->size;
-  void *data = dk_scratch (stream, scratch, size);
-
-  if (is_new)
-    dk_fill (stream, data, 0, scratch->size);
-  return data;
-}
-
-void
-dk_scratch_clear (DkScratch *scratch)
-{
-  if (scratch->data) {
-    dk_free (scratch->device, DK_MEMORY_DEVICE, scratch->data, scratch->size);
-    dk_device_unref (scratch->device);
-  }
-  *scratch = (DkScratch){};
-}
-
-const void *
-dk_constants (DkStream *stream, DkConstants *constants, const void *data, size_t size)
-{
-  void *copy = dk_scratch (stream, &constants->memory, size);
-
-  if (copy && size > 0 && (size != constants->size || memcmp (data, constants->last, size) != 0)) {
-    free (constants->last);
-    constants->last = memcpy (dk_host_new (size), data, size);
-    constants->size = size;
-    /* CUDA has staged pageable memory by the time this returns. */
-    dk_copy (stream, copy, data, size);
-  }
-  return copy;
-}
-
-void
-dk_constants_clear (DkConstants *constants)
-{
-  dk_scratch_clear (&constants->memory);
-  free (constants->last);
-  *constants = (DkConstants){};
+  return handle;
 }

@@ -1,6 +1,7 @@
-/* The CPU as a device. */
+/* This back end makes the CPU a device. Its work is done by the thread pool. */
 #include "kernels/backend/backend.h"
 #include "kernels/backend/driver.h"
+#include "threadcount.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,11 +9,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define HUGE_PAGE_BYTES ((size_t) 2 << 20)
-#define PIECE_BYTES ((size_t) 256 << 10)
+constexpr size_t HUGE_PAGE_BYTES = 2 << 20;
+/* A thread copies or fills so much at a time. */
+constexpr size_t PIECE_BYTES = 256 << 10;
 
 static void *
-cpu_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
+cpu_alloc (DkDevice *device, void *handle, DkMemoryKind kind, size_t size, DkError *error)
 {
   bool huge = size >= HUGE_PAGE_BYTES;
   void *data;
@@ -25,12 +27,12 @@ cpu_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
 }
 
 static void
-cpu_free (DkDevice *device, DkMemoryKind kind, void *data)
+cpu_free (DkDevice *device, void *handle, DkMemoryKind kind, void *data)
 {
   free (data);
 }
 
-/* A copy, or with no source a fill, cut into pieces for the threads. */
+/* A transfer is a copy, or a fill if it has no source. The threads share it in pieces. */
 typedef struct {
   uint8_t *to;
   const uint8_t *from;
@@ -67,7 +69,12 @@ static void
 cpu_copy_rows (DkStream *stream, void *to, size_t to_stride, const void *from, size_t from_stride,
                size_t row_bytes, size_t rows)
 {
-  transfer (&(Transfer){ to, from, to_stride, from_stride, row_bytes, 0 }, rows);
+  transfer (&(Transfer){ .to = to,
+                         .from = from,
+                         .to_stride = to_stride,
+                         .from_stride = from_stride,
+                         .row_bytes = row_bytes },
+            rows);
 }
 
 static void
@@ -89,23 +96,38 @@ open_cpu (void)
   DkDeviceInfo *info = &the_cpu->info;
   info->memory_bytes = (size_t) sysconf (_SC_PHYS_PAGES) * (size_t) sysconf (_SC_PAGESIZE);
   snprintf (info->description, sizeof info->description, "the CPU (%d threads, %.1f GB)",
-            dk_threads_count (), (double) info->memory_bytes / 1e9);
+            dk_threads_wanted (), (double) info->memory_bytes / 1e9);
+}
+
+DkDevice *
+dk_the_cpu (void)
+{
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+  pthread_once (&once, open_cpu);
+  return the_cpu;
 }
 
 DkDevice *
 dk_device_cpu (void)
 {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  return dk_device_ref (dk_the_cpu ());
+}
 
-  pthread_once (&once, open_cpu);
-  return dk_device_ref (the_cpu);
+bool
+dk_check_environment (DkError *error)
+{
+  return dk_threads_requested () >= 0 ||
+         dk_fail (error, DK_ERROR_FAILED,
+                  "GST_DEPTH_THREADS is \"%s\", but must be a number from 1 to %d",
+                  getenv ("GST_DEPTH_THREADS"), DK_MAX_THREADS);
 }
 
 void
 dk_cpu_launch (DkStream *stream, DkSpanFunc func, const void *args, DkRows items, uint32_t grain)
 {
   if (dk_stream_ok (stream)) {
-    dk_count_launch ();
+    dk_counters.launches++;
     dk_parallel_for (func, args, dk_rows_count (items), grain);
   }
 }

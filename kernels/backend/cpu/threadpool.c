@@ -1,15 +1,16 @@
 #include "threadpool.h"
+#include "threadcount.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <time.h>
 
-/* Enough spans per thread to even out uneven work. */
-#define SPANS_PER_THREAD 16
-/* Waking a thread takes as long as a small loop, and loops come in bursts. So a thread stays up
- * for so long before it sleeps. */
-#define LINGER_NS 20000
+/* A loop is cut into so many spans for each thread, which evens out uneven work. */
+constexpr int SPANS_PER_THREAD = 16;
+/* Waking a thread takes as long as a small loop, and loops come in bursts. So a thread spins for so
+ * long before it sleeps. */
+constexpr int64_t SPIN_NS = 20000;
+constexpr int LOCK_TRIES = 100;
 
 typedef struct Loop {
   DkSpanFunc func;
@@ -32,11 +33,11 @@ static struct {
            .loop_added = PTHREAD_COND_INITIALIZER,
            .helper_left = PTHREAD_COND_INITIALIZER };
 
-/* It is never held for as long as sleeping takes. */
+/* The lock is never held for as long as going to sleep takes, so a thread spins for it first. */
 static void
 lock_pool (void)
 {
-  for (int tries = 0; tries < 100; tries++)
+  for (int tries = 0; tries < LOCK_TRIES; tries++)
     if (pthread_mutex_trylock (&pool.lock) == 0)
       return;
   pthread_mutex_lock (&pool.lock);
@@ -51,15 +52,15 @@ now_ns (void)
   return now.tv_sec * (int64_t) 1000000000 + now.tv_nsec;
 }
 
-/* Under the lock, which it lets go of meanwhile: waits until @word, which changes only under the
- * lock and with a broadcast of @changed, has changed. */
+/* Waits until @word has changed, which happens only under the lock and with a broadcast of
+ * @changed. The caller holds the lock, which is released during the wait. */
 static void
 await_change (const atomic_uint *word, pthread_cond_t *changed)
 {
   unsigned old = *word;
 
   pthread_mutex_unlock (&pool.lock);
-  for (int64_t end = now_ns () + LINGER_NS; *word == old && now_ns () < end;)
+  for (int64_t end = now_ns () + SPIN_NS; *word == old && now_ns () < end;)
     continue;
   lock_pool ();
   while (*word == old)
@@ -74,7 +75,7 @@ work_on (Loop *loop)
   while ((begin = atomic_fetch_add (&loop->next_item, loop->span)) < loop->n)
     loop->func (loop->args, (uint32_t) begin, (uint32_t) DK_MIN (begin + loop->span, loop->n));
 #ifdef __SSE2__
-  /* Stores past the cache need more than a lock to be seen. */
+  /* A lock doesn't order non-temporal stores, so other threads might not see them yet. */
   __builtin_ia32_sfence ();
 #endif
 }
@@ -106,8 +107,7 @@ help_forever (void *unused)
 static void
 start_threads (void)
 {
-  cpu_set_t cpus;
-  int wanted = sched_getaffinity (0, sizeof cpus, &cpus) == 0 ? CPU_COUNT (&cpus) : 1;
+  int wanted = dk_threads_wanted ();
   pthread_t thread;
 
   pool.n_threads = 1;

@@ -1,4 +1,4 @@
-/* The one thread pool of the process. */
+/* The process has one thread pool, which runs parallel loops. */
 #pragma once
 
 #include "kernels/backend/base.h"
@@ -9,5 +9,5 @@ typedef void (*DkSpanFunc) (const void *args, uint32_t begin, uint32_t end);
  * The caller works too. Any number of threads may call at once. */
 void dk_parallel_for (DkSpanFunc func, const void *args, uint32_t n, uint32_t grain);
 
-/* The caller included. */
+/* Returns how many threads work on a loop, the caller included. */
 int dk_threads_count (void);

@@ -1,23 +1,38 @@
-/* An NVIDIA GPU as a device. */
+/* This back end makes an NVIDIA GPU a device. */
 #include "cuda_driver.h"
 #include "kernels/backend/driver.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 
-#define MAX_GPUS 64
-#define OLDEST_CAPABILITY 75
+constexpr int MAX_GPUS = 64;
+constexpr int OLDEST_CAPABILITY = 75;
+/* A kernel whose count is on the device gets at most so many blocks for each multiprocessor. */
+constexpr uint64_t COUNTED_BLOCKS_PER_SM = 32;
+/* A pool takes memory from the system in pieces of 32 MiB, which is slow. It keeps so much when
+ * that is free, so that small pipelines start quickly. */
+constexpr uint64_t POOL_KEEPS_BYTES = 64 << 20;
 
 /* The runtime has no calls for contexts, and linking the driver would keep the plugin from loading
- * where there is none. */
+ * where there is none. So these are looked up at run time. */
 static struct {
   typeof (cuDevicePrimaryCtxRetain) *retain_primary;
   typeof (cuCtxPushCurrent) *push;
   typeof (cuCtxPopCurrent) *pop;
+  typeof (cuCtxGetCurrent) *get_current;
+  typeof (cuStreamGetCtx) *get_stream_context;
+  typeof (cuThreadExchangeStreamCaptureMode) *exchange_capture_mode;
   int n_gpus;
   DkError error;
 } cuda;
+
+/* How deep this thread is in dk_cuda_enter(), and the capture mode that it had outside. */
+static thread_local struct {
+  unsigned depth;
+  CUstreamCaptureMode outer_mode;
+} entered;
 
 #define CALL(device, error, call)       \
   do {                                  \
@@ -27,9 +42,15 @@ static struct {
   } while (0)
 #define STREAM_CALL(stream, call) CALL ((stream)->device, &(stream)->error, call)
 
+/* While any thread captures a graph in the global mode, as PyTorch does, other threads may not
+ * allocate or wait unless they are in the relaxed mode. None of our streams is ever captured. */
 void
 dk_cuda_enter (DkDevice *device)
 {
+  if (entered.depth++ == 0) {
+    entered.outer_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cuda.exchange_capture_mode (&entered.outer_mode);
+  }
   cuda.push (device->info.context);
 }
 
@@ -39,6 +60,20 @@ dk_cuda_leave (void)
   CUcontext context;
 
   cuda.pop (&context);
+  if (--entered.depth == 0)
+    cuda.exchange_capture_mode (&entered.outer_mode);
+}
+
+void
+dk_range_push (const char *name)
+{
+  nvtxRangePushA (name);
+}
+
+void
+dk_range_pop (void)
+{
+  nvtxRangePop ();
 }
 
 bool
@@ -47,29 +82,53 @@ dk_cuda_check (cudaError_t result, const char *what, DkError *error)
   if (result == cudaSuccess)
     return true;
 
-  /* Or CUB would take it for its own. */
+  /* Clear the last CUDA error, or CUB's next call would report it. */
   cudaGetLastError ();
   return dk_fail (error, result == cudaErrorMemoryAllocation ? DK_ERROR_NO_MEMORY : DK_ERROR_FAILED,
                   "CUDA failed: %s, in %s", cudaGetErrorString (result), what);
 }
 
+/* This is for a call whose failure needs no message. */
+static bool
+succeeds (cudaError_t result)
+{
+  return dk_cuda_check (result, "", nullptr);
+}
+
+/* A GPU without memory pools, as some virtual ones are, gets the calls that wait for all its work.
+ */
 static void *
-cuda_alloc (DkDevice *device, DkMemoryKind kind, size_t size, DkError *error)
+cuda_alloc (DkDevice *device, void *handle, DkMemoryKind kind, size_t size, DkError *error)
 {
   void *data = nullptr;
 
-  if (kind == DK_MEMORY_PINNED)
+  if (device->pools[kind]) {
+    CALL (device, error,
+          cudaMallocFromPoolAsync (&data, size, device->pools[kind],
+                                   handle ? handle : device->idle_stream));
+    if (!handle)
+      CALL (device, error, cudaStreamSynchronize (device->idle_stream));
+  } else if (kind == DK_MEMORY_PINNED) {
     CALL (device, error, cudaHostAlloc (&data, size, cudaHostAllocPortable | cudaHostAllocMapped));
-  else
+  } else {
     CALL (device, error, cudaMalloc (&data, size));
-  return data;
+  }
+  return error->status == DK_OK ? data : nullptr;
 }
 
 static void
-cuda_free (DkDevice *device, DkMemoryKind kind, void *data)
+cuda_free (DkDevice *device, void *handle, DkMemoryKind kind, void *data)
 {
-  CALL (device, nullptr, cudaDeviceSynchronize ());
-  CALL (device, nullptr, kind == DK_MEMORY_PINNED ? cudaFreeHost (data) : cudaFree (data));
+  if (device->pools[kind]) {
+    CALL (device, nullptr, cudaFreeAsync (data, handle ? handle : device->idle_stream));
+    /* A pool returns its free memory to the system when the host next waits for a stream. */
+    if (!handle)
+      CALL (device, nullptr, cudaStreamSynchronize (device->idle_stream));
+  } else {
+    if (handle)
+      CALL (device, nullptr, cudaStreamSynchronize (handle));
+    CALL (device, nullptr, kind == DK_MEMORY_PINNED ? cudaFreeHost (data) : cudaFree (data));
+  }
 }
 
 static void
@@ -99,39 +158,56 @@ cuda_reaches (DkDevice *device, const void *data)
                                              : memory.type != cudaMemoryTypeUnregistered;
 }
 
-/* The per-thread stream would be another one on another thread. The legacy stream is ordered with
- * all of those, both ways. */
-static void *
-cuda_stream_borrow (void *handle)
+static void
+cuda_stream_borrow (DkStream *stream, void *handle)
 {
-  return !handle || handle == cudaStreamPerThread ? cudaStreamLegacy : handle;
+  CUcontext context = nullptr;
+
+  /* The per-thread stream would be another one on another thread. The legacy stream is ordered with
+   * all of those, both ways. */
+  stream->handle = !handle || handle == cudaStreamPerThread ? cudaStreamLegacy : handle;
+  if (stream->device->is_primary)
+    return;
+
+  /* Each context has a legacy stream of its own, and the caller means that of its current one. */
+  if (stream->handle == cudaStreamLegacy)
+    cuda.get_current (&context);
+  else
+    cuda.get_stream_context (handle, &context);
+  DkDevice *primary = context == stream->device->info.context
+                          ? nullptr
+                          : dk_device_cuda (stream->device->info.ordinal, &stream->error);
+  if (primary) {
+    dk_device_unref (stream->device);
+    stream->device = primary;
+  }
 }
 
-static void
-cuda_stream_new (DkStream *stream)
+static void *
+cuda_stream_new (DkDevice *device, DkError *error)
 {
   cudaStream_t handle = nullptr;
 
-  STREAM_CALL (stream, cudaStreamCreateWithFlags (&handle, cudaStreamNonBlocking));
-  stream->handle = handle;
+  CALL (device, error, cudaStreamCreateWithFlags (&handle, cudaStreamNonBlocking));
+  return handle;
 }
 
 static void
-cuda_stream_free (DkStream *stream)
+cuda_stream_free (DkDevice *device, void *handle)
 {
-  STREAM_CALL (stream, cudaStreamDestroy (stream->handle));
+  CALL (device, nullptr, cudaStreamDestroy (handle));
 }
 
 static void
-cuda_stream_sync (DkStream *stream)
+cuda_stream_sync (DkDevice *device, void *handle, DkError *error)
 {
-  STREAM_CALL (stream, cudaStreamSynchronize (stream->handle));
+  CALL (device, error, cudaStreamSynchronize (handle));
 }
 
 static void
-cuda_stream_await (DkStream *stream, void *event)
+cuda_stream_await (DkDevice *device, void *handle, void *event, DkError *error)
 {
-  STREAM_CALL (stream, cudaStreamWaitEvent (stream->handle, event, 0));
+  CALL (device, error, cudaStreamWaitEvent (handle, event, 0));
 }
 
 static void *
@@ -191,8 +267,8 @@ dk_cuda_launch (DkStream *stream, DkCudaKernel kernel, const void *args, DkRows 
   /* A count may lie far below its bound, and even empty blocks take time. */
   uint64_t blocks = DK_DIV_UP ((uint64_t) items.bound * kernel.lanes, kernel.block_threads);
   if (items.count)
-    blocks = DK_MIN (blocks, (uint64_t) stream->device->multiprocessors * 32);
-  /* More would only wait for the bus, and keep other streams' kernels out. */
+    blocks = DK_MIN (blocks, stream->device->multiprocessors * COUNTED_BLOCKS_PER_SM);
+  /* More blocks would only wait for the bus, and keep other streams' kernels out. */
   if (stream->crosses_bus)
     blocks = DK_MIN (blocks, (uint64_t) DK_DIV_UP (stream->device->multiprocessors, 2));
 
@@ -207,7 +283,7 @@ dk_cuda_launch (DkStream *stream, DkCudaKernel kernel, const void *args, DkRows 
                                 .numAttrs = stream->device->overlaps_launches };
   void *parameters[] = { (void *) args, &items };
 
-  dk_count_launch ();
+  dk_counters.launches++;
   STREAM_CALL (stream, cudaLaunchKernelExC (&config, kernel.function, parameters));
 }
 
@@ -238,6 +314,9 @@ load_driver (void)
     cuda.retain_primary = dlsym (library, "cuDevicePrimaryCtxRetain");
     cuda.push = dlsym (library, "cuCtxPushCurrent_v2");
     cuda.pop = dlsym (library, "cuCtxPopCurrent_v2");
+    cuda.get_current = dlsym (library, "cuCtxGetCurrent");
+    cuda.get_stream_context = dlsym (library, "cuStreamGetCtx");
+    cuda.exchange_capture_mode = dlsym (library, "cuThreadExchangeStreamCaptureMode");
   }
 }
 
@@ -272,7 +351,7 @@ inspect_gpu (DkDevice *device, DkError *error)
   if (gpu.major * 10 + gpu.minor < OLDEST_CAPABILITY)
     return dk_fail (error, DK_ERROR_FAILED, "%s is too old: capability 7.5 or later is needed",
                     info->description);
-  if (!dk_cuda_check (cudaFuncGetAttributes (&code, dk_cuda_probe_kernel ()), "", nullptr))
+  if (!succeeds (cudaFuncGetAttributes (&code, dk_cuda_probe_kernel ())))
     return dk_fail (error, DK_ERROR_FAILED,
                     "this build has no code for %s: build with -Dgpu_archs=%d%d", info->description,
                     gpu.major, gpu.minor);
@@ -280,6 +359,56 @@ inspect_gpu (DkDevice *device, DkError *error)
   /* Only code compiled for 9.0 or later waits for the kernel before it. */
   device->overlaps_launches = code.ptxVersion >= 90;
   return true;
+}
+
+/* Returns null if the GPU or the driver has no such pools. */
+static cudaMemPool_t
+new_pool (DkDevice *device, DkMemoryKind kind)
+{
+  const struct cudaMemLocation gpu = { .type = cudaMemLocationTypeDevice,
+                                       .id = device->info.ordinal };
+  const struct cudaMemLocation host = { .type = cudaMemLocationTypeHost };
+  const struct cudaMemPoolProps properties = { .allocType = cudaMemAllocationTypePinned,
+                                               .location = kind == DK_MEMORY_PINNED ? host : gpu };
+  const struct cudaMemAccessDesc access = { .location = gpu,
+                                            .flags = cudaMemAccessFlagsProtReadWrite };
+  uint64_t kept = POOL_KEEPS_BYTES;
+  cudaMemPool_t pool;
+  void *trial;
+
+  if (!succeeds (cudaMemPoolCreate (&pool, &properties)))
+    return nullptr;
+  /* A pool's first allocation takes some 10 ms, which the first frame shouldn't have to wait for.
+   */
+  if (succeeds (cudaMemPoolSetAttribute (pool, cudaMemPoolAttrReleaseThreshold, &kept)) &&
+      (kind == DK_MEMORY_DEVICE || succeeds (cudaMemPoolSetAccess (pool, &access, 1))) &&
+      succeeds (cudaMallocFromPoolAsync (&trial, 1, pool, device->idle_stream)) &&
+      succeeds (cudaFreeAsync (trial, device->idle_stream)))
+    return pool;
+  cudaMemPoolDestroy (pool);
+  return nullptr;
+}
+
+/* A pool belongs to a GPU and not to a context, so all contexts share ours. They are separate from
+ * the default pool, whose settings are the application's. */
+static void
+find_pools (DkDevice *device)
+{
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static struct {
+    bool tried;
+    cudaMemPool_t pools[2];
+  } gpus[MAX_GPUS];
+  int ordinal = device->info.ordinal;
+
+  pthread_mutex_lock (&lock);
+  for (DkMemoryKind kind = DK_MEMORY_DEVICE; kind <= DK_MEMORY_PINNED; kind++) {
+    if (!gpus[ordinal].tried)
+      gpus[ordinal].pools[kind] = new_pool (device, kind);
+    device->pools[kind] = gpus[ordinal].pools[kind];
+  }
+  gpus[ordinal].tried = true;
+  pthread_mutex_unlock (&lock);
 }
 
 DkDevice *
@@ -292,6 +421,8 @@ dk_device_cuda_wrap (int ordinal, void *context, void *owner, void (*release) (v
     .copy_rows = cuda_copy_rows,
     .fill = cuda_fill,
     .reaches = cuda_reaches,
+    .enter = dk_cuda_enter,
+    .leave = dk_cuda_leave,
     .stream_borrow = cuda_stream_borrow,
     .stream_new = cuda_stream_new,
     .stream_free = cuda_stream_free,
@@ -313,7 +444,9 @@ dk_device_cuda_wrap (int ordinal, void *context, void *owner, void (*release) (v
   bool ok = find_gpu (ordinal, error);
   if (ok) {
     dk_cuda_enter (device);
-    ok = inspect_gpu (device, error);
+    ok = inspect_gpu (device, error) && (device->idle_stream = cuda_stream_new (device, error));
+    if (ok)
+      find_pools (device);
     dk_cuda_leave ();
   }
   if (ok)
@@ -340,6 +473,8 @@ dk_device_cuda (int ordinal, DkError *error)
 
     if (dk_cuda_check (result, "opening the GPU", error))
       primaries[ordinal] = dk_device_cuda_wrap (ordinal, context, nullptr, nullptr, error);
+    if (primaries[ordinal])
+      primaries[ordinal]->is_primary = true;
   }
   DkDevice *device = primaries[ordinal] ? dk_device_ref (primaries[ordinal]) : nullptr;
   pthread_mutex_unlock (&lock);

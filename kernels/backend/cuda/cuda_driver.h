@@ -1,4 +1,4 @@
-/* What the CUDA back end's C and C++ files share. Private to kernels/. */
+/* What the CUDA back end's C and C++ files share. This header is private to kernels/. */
 #pragma once
 
 #include "kernels/backend/device.h"
@@ -22,7 +22,7 @@ typedef struct {
 
 void dk_cuda_launch (DkStream *stream, DkCudaKernel kernel, const void *args, DkRows items);
 
-/* A kernel that does nothing, to learn what code the build has for a GPU. */
+/* Returns a kernel that does nothing. It shows what code the build has for a GPU. */
 const void *dk_cuda_probe_kernel (void);
 
 DK_END_DECLS
