@@ -1,5 +1,6 @@
-/* What an operator is written against. A *_tmpl.c file includes this, and is compiled once as C11
- * for the CPU and once as C++17 by nvcc, so it keeps to what the two languages share.
+/* The kernel language that operators are written in. A template, which is a *_tmpl.c file,
+ * includes this header. It is compiled once as C23 for the CPU and once as C++20 by nvcc, so it
+ * keeps to what the two languages share.
  *
  * A kernel is a function of its arguments and an item's index:
  *
@@ -9,25 +10,29 @@
  *   DK_FOR (stream, halve, rows, &args);
  *
  * With DK_TEAM_KERNEL, each item gets a team of lanes: one thread on the CPU, a warp on the GPU.
- * A file may first define DK_GPU_TEAM_LANES as another power of two. Only a warp has words of bits,
- * and no larger team has dk_team_place().
+ * A file may first define DK_GPU_TEAM_LANES as another power of two. dk_team_bit(),
+ * dk_team_gather_bit() and DK_EACH_BIT need a team of exactly one warp, and dk_team_place() needs
+ * one that is no larger.
  *
  *   DK_EACH_LANE (i, n)        spreads 0 <= i < n over the lanes
- *   DK_EACH_SHARE (i, own, n)  the same for a constant multiple of the lanes, where own indexes a
- *                              lane's private array of DK_LANE_SHARE (n)
- *   DK_EACH_SHARE_WITHIN       that, for a part of the range
- *   DK_EACH_BIT (i, own, place, bits)  those of 32 items whose bits are set, with their ranks;
- *                              or-ing each one's dk_team_bit() makes such a word
+ *   DK_EACH_SHARE (i, own, n)  does the same where n is a constant multiple of the lanes; own
+ *                              indexes a lane's private array of DK_LANE_SHARE (n) elements
+ *   DK_EACH_SHARE_WITHIN       is DK_EACH_SHARE for a part of the range
+ *   DK_EACH_BIT (i, own, place, bits)  visits those of 32 items whose bits are set, where place
+ *                              is the rank among them; the OR of each item's dk_team_bit() makes
+ *                              such a word
  *   DK_TEAM_SHARED (T, p)      declares T *p, one T for the team; dk_team_sync() orders its use
- *   DK_TEAM_DYNAMIC_SHARED (p, n, most)  the same for the n words that DK_FOR_WITH_SHARED asked for
- *   dk_team_*()                combine a uint32_t of each lane; every lane must call
+ *   DK_TEAM_DYNAMIC_SHARED (p, n, most)  declares uint32_t *p, the n words of dynamic shared memory
+ *                              that DK_FOR_WITH_SHARED asked for; the CPU reserves most words
+ *   dk_team_*()                are collectives, such as reductions and scans, over a uint32_t from
+ *                              each lane; every lane must call them
  *
- * In a plain kernel, dk_peers() finds the items that run together and have the same key, so that
- * one of them can act for all. On the CPU every item is alone.
+ * In a plain kernel, dk_peers() finds the items of a warp that have the same key, so that one of
+ * them can act for all (warp aggregation). On the CPU every item is alone.
  *
- * An item that does the same to DK_SIMD neighbours, in DK_EACH_OF_BATCH (l), lets the C compiler
- * use vectors. On the GPU that number is 1. runs.h has more for such kernels. DK_EACH_OF (l, n) is
- * the same loop over another constant.
+ * An item may be a SIMD batch of DK_SIMD neighbours. A DK_EACH_OF_BATCH (l) loop that does the same
+ * to each of them lets the C compiler use vectors. On the GPU, DK_SIMD is 1. core/batch.h has more
+ * for such kernels. DK_EACH_OF (l, n) is the same loop over another constant.
  *
  * dk_load() and dk_store() move a whole struct at once, at any address that dk_can_load() allows.
  *
@@ -56,7 +61,7 @@ dk_popcount (uint32_t bits)
 #endif
 }
 
-/* Of bits that aren't all zero. */
+/* This and dk_highest_bit() return the index of a set bit, so @bits must not be 0. */
 DK_INLINE uint32_t
 dk_lowest_bit (uint32_t bits)
 {
@@ -101,7 +106,8 @@ dk_bits_float (uint32_t bits)
   return value;
 }
 
-/* Of values within 2^46, on up to a warp. */
+/* Sums a 64-bit value over the team. Values must be within +-2^46, and the team no larger than a
+ * warp. */
 DK_DEVICE int64_t
 dk_team_sum_wide (int64_t value)
 {
@@ -109,7 +115,8 @@ dk_team_sum_wide (int64_t value)
          dk_team_sum ((uint32_t) value & 0xfffff);
 }
 
-/* Bits that compare as the numbers do, and back. */
+/* Maps a float to an integer that sorts in the same order, so that integer atomics and reductions
+ * can compare floats. dk_ordered_float() is the inverse. */
 DK_INLINE uint32_t
 dk_float_order (float value)
 {
@@ -124,7 +131,7 @@ dk_ordered_float (uint32_t order)
   return dk_bits_float (order >> 31 ? order & ~(1u << 31) : ~order);
 }
 
-/* Rounds 0 <= @value < 2^22 up. */
+/* Rounds @value up to an integer. It must be at least 0 and below 2^22. */
 DK_DEVICE uint32_t
 dk_ceil_small (float value)
 {
@@ -136,22 +143,24 @@ dk_ceil_small (float value)
 #endif
 }
 
-typedef struct __attribute__ ((aligned (16))) {
-  float at[4];
+/* These types are aligned so that the GPU moves each with one 16-byte access. */
+typedef struct {
+  alignas (16) float at[4];
 } DkFloat4;
 
-typedef struct __attribute__ ((aligned (16))) {
-  uint32_t at[4];
+typedef struct {
+  alignas (16) uint32_t at[4];
 } DkWord4;
 
+/* A batch of 8-bit pixels is 16 bytes on both back ends, whatever DK_SIMD is. */
 #define DK_BATCH_PIXELS 16
 
-typedef union __attribute__ ((aligned (16))) {
-  uint8_t at[DK_BATCH_PIXELS];
+typedef union {
+  alignas (16) uint8_t at[DK_BATCH_PIXELS];
   uint32_t words[DK_BATCH_PIXELS / 4];
 } DkByteBatch;
 
-/* Four floats from index @i of @n, with @beyond in place of those past the end. */
+/* Loads four floats from index @i of an array of @n. Those past the end read as @beyond. */
 DK_DEVICE DkFloat4
 dk_load_float4 (const float *values, uint32_t i, uint32_t n, float beyond)
 {

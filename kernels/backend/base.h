@@ -15,7 +15,7 @@
 #define DK_END_DECLS
 #endif
 
-/* For maths that runs on the host and in kernels. */
+/* DK_INLINE marks a function that both the host and kernels call. */
 #ifdef __CUDACC__
 #define DK_INLINE static __host__ __device__ __forceinline__
 #else
@@ -28,11 +28,13 @@
 #define DK_DIV_UP(n, d) (((n) + (d) - 1) / (d))
 #define DK_ROUND_UP(n, d) (DK_DIV_UP (n, d) * (d))
 
-/* The most points in a frame or pixels in a picture. Integer sums have headroom for this many. */
+/* A frame has at most this many points, and a picture this many pixels. Integer sums have headroom
+ * for that. */
 #define DK_MAX_ROWS (1u << 28)
 
-/* A number of rows. The host knows the bound; the count, if there is one, is on the device.
- * Only the items of DK_FOR may be counted past their bound, which there just sizes the launch. */
+/* A number of rows that may be known only on the device. The host knows @bound. If @count isn't
+ * null, it points to the exact number in device memory. The count may exceed the bound only for the
+ * items of DK_FOR, where the bound just sizes the launch. */
 typedef struct {
   uint32_t bound;
   const uint32_t *count;
@@ -41,19 +43,19 @@ typedef struct {
 DK_INLINE DkRows
 dk_rows (uint32_t n)
 {
-  DkRows rows = { n, nullptr };
+  DkRows rows = { .bound = n };
   return rows;
 }
 
-/* Only in kernels. */
+/* Only kernels may call this, because the count is in device memory. */
 DK_INLINE uint32_t
 dk_rows_count (DkRows rows)
 {
   return rows.count ? *rows.count : rows.bound;
 }
 
-/* Where an operator leaves its counts: with the frame for the next operator, and in host memory,
- * where they can be read with no copy once the frame is finished. */
+/* An operator leaves its counts in two places. The device's copy goes with the frame to the next
+ * operator. The host's can be read without a transfer once the frame is finished. */
 typedef struct {
   uint32_t *device;
   uint32_t *host;
@@ -66,7 +68,7 @@ dk_counters_publish (DkCounters counters, uint32_t index, uint32_t value)
   counters.host[index] = value;
 }
 
-/* Mixes every bit into every other. */
+/* An integer hash in which every bit of the input affects every bit of the result. */
 DK_INLINE uint32_t
 dk_hash (uint32_t x)
 {

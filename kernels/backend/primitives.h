@@ -3,26 +3,28 @@
 
 #include "backend.h"
 
-/* One bit for each of some items. Once ranked, the marked ones are numbered in order. */
+/* A bit vector with a rank index: it has a bit for each item, and after rank_marks() the marked
+ * items are numbered in order. */
 typedef struct {
   uint32_t *bits;
-  uint32_t *before; /* n_words + 1 running totals */
+  uint32_t *before; /* n_words + 1 prefix sums of the set bits */
   uint32_t n_words;
 } DkMarks;
 
-/* Up to so many keys are ordered with no new memory. */
+/* argsort() needs no new memory for up to this many keys. */
 #define DK_FEW_KEYS 8192u
 
 DK_BEGIN_DECLS
 DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);
-/* Puts into @order the indices of the @keys, which are below 2^@key_bits, from the least. Keys of
- * up to 31 bits must be distinct; equal longer ones keep their order. On the GPU, many keys that
- * are long and counted there make the host wait for their count. */
+/* Writes to @order the indices that sort the @keys in ascending order. The keys must be below
+ * 2^@key_bits. Keys of up to 31 bits must be distinct; for longer ones the sort is stable. On the
+ * GPU, the host waits for the count if it is on the device, the keys are longer than 31 bits, and
+ * the bound exceeds DK_FEW_KEYS. */
 DK_OPERATOR (argsort, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
              DkScratch *scratch);
 DK_END_DECLS
 
-/* How many marked items come before @item. */
+/* Returns how many marked items come before @item. */
 DK_INLINE uint32_t
 dk_marks_rank (DkMarks marks, uint32_t item)
 {

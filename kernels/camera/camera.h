@@ -1,4 +1,5 @@
-/* A calibrated camera. Metres; x right, y down, z forward. */
+/* A calibrated camera: its lens and its pose. Lengths are in metres, and the camera's frame has x
+ * right, y down and z forward. */
 #pragma once
 
 #include "kernels/core/vector.h"
@@ -12,9 +13,9 @@ typedef struct {
 DK_INLINE DkPose
 dk_pose_from_matrix (const double m[16])
 {
-  DkPose pose = { { dk_vec3_from_doubles (m), dk_vec3_from_doubles (m + 4),
-                    dk_vec3_from_doubles (m + 8) },
-                  dk_vec3 ((float) m[3], (float) m[7], (float) m[11]) };
+  DkPose pose = { .row = { dk_vec3_from_doubles (m), dk_vec3_from_doubles (m + 4),
+                           dk_vec3_from_doubles (m + 8) },
+                  .translation = dk_vec3 ((float) m[3], (float) m[7], (float) m[11]) };
   return pose;
 }
 

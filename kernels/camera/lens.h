@@ -1,5 +1,5 @@
-/* Where a lens puts a point. "Normalised" coordinates are x / z and y / z, and pixel (0, 0) is the
- * centre of the top left pixel. */
+/* Lens distortion models and their inverse. "Normalised" coordinates are x / z and y / z, and pixel
+ * (0, 0) is the centre of the top left pixel. */
 #pragma once
 
 #include "kernels/backend/base.h"
@@ -35,8 +35,8 @@ dk_lens_equal (const DkLens *a, const DkLens *b)
   return equal;
 }
 
-/* Of the part of the picture from pixel (@x, @y) on, in which each pixel stands for @x_step by
- * @y_step of the whole. */
+/* Adjusts the intrinsics for a cropped and scaled picture. It starts at pixel (@x, @y) of the
+ * original, and each of its pixels covers @x_step by @y_step of the original's. */
 DK_INLINE void
 dk_lens_resample (DkLens *lens, double x, double y, double x_step, double y_step)
 {
@@ -46,7 +46,8 @@ dk_lens_resample (DkLens *lens, double x, double y, double x_step, double y_step
   lens->cy = (lens->cy + 0.5 - y) / y_step - 0.5;
 }
 
-/* atan (x) / x for x >= 0, to float precision. The back ends' own atanf() round differently. */
+/* Returns atan (x) / x for x >= 0, to float precision. It doesn't call atanf(), which rounds
+ * differently on each back end. */
 DK_INLINE float
 dk_atan_ratiof (float x)
 {
@@ -64,7 +65,7 @@ dk_atan_ratio (double x)
   return x > 0 ? atan (x) / x : 1;
 }
 
-/* The formulas that the models come down to. */
+/* Every lens model comes down to one of these formulas. */
 typedef enum {
   DK_DISTORTION_NONE,
   DK_DISTORTION_RATIONAL,
@@ -72,12 +73,13 @@ typedef enum {
   DK_DISTORTION_FISHEYE,
 } DkDistortionKind;
 
-/* Lenses are inverted in double, and applied to points in float:
+/* Lenses are inverted in double and applied to points in float, so this macro defines each of these
+ * in both precisions, with the suffix f for float:
  *
  *   DkDistortion: k is in OpenCV's order; for a fisheye, k[5] is the fourth radial term, k[6]
  *     scales the radius before its arc tangent is taken, and k[7] scales the result
- *   dk_distortion_radial(): how much it stretches a normalised radius whose square is @r2
- *   dk_distort(): where it puts a normalised point; returns that stretch */
+ *   dk_distortion_radial(): returns the factor that scales a normalised radius whose square is @r2
+ *   dk_distort(): distorts a normalised point, and returns that factor */
 #define DK_DEFINE_DISTORTION(f, Real)                                                        \
   typedef struct {                                                                           \
     DkDistortionKind bend;                                                                   \
@@ -109,15 +111,16 @@ static inline DkDistortion
 dk_lens_distortion (const DkLens *lens)
 {
   const double *k = lens->k;
-  DkDistortion d = { DK_DISTORTION_NONE, {} };
+  DkDistortion d = { .bend = DK_DISTORTION_NONE };
 
   if (lens->model == DK_LENS_KANNALA_BRANDT) {
-    DkDistortion fisheye = { DK_DISTORTION_FISHEYE, { k[0], k[1], 0, 0, k[2], k[3], 1, 1 } };
+    DkDistortion fisheye = { .bend = DK_DISTORTION_FISHEYE,
+                             .k = { k[0], k[1], 0, 0, k[2], k[3], 1, 1 } };
     return fisheye;
   }
   if (lens->model == DK_LENS_FTHETA && k[0] != 0) {
-    DkDistortion fisheye = { DK_DISTORTION_FISHEYE,
-                             { 0, 0, 0, 0, 0, 0, 2 * tan (k[0] / 2), 1 / k[0] } };
+    DkDistortion fisheye = { .bend = DK_DISTORTION_FISHEYE,
+                             .k = { 0, 0, 0, 0, 0, 0, 2 * tan (k[0] / 2), 1 / k[0] } };
     return fisheye;
   }
   for (int i = 0; i < DK_MAX_COEFFICIENTS; i++) {
@@ -132,22 +135,24 @@ dk_lens_distortion (const DkLens *lens)
 static inline DkDistortionf
 dk_distortion_narrow (const DkDistortion *wide)
 {
-  DkDistortionf d = { wide->bend, {} };
+  DkDistortionf d = { .bend = wide->bend };
 
   for (int i = 0; i < DK_MAX_COEFFICIENTS; i++)
     d.k[i] = (float) wide->k[i];
   return d;
 }
 
-/* The normalised radius at which it folds back. Nothing beyond is visible. */
+/* Returns the normalised radius at which the distortion stops being monotonic and folds back.
+ * Nothing beyond it is visible. */
 static inline double
 dk_distortion_max_radius (const DkDistortion *d)
 {
-  const double limit = 100;
+  constexpr double limit = 100;
+  constexpr double step = 2e-4; /* the step is about an angle, in radians */
   double r = 0, image_r = 0;
 
   while (r < limit && d->bend != DK_DISTORTION_NONE) {
-    double next = r + 2e-4 * (1 + r * r),
+    double next = r + step * (1 + r * r),
            next_image_r = next * dk_distortion_radial (d, next * next);
 
     if (!(next_image_r > image_r))
@@ -158,14 +163,20 @@ dk_distortion_max_radius (const DkDistortion *d)
   return limit;
 }
 
-/* The normalised point within @max_radius that the lens puts at @target, by Newton's method. */
-DK_INLINE bool
+/* Inverting a lens gives up after this many iterations, or this many halvings of one step. */
+constexpr int DK_NEWTON_ITERATIONS = 40;
+constexpr int DK_NEWTON_HALVINGS = 16;
+
+/* Finds by Newton's method the normalised @point within @max_radius that the lens puts at @target.
+ * Returns false if it finds none. */
+[[nodiscard]] DK_INLINE bool
 dk_undistort (const DkDistortion *d, double max_radius, const double target[2], double point[2])
 {
+  /* The step of the finite differences and the accepted error are in normalised units. */
   const double h = 1e-7, tolerance = 1e-11;
   double x = 0, y = 0, at[2] = { 0, 0 };
 
-  for (int iteration = 0; iteration < 40; iteration++) {
+  for (int iteration = 0; iteration < DK_NEWTON_ITERATIONS; iteration++) {
     double ex = target[0] - at[0], ey = target[1] - at[1], miss2 = ex * ex + ey * ey;
     double right[2], below[2];
 
@@ -184,7 +195,7 @@ dk_undistort (const DkDistortion *d, double max_radius, const double target[2], 
 
     /* Halve the step until it stays on this side of the fold and gets closer. */
     bool closer = false;
-    for (int halvings = 0; halvings < 16 && !closer; halvings++, dx /= 2, dy /= 2) {
+    for (int halvings = 0; halvings < DK_NEWTON_HALVINGS && !closer; halvings++, dx /= 2, dy /= 2) {
       double nx = x + dx, ny = y + dy;
 
       dk_distort (d, nx, ny, at);

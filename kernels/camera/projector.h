@@ -1,4 +1,4 @@
-/* Where points fall in a camera's picture. */
+/* Projection of points into a camera's picture. */
 #pragma once
 
 #include "camera.h"
@@ -10,7 +10,7 @@ typedef struct {
   uint32_t width, height;
 } DkProjector;
 
-/* Finding where a lens folds takes a while, so that is kept. Zeroed to begin with. */
+/* Caches dk_distortion_max_radius(), which is slow, for the last lens. It must start zeroed. */
 typedef struct {
   DkLens lens;
   double max_radius;
@@ -25,30 +25,32 @@ dk_projector (DkFold *fold, const DkLens *lens, const double camera_from_points[
     fold->lens = *lens;
     fold->max_radius = dk_distortion_max_radius (&distortion);
   }
-  DkProjector p = { dk_pose_from_matrix (camera_from_points),
-                    dk_distortion_narrow (&distortion),
-                    (float) lens->fx,
-                    (float) lens->fy,
-                    (float) lens->cx,
-                    (float) lens->cy,
-                    (float) (fold->max_radius * fold->max_radius),
-                    lens->width,
-                    lens->height };
+  DkProjector p = { .camera_from_points = dk_pose_from_matrix (camera_from_points),
+                    .distortion = dk_distortion_narrow (&distortion),
+                    .fx = (float) lens->fx,
+                    .fy = (float) lens->fy,
+                    .cx = (float) lens->cx,
+                    .cy = (float) lens->cy,
+                    .max_radius2 = (float) (fold->max_radius * fold->max_radius),
+                    .width = lens->width,
+                    .height = lens->height };
   return p;
 }
 
-/* Gives column, row and depth, in the picture or not. False where the camera can't see at all. */
-DK_INLINE bool
+/* Sets @pixel to the point's column, row and depth, which may be outside the picture. Returns false
+ * if the point is behind the camera or beyond the radius at which the lens folds back. */
+[[nodiscard]] DK_INLINE bool
 dk_project (const DkProjector *p, DkVec3 point, DkVec3 *pixel)
 {
-  DkVec3 seen = dk_transform (&p->camera_from_points, point);
-  float inverse_z = 1 / seen.z, x = seen.x * inverse_z, y = seen.y * inverse_z,
+  DkVec3 in_camera = dk_transform (&p->camera_from_points, point);
+  float inverse_z = 1 / in_camera.z, x = in_camera.x * inverse_z, y = in_camera.y * inverse_z,
         distorted[2] = { x, y };
 
   if (p->distortion.bend)
     dk_distortf (&p->distortion, x, y, distorted);
-  *pixel = dk_vec3 (fmaf (distorted[0], p->fx, p->cx), fmaf (distorted[1], p->fy, p->cy), seen.z);
-  return seen.z > 0 && seen.z < INFINITY && x * x + y * y < p->max_radius2;
+  *pixel =
+      dk_vec3 (fmaf (distorted[0], p->fx, p->cx), fmaf (distorted[1], p->fy, p->cy), in_camera.z);
+  return in_camera.z > 0 && in_camera.z < INFINITY && x * x + y * y < p->max_radius2;
 }
 
 DK_INLINE bool
@@ -58,10 +60,13 @@ dk_projector_shows (const DkProjector *p, DkVec3 pixel)
          pixel.y + 0.5f < (float) p->height;
 }
 
-/* The share of their depth by which neighbouring pixels of one surface may differ: what a slant of
- * 80 degrees gives, or else what noise may. */
+/* Returns the fraction of their depth by which neighbouring pixels of one surface may differ. That
+ * is what a slant of 80 degrees gives, or what noise may give if that is more. */
 static inline float
 dk_surface_step (double focal_px)
 {
-  return (float) DK_MAX (5.7 / focal_px, 0.03);
+  constexpr double max_slope = 5.7; /* tan (80 degrees) */
+  constexpr double noise = 0.03;
+
+  return (float) DK_MAX (max_slope / focal_px, noise);
 }

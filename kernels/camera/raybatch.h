@@ -5,26 +5,27 @@
 #include "projector.h"
 #include "rays.h"
 
-/* With room for the ray after them. */
+/* The rays of a batch. The extra element is for the ray of the pixel after it. */
 typedef struct {
   float x[DK_SIMD + 1], y[DK_SIMD + 1];
 } DkRayBatch;
 
 DK_DEVICE void
-dk_batch_set_ray (DkRayBatch *run, size_t l, DkRay ray)
+dk_batch_set_ray (DkRayBatch *batch, size_t l, DkRay ray)
 {
-  run->x[l] = ray.x;
-  run->y[l] = ray.y;
+  batch->x[l] = ray.x;
+  batch->y[l] = ray.y;
 }
 
-/* Only signed numbers are quick to convert in vectors. */
+/* The coordinates are cast to int32_t first, because vectors convert only signed integers
+ * quickly. */
 DK_DEVICE DkRay
 dk_batch_pinhole_ray (const DkRays *rays, uint32_t u, uint32_t v)
 {
   return dk_pinhole_ray (rays, (float) (int32_t) u, (float) (int32_t) v);
 }
 
-/* For a run that lies in so many cells of the lattice. */
+/* Interpolates the rays of a batch that spans @n_cells cells of the ray table's lattice. */
 DK_DEVICE void
 dk_rays_across_cells (const DkRays *rays, uint32_t u, uint32_t v, uint32_t n_cells, DkRayBatch *out)
 {
@@ -52,7 +53,7 @@ dk_rays_across_cells (const DkRays *rays, uint32_t u, uint32_t v, uint32_t n_cel
   }
 }
 
-/* dk_rays_along_row(), with @u a multiple of DK_SIMD. */
+/* Does dk_rays_along_row() for a batch. @u must be a multiple of DK_SIMD. */
 DK_DEVICE void
 dk_rays_of_batch (const DkRays *rays, uint32_t u, uint32_t v, DkRayBatch *out)
 {
@@ -72,9 +73,10 @@ dk_rays_of_batch (const DkRays *rays, uint32_t u, uint32_t v, DkRayBatch *out)
   }
 }
 
+/* When @kind is a constant, the branches on it fold away and the loop can use vectors. */
 DK_DEVICE void
 dk_project_batch_with (const DkProjector *p, DkDistortionKind bend, const DkVec3Batch *points,
-                       DkVec3Batch *pixels, uint32_t seen[DK_SIMD])
+                       DkVec3Batch *pixels, uint32_t visible[DK_SIMD])
 {
   DkProjector known = *p;
 
@@ -82,24 +84,24 @@ dk_project_batch_with (const DkProjector *p, DkDistortionKind bend, const DkVec3
   DK_EACH_OF_BATCH (l) {
     DkVec3 pixel;
 
-    seen[l] &= dk_project (&known, dk_batch_get (points, l), &pixel);
+    visible[l] &= dk_project (&known, dk_batch_get (points, l), &pixel);
     dk_batch_set (pixels, l, pixel);
   }
 }
 
-/* dk_project(), which clears @seen where it is false. */
+/* Does dk_project() for a batch, and clears @visible where that returns false. */
 DK_DEVICE void
 dk_project_batch (const DkProjector *p, const DkVec3Batch *points, DkVec3Batch *pixels,
-                  uint32_t seen[DK_SIMD])
+                  uint32_t visible[DK_SIMD])
 {
   DkDistortionKind bend = p->distortion.bend;
 
   if (DK_SIMD > 1 && bend == DK_DISTORTION_NONE)
-    dk_project_batch_with (p, DK_DISTORTION_NONE, points, pixels, seen);
+    dk_project_batch_with (p, DK_DISTORTION_NONE, points, pixels, visible);
   else if (DK_SIMD > 1 && bend == DK_DISTORTION_RATIONAL)
-    dk_project_batch_with (p, DK_DISTORTION_RATIONAL, points, pixels, seen);
+    dk_project_batch_with (p, DK_DISTORTION_RATIONAL, points, pixels, visible);
   else if (DK_SIMD > 1 && bend == DK_DISTORTION_RADIAL_FIRST)
-    dk_project_batch_with (p, DK_DISTORTION_RADIAL_FIRST, points, pixels, seen);
+    dk_project_batch_with (p, DK_DISTORTION_RADIAL_FIRST, points, pixels, visible);
   else
-    dk_project_batch_with (p, bend, points, pixels, seen);
+    dk_project_batch_with (p, bend, points, pixels, visible);
 }

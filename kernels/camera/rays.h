@@ -1,5 +1,6 @@
-/* The ray through each pixel. A lens's departure from a pinhole is tabulated on the coarsest
- * lattice that interpolates it accurately, so that the table stays in the cache. */
+/* Ray tables, which give the undistorted ray through each pixel. A lens's departure from a pinhole
+ * is tabulated on the coarsest lattice that interpolates it accurately, so that the table stays in
+ * the cache. */
 #pragma once
 
 #include "camera.h"
@@ -7,20 +8,22 @@
 
 DK_BEGIN_DECLS
 
-/* Lattices are never coarser than this, and reach the next multiple of it beyond the picture. */
+/* A lattice's cells are at most this many pixels wide. The lattice extends to the next multiple of
+ * this beyond the picture. */
 #define DK_RAYS_MAX_STEP 32
 
-/* Normalised coordinates. NaN where the lens has no ray. */
-typedef struct __attribute__ ((aligned (8))) {
-  float x, y;
+/* A ray in normalised coordinates. They are NaN where the lens has no ray. */
+typedef struct {
+  alignas (8) float x;
+  float y;
 } DkRay;
 
-/* What kernels read. */
+/* The part of a ray table that kernels read. */
 typedef struct {
   float cx, cy, inverse_fx, inverse_fy;
-  const DkRay *corrections; /* NULL for a pinhole */
+  const DkRay *corrections; /* null for a pinhole */
   uint32_t columns;
-  uint32_t step_log2; /* 0, or 2 and more */
+  uint32_t step_log2; /* of a cell's width in pixels; never 1 */
   float inverse_step;
 } DkRays;
 
@@ -30,7 +33,8 @@ typedef struct {
   DkScratch memory;
 } DkRayTable;
 
-/* Makes @table fit @lens. Only a change costs anything; it waits for the device. */
+/* Makes @table fit @lens. It does nothing unless the lens has changed, and then it waits for the
+ * device. */
 DK_OPERATOR (ray_table_update, DkRayTable *table, const DkLens *lens);
 
 static inline void
@@ -56,7 +60,8 @@ dk_ray_add (DkRay a, DkRay b)
   return sum;
 }
 
-/* @pixels along a cell of the lattice, between the corrections at its ends. */
+/* Interpolates between the corrections at the two ends of a lattice cell, @pixels from the
+ * first. */
 DK_INLINE DkRay
 dk_rays_between (const DkRays *rays, DkRay from, DkRay to, float pixels)
 {
@@ -66,28 +71,29 @@ dk_rays_between (const DkRays *rays, DkRay from, DkRay to, float pixels)
   return between;
 }
 
-/* The correction at the top left of a pixel's cell. */
+/* Returns the correction at the top left of a pixel's cell. */
 DK_INLINE const DkRay *
 dk_rays_node (const DkRays *rays, uint32_t u, uint32_t v)
 {
   return rays->corrections + ((v >> rays->step_log2) * rays->columns + (u >> rays->step_log2));
 }
 
-/* How far a column or a row is into its cell. */
+/* Returns how many pixels a column or a row is into its cell. */
 DK_INLINE uint32_t
 dk_rays_into_cell (const DkRays *rays, uint32_t at)
 {
   return at & ((1u << rays->step_log2) - 1);
 }
 
-/* The correction where row @v passes below a @node. */
+/* Interpolates the correction where row @v passes below @node. */
 DK_INLINE DkRay
 dk_rays_below (const DkRays *rays, const DkRay *node, uint32_t v)
 {
   return dk_rays_between (rays, node[0], node[rays->columns], (float) dk_rays_into_cell (rays, v));
 }
 
-/* The rays of @n pixels of a row, from column @u. @n is 1, or 4 with @u a multiple of 4. */
+/* Finds the rays of @n pixels of a row, from column @u. @n must be 1, or 4 with @u a multiple of
+ * 4. */
 DK_INLINE void
 dk_rays_along_row (const DkRays *rays, uint32_t u, uint32_t v, int n, DkRay *out)
 {
@@ -109,7 +115,7 @@ dk_rays_along_row (const DkRays *rays, uint32_t u, uint32_t v, int n, DkRay *out
                                                   (float) dk_rays_into_cell (rays, u) + (float) i));
 }
 
-/* In the camera's frame, with z = 1. */
+/* Returns a pixel's ray in the camera's frame, with z = 1. */
 DK_INLINE DkVec3
 dk_ray_direction (const DkRays *rays, uint32_t u, uint32_t v)
 {

@@ -1,7 +1,10 @@
+/* Builds a ray table. It inverts the lens at the nodes of ever finer lattices, until bilinear
+ * interpolation between them is accurate enough. */
 #include "kernels/backend/backend.h"
 #include "rays.h"
 
-/* The most that interpolation may move a ray, in normalised units: 5 micrometres at 10 m. */
+/* Interpolation may move a ray by at most this, in normalised units. It is 5 micrometres at 10
+ * m. */
 #define TOLERANCE 5e-7f
 
 typedef struct {
@@ -54,7 +57,8 @@ check_cell (const Args *a, uint32_t i)
     DkRay exact = exact_correction (a, u, v);
     DkVec3 table = dk_ray_direction (&corrections_only, u, v);
     DkVec3 ray = dk_ray_direction (&a->rays, u, v);
-    /* Off its axis, a fisheye's pixels span ever more of these units. */
+    /* Away from its axis, a fisheye's pixels span ever more normalised units, so the tolerance
+     * grows with them. */
     float tolerance =
         TOLERANCE * (a->distortion.bend == DK_DISTORTION_FISHEYE ? dk_dot (ray, ray) : 1);
     if (!(fabsf (table.x - exact.x) <= tolerance && fabsf (table.y - exact.y) <= tolerance))
@@ -63,7 +67,8 @@ check_cell (const Args *a, uint32_t i)
 }
 DK_KERNEL (check_cell, Args)
 
-/* Returns whether that lattice will do. */
+/* Fills a lattice with cells of 2^@step_log2 pixels. Returns whether it is accurate enough, or true
+ * if the stream has failed. */
 static bool
 tabulate (DkStream *stream, DkRayTable *table, Args *a, uint32_t step_log2)
 {

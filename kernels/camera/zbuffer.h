@@ -3,7 +3,8 @@
 
 #include "kernels/backend/backend.h"
 
-/* Boxes of cells, with their first and last columns and rows. One whose key is 0 isn't drawn. */
+/* A batch of boxes. Each has its first and last column and row, in cells of the z-buffer. A box
+ * whose key is 0 isn't drawn. */
 typedef struct {
   int32_t left[DK_SIMD], right[DK_SIMD], top[DK_SIMD], bottom[DK_SIMD];
   uint32_t keys[DK_SIMD];

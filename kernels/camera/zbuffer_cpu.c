@@ -6,10 +6,11 @@
 #define BAND_ROWS 8
 #define N_BANDS 512
 
-/* An atomic for each cell would cost more than all else. Instead a thread locks the bands of rows
- * that it draws in, which boxes from one run mostly share. All pictures use the same locks. */
-static struct __attribute__ ((aligned (64))) {
-  bool locked;
+/* An atomic for each cell would cost more than all the rest of the work. So a thread locks the
+ * bands of rows that it draws in, which the boxes of one batch mostly share. All z-buffers use the
+ * same locks, and each lock has its own cache line. */
+static struct {
+  alignas (64) bool locked;
 } bands[N_BANDS];
 
 typedef struct {
@@ -50,7 +51,8 @@ draw_box (uint32_t *cells, ptrdiff_t columns, const DkBoxBatch *boxes, uint32_t 
           bottom = boxes->bottom[l];
   uint32_t key = boxes->keys[l];
 
-  /* Most boxes are all corners. Loops of one or two turns would often be mispredicted. */
+  /* Most boxes are at most 2 x 2, so their corners cover them. Loops of one or two iterations would
+   * often be mispredicted. */
   if (((right - left) | (bottom - top)) >> 1 == 0) {
     raise_cell (&cells[top * columns + left], key);
     raise_cell (&cells[top * columns + right], key);
@@ -76,6 +78,7 @@ draw_boxes (uint32_t *cells, int32_t columns, const DkBoxBatch *boxes)
   }
   Bands all = { band_of (top), band_of (bottom) };
 
+  /* Boxes that lie close together are drawn under one set of locks, and others one by one. */
   if (all.last - all.first < (int32_t) DK_SIMD / 2) {
     lock_bands (all);
     for (; drawn; drawn &= drawn - 1)

@@ -1,7 +1,8 @@
-/* Work on runs of DK_SIMD neighbouring pixels or points. For templates.
+/* SIMD batches: DK_SIMD neighbouring pixels or points that one item works on. It is for templates.
  *
- * The C compiler uses vectors only in a loop that does the same to every item. So whatever depends
- * on a picture's format or a lens's model is decided here, once for a run. */
+ * The C compiler uses vectors only in a loop that does the same to every element. So whatever
+ * depends on a picture's format or a lens's model is decided once for a batch, outside that
+ * loop. */
 #pragma once
 
 #include "image.h"
@@ -18,24 +19,25 @@ dk_batches_in (uint32_t n)
   return DK_DIV_UP (n, DK_SIMD);
 }
 
-/* Where a run begins, if each row is cut into runs. */
+/* Returns the first pixel of a batch, where each row of the picture is cut into batches. */
 DK_DEVICE DkPixel
-dk_batch_start (const DkImage *image, uint32_t run)
+dk_batch_start (const DkImage *image, uint32_t batch)
 {
-  DkPixel start = { run % dk_batches_in (image->width) * DK_SIMD,
-                    run / dk_batches_in (image->width) };
+  DkPixel start = { batch % dk_batches_in (image->width) * DK_SIMD,
+                    batch / dk_batches_in (image->width) };
 
   return start;
 }
 
-/* How many items of the run from @first are among @n, as the first is. */
+/* Returns how many elements of the batch that starts at @first are below @n. @first must be. */
 DK_DEVICE uint32_t
 dk_batch_length (uint32_t first, uint32_t n)
 {
   return DK_SIMD == 1 ? 1 : DK_MIN (DK_SIMD, n - first);
 }
 
-/* Copies the first @n items of a run. A whole one takes no call. */
+/* Copies the first @n elements of a batch. A whole batch has a constant size, so that its copy is
+ * inlined. */
 DK_DEVICE void
 dk_batch_copy (void *to, const void *from, uint32_t n, size_t item_bytes)
 {
@@ -45,7 +47,8 @@ dk_batch_copy (void *to, const void *from, uint32_t n, size_t item_bytes)
     memcpy (to, from, n * item_bytes);
 }
 
-/* dk_depth_load() from a pixel of the picture on. What lies past the row's end is a hole. */
+/* Does dk_depth_load() for a batch. Its first pixel must be in the picture, and those past the
+ * row's end read as holes. */
 DK_DEVICE void
 dk_depth_load_batch (const DkImage *image, uint32_t u, uint32_t v, float z[DK_SIMD])
 {
@@ -92,15 +95,15 @@ typedef struct {
 } DkVec3Batch;
 
 DK_DEVICE DkVec3
-dk_batch_get (const DkVec3Batch *run, uint32_t l)
+dk_batch_get (const DkVec3Batch *batch, uint32_t l)
 {
-  return dk_vec3 (run->x[l], run->y[l], run->z[l]);
+  return dk_vec3 (batch->x[l], batch->y[l], batch->z[l]);
 }
 
 DK_DEVICE void
-dk_batch_set (DkVec3Batch *run, uint32_t l, DkVec3 value)
+dk_batch_set (DkVec3Batch *batch, uint32_t l, DkVec3 value)
 {
-  run->x[l] = value.x;
-  run->y[l] = value.y;
-  run->z[l] = value.z;
+  batch->x[l] = value.x;
+  batch->y[l] = value.y;
+  batch->z[l] = value.z;
 }

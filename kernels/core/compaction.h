@@ -1,16 +1,20 @@
-/* Few of a grid's voxels hold anything, and those are scattered. So a team first lists the ones in
- * a stretch that are worth a closer look, and then shares them out evenly. For templates. */
+/* Stream compaction of a sparse grid. It is for templates.
+ *
+ * Few of a grid's voxels hold anything, and those are scattered. So a team takes a segment of the
+ * grid, lists the voxels in it that exceed a threshold, and then shares those evenly among its
+ * lanes. */
 #pragma once
 
 #include "kernels/backend/backend.h"
 
+/* A segment is this many consecutive values. */
 #define DK_STRETCH 2048u
-/* A lane looks at so many values at a time. */
+/* A lane loads this many groups of four values at a time. */
 #define DK_COMPACT_QUADS 4u
 #define DK_COMPACT_VALUES (4 * DK_COMPACT_QUADS)
 
 typedef struct {
-  uint16_t places[DK_STRETCH]; /* from the start of the stretch */
+  uint16_t places[DK_STRETCH]; /* from the start of the segment */
 } DkCompaction;
 
 DK_INLINE DkRows
@@ -19,7 +23,8 @@ dk_stretches (uint32_t n_values)
   return dk_rows (DK_DIV_UP (n_values, DK_STRETCH));
 }
 
-/* The place of value @k in turn @i. Neighbouring lanes take neighbouring quads. */
+/* Returns where in the segment value @k of iteration @i lies. Neighbouring lanes take neighbouring
+ * groups of four, so that their loads coalesce. */
 DK_DEVICE uint32_t
 dk_compact_place (uint32_t i, uint32_t k)
 {
@@ -28,13 +33,14 @@ dk_compact_place (uint32_t i, uint32_t k)
   return (i - lane) * DK_COMPACT_VALUES + (k / 4 * DK_TEAM_LANES + lane) * 4 + k % 4;
 }
 
-/* For a turn of DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES). Past the end, values are NaN. */
+/* Loads the values for iteration @i of DK_EACH_LANE (i, DK_SEGMENT_VALUES / DK_COMPACT_VALUES).
+ * Values past the end read as NaN. */
 DK_DEVICE void
-dk_compact_load (const float *values, uint32_t n_values, uint32_t stretch, uint32_t i,
+dk_compact_load (const float *values, uint32_t n_values, uint32_t segment, uint32_t i,
                  float loaded[DK_COMPACT_VALUES])
 {
-  const float *from = values + (size_t) stretch * DK_STRETCH;
-  uint32_t n = n_values - stretch * DK_STRETCH;
+  const float *from = values + (size_t) segment * DK_STRETCH;
+  uint32_t n = n_values - segment * DK_STRETCH;
 
   if (n >= DK_STRETCH && DK_TEAM_LANES == 1) {
     DK_EACH_OF (k, DK_COMPACT_VALUES)
@@ -54,11 +60,11 @@ dk_compact_load (const float *values, uint32_t n_values, uint32_t stretch, uint3
   }
 }
 
-/* For a lone lane, which passes over an empty stretch faster with this simple loop. */
+/* A team of one lane passes over an empty segment faster with this simple loop. */
 DK_DEVICE bool
-dk_any_exceeds (const float *values, uint32_t n_values, uint32_t stretch, float threshold)
+dk_any_exceeds (const float *values, uint32_t n_values, uint32_t segment, float threshold)
 {
-  size_t first = (size_t) stretch * DK_STRETCH, end = DK_MIN (first + DK_STRETCH, n_values);
+  size_t first = (size_t) segment * DK_STRETCH, end = DK_MIN (first + DK_STRETCH, n_values);
   uint32_t any = 0;
 
   for (size_t i = first; i < end; i++)
@@ -66,21 +72,22 @@ dk_any_exceeds (const float *values, uint32_t n_values, uint32_t stretch, float 
   return any;
 }
 
-/* Lists the values of a stretch that exceed @threshold, and returns how many. */
+/* Lists the places of a segment's values that exceed @threshold, and returns how many there are.
+ * The whole team must call it. */
 DK_DEVICE uint32_t
-dk_compact (const float *values, uint32_t n_values, uint32_t stretch, float threshold,
+dk_compact (const float *values, uint32_t n_values, uint32_t segment, float threshold,
             DkCompaction *compaction)
 {
   uint32_t n = 0;
 
   dk_team_sync ();
-  if (DK_TEAM_LANES == 1 && !dk_any_exceeds (values, n_values, stretch, threshold))
+  if (DK_TEAM_LANES == 1 && !dk_any_exceeds (values, n_values, segment, threshold))
     return 0;
   DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
     float loaded[DK_COMPACT_VALUES];
     uint32_t above = 0;
 
-    dk_compact_load (values, n_values, stretch, i, loaded);
+    dk_compact_load (values, n_values, segment, i, loaded);
     DK_EACH_OF (k, DK_COMPACT_VALUES)
     above |= (uint32_t) (loaded[k] > threshold) << k;
     if (!dk_team_any (above))

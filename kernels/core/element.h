@@ -1,4 +1,4 @@
-/* One element of an array whose type is known only at run time. */
+/* Loads and stores of array elements whose type is known only at run time. */
 #pragma once
 
 #include "types.h"
@@ -9,7 +9,8 @@ dk_type_is_float (DkType type)
   return type == DK_F16 || type == DK_F32 || type == DK_F64;
 }
 
-/* For floats, rounding doesn't count. */
+/* Tells whether @type can represent @value. A float type always can, since rounding doesn't
+ * count. */
 DK_INLINE bool
 dk_type_holds (DkType type, double value)
 {
@@ -46,7 +47,7 @@ dk_double_to_half (double value)
                      (((exponent + 14) << 10) + (int) rint (ldexp (magnitude, 10 - exponent))));
 }
 
-/* The first goes into the low bits. */
+/* Packs two floats as half-precision numbers, with @first in the low 16 bits. */
 DK_INLINE uint32_t
 dk_floats_to_halves (float first, float second)
 {

@@ -16,10 +16,12 @@ dk_grid_cells (const DkGrid *grid)
   return (double) grid->size[0] * grid->size[1] * grid->size[2];
 }
 
+/* A voxel's place along each axis. */
 typedef struct {
   uint32_t x, y, z;
 } DkIndex;
 
+/* Turns a linear index into one along each axis, with z fastest. */
 DK_INLINE DkIndex
 dk_unravel (uint32_t i, const uint32_t size[3])
 {

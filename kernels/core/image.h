@@ -12,7 +12,8 @@ typedef struct {
   uint32_t bits;         /* significant bits; more than 8 take two bytes, and 32 are a float */
   uint32_t shift;        /* unused bits below them */
   bool big_endian;
-  int8_t to_green, to_blue; /* in packed RGB the samples are red, and these lead to the others */
+  /* In packed RGB the samples are red, and these are the offsets in bytes to the other two. */
+  int8_t to_green, to_blue;
 } DkImage;
 
 DK_INLINE uint8_t *
@@ -31,6 +32,7 @@ dk_image_sample (const DkImage *image, uint32_t u, uint32_t v)
   return (image->big_endian ? p[0] << 8 | p[1] : p[1] << 8 | p[0]) >> image->shift;
 }
 
+/* The greatest 16-bit value marks a hole, as 0 does. */
 DK_INLINE float
 dk_depth_of_steps (uint32_t steps)
 {
@@ -45,21 +47,22 @@ dk_depth_of_metres (float z)
   return z > 0 && z < INFINITY ? z : 0;
 }
 
-/* What 16 bits can't hold becomes a hole. */
+/* A depth that 16 bits can't hold becomes a hole. */
 DK_INLINE uint32_t
 dk_depth_to_steps (float z)
 {
   return z < 65534.5f ? (uint32_t) (z + 0.5f) : 0;
 }
 
-/* From the picture's to ours, or back. */
+/* Converts between the picture's byte order and the machine's, in either direction. */
 DK_INLINE uint16_t
 dk_depth_byte_order (const DkImage *image, uint32_t steps)
 {
   return (uint16_t) (image->big_endian ? steps << 8 | steps >> 8 : steps);
 }
 
-/* Depth is 16-bit steps, or float metres. These give and take it in those units; holes are 0. */
+/* Depth is stored as 16-bit steps or as float metres. This and dk_depth_store() work in the
+ * picture's own unit, and a hole is 0. */
 DK_INLINE float
 dk_depth_load (const DkImage *image, uint32_t u, uint32_t v)
 {
@@ -75,7 +78,7 @@ dk_depth_load (const DkImage *image, uint32_t u, uint32_t v)
   return dk_depth_of_metres (z);
 }
 
-/* Only into a picture of our own, which is aligned. */
+/* The samples must be aligned, as they are in pictures that this library allocates. */
 DK_INLINE void
 dk_depth_store (const DkImage *image, uint32_t u, uint32_t v, float z)
 {

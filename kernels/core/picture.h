@@ -10,12 +10,12 @@ typedef struct {
 } DkComponent;
 
 typedef struct {
-  DkComponent components[3]; /* the first has no data if there is no picture */
+  DkComponent components[3]; /* the first has null data if there is no picture */
   bool is_yuv;
   float rgb_from_yuv[3][4];
 } DkPicture;
 
-/* Opaque RGBA, with red in the low byte. */
+/* Returns a pixel as opaque RGBA, with red in the low byte. */
 DK_INLINE uint32_t
 dk_picture_rgba (const DkPicture *picture, uint32_t u, uint32_t v)
 {

@@ -1,3 +1,4 @@
+/* Strided copies on the host, for packing and unpacking records. */
 #include "records.h"
 
 #include <string.h>

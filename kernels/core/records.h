@@ -1,4 +1,4 @@
-/* Between packed records and arrays. */
+/* Conversion between packed records (an array of structs) and a separate array for each field. */
 #pragma once
 
 #include "kernels/backend/device.h"
@@ -7,7 +7,7 @@ DK_BEGIN_DECLS
 
 #define DK_MAX_FIELDS 64
 
-/* Bytes at an offset of each record, which go to the start of each row. */
+/* A field is @bytes bytes at @offset in each record. They go to the start of each of its @rows. */
 typedef struct {
   uint8_t *rows;
   uint32_t row_bytes, offset, bytes;
@@ -21,12 +21,13 @@ typedef struct {
 
 DK_OPERATOR (unpack_records, const DkUnpackParams *params);
 
-/* On the host, work goes field by field through blocks of so many records, which stay in the cache.
- * A thread is worth waking to copy so many blocks. */
+/* The host copies field by field through blocks of DK_BLOCK_RECORDS records, which stay in the
+ * cache. A thread is worth waking for DK_BLOCKS_GRAIN blocks. */
 #define DK_BLOCK_RECORDS 1024
 #define DK_BLOCKS_GRAIN 32
 
-/* Copies @n pieces of @bytes each, aligned or not. On the host, in the calling thread. */
+/* Copies @n pieces of @bytes each, which needn't be aligned. It works on host memory, in the
+ * calling thread. */
 void dk_copy_strided (void *to, size_t to_stride, const void *from, size_t from_stride,
                       size_t bytes, size_t n);
 

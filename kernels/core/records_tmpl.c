@@ -1,3 +1,4 @@
+/* Unpacks records into an array for each field. */
 #include "kernels/backend/backend.h"
 #include "records.h"
 
@@ -14,12 +15,12 @@ copy_piece (uint8_t *to, const uint8_t *from, uint32_t bytes)
   }
 }
 
-/* A run of records shares the look at each field. */
+/* Unpacks a batch of records, so that each field's description is read once for all of them. */
 DK_DEVICE void
-unpack_run (const DkUnpackParams *p, uint32_t run)
+unpack_batch (const DkUnpackParams *p, uint32_t batch)
 {
-  /* The lower bound lets the compiler drop the inner loop where a run is one record. */
-  uint32_t first = run * DK_SIMD, n = DK_CLAMP (p->n_records - first, 1u, DK_SIMD);
+  /* The lower bound lets the compiler drop the inner loop where a batch is one record. */
+  uint32_t first = batch * DK_SIMD, n = DK_CLAMP (p->n_records - first, 1u, DK_SIMD);
 
   for (uint32_t f = 0; f < p->n_fields; f++) {
     const DkField field = p->fields[f];
@@ -30,10 +31,10 @@ unpack_run (const DkUnpackParams *p, uint32_t run)
       copy_piece (to + i * field.row_bytes, from + i * p->record_bytes, field.bytes);
   }
 }
-DK_KERNEL (unpack_run, DkUnpackParams)
+DK_KERNEL (unpack_batch, DkUnpackParams)
 
 void
 DK_FN (unpack_records) (DkStream *stream, const DkUnpackParams *params)
 {
-  DK_FOR (stream, unpack_run, dk_rows (DK_DIV_UP (params->n_records, DK_SIMD)), params);
+  DK_FOR (stream, unpack_batch, dk_rows (DK_DIV_UP (params->n_records, DK_SIMD)), params);
 }

@@ -1,4 +1,5 @@
-/* The arrays that go with a cloud's points, and moving their rows about. */
+/* Copying and concatenating the columns of a point cloud. A column is an array with a row for each
+ * point. */
 #pragma once
 
 #include "kernels/backend/device.h"
@@ -9,9 +10,9 @@ DK_BEGIN_DECLS
 
 #define DK_MAX_COLUMNS 64
 
-/* An array, and where it goes. */
+/* A column's source and destination. */
 typedef struct {
-  const void *in; /* NULL reads as zeros */
+  const void *in; /* null reads as zeros */
   void *out;
   DkType type;
   uint32_t width; /* elements in a row */
@@ -19,22 +20,24 @@ typedef struct {
 
 typedef struct {
   DkRows rows;
-  DkCounters counters; /* unless NULL, counter 0 becomes the rows of the output */
+  DkCounters counters; /* unless null, counter 0 gets the output's number of rows */
   uint32_t n_columns;
   DkColumn columns[DK_MAX_COLUMNS];
 } DkRowCopy;
 
-/* For a copy that is one of several into the same arrays. */
+/* Describes a copy that is one of several into the same arrays, each after the last. Column 0 must
+ * be the positions, and column 1 the index of each point's viewpoint. */
 typedef struct {
   uint32_t *ends; /* on the device: where each copy ends */
   uint32_t index;
   uint8_t in_types[DK_MAX_COLUMNS];
-  DkVec3 shift;            /* added to column 0 */
-  uint64_t unknown_is_nan; /* a bit for each column that, where it is absent, is NaN and not 0 */
+  DkVec3 shift; /* added to column 0 */
+  /* A column whose bit is set is filled with NaN, and not 0, where the input lacks it. */
+  uint64_t unknown_is_nan;
   uint32_t n_viewpoints, first_viewpoint; /* added to column 1 */
 } DkAppend;
 
-/* @append may be NULL. */
+/* @append is null for a plain copy. */
 DK_OPERATOR (copy_rows, const DkRowCopy *copy, const DkAppend *append);
 
 DK_END_DECLS

@@ -1,7 +1,9 @@
+/* Copies the rows of a cloud's columns, and converts them when it appends one cloud to another. */
 #include "element.h"
 #include "kernels/backend/backend.h"
 #include "rows.h"
 
+/* A team copies this many rows. */
 #define TEAM_ROWS 256
 
 typedef struct {

@@ -1,13 +1,15 @@
-/* Disjoint sets that many threads join at once. For templates.
+/* Lock-free union-find: disjoint sets that many threads join at once. It is for templates.
  *
- * An item's link is one more than its parent, and a set's root is its greatest item. Once the
- * joining is over, a root may be given a number, which then replaces the links. */
+ * An item's link is its parent's index plus one, and a set's root is its greatest item. Once the
+ * joining is over, each root may be given a number, marked with DK_SET_NUMBERED, which then
+ * replaces the links. */
 #pragma once
 
 #include "kernels/backend/backend.h"
 
 #define DK_SET_NUMBERED 0x80000000u
 
+/* Finds the root, and points the item straight at it to shorten later searches. */
 DK_DEVICE uint32_t
 dk_set_root (uint32_t *links, uint32_t item)
 {
@@ -32,7 +34,7 @@ dk_set_join (uint32_t *links, uint32_t a, uint32_t b)
   }
 }
 
-/* The number of the item's set, once every root has one. */
+/* Returns the number of the item's set. Every root must have one by then. */
 DK_DEVICE uint32_t
 dk_set_number (uint32_t *links, uint32_t item)
 {

@@ -55,7 +55,7 @@ dk_scale (DkVec3 v, float s)
   return dk_vec3 (v.x * s, v.y * s, v.z * s);
 }
 
-/* a + b t */
+/* Returns a + b t. */
 DK_INLINE DkVec3
 dk_advance (DkVec3 a, DkVec3 b, float t)
 {

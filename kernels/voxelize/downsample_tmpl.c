@@ -125,7 +125,7 @@ hand_in (DkPeers peers, int64_t (&values)[n], int64_t *totals)
     narrow[k] = (int32_t) values[k];
     any |= values[k] + small;
   }
-  if (__all_sync (peers.running, any < 2 * small)) {
+  if (__all_sync (peers.active, any < 2 * small)) {
     dk_peers_sum (peers, narrow, n);
     for (int k = 0; k < n; k++)
       values[k] = narrow[k];

@@ -1,4 +1,4 @@
-/* backend.h for the C compiler. */
+/* The CPU's implementation of backend.h. A team is one thread, so most collectives are trivial. */
 #pragma once
 
 #include "threadpool.h"
@@ -8,7 +8,8 @@
 #define DK_UNROLL
 #define DK_ROLLED
 
-/* Baseline x86-64 has no instruction for fmaf() or floorf(), and short vectors. */
+/* Baseline x86-64 has short vectors and no instruction for fmaf() or floorf(), so each kernel is
+ * also compiled for x86-64-v3. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
     !defined(__SANITIZE_THREAD__)
 #define DK_CPU_VARIANTS __attribute__ ((flatten, target_clones ("arch=x86-64-v3", "default")))
@@ -16,7 +17,8 @@
 #define DK_CPU_VARIANTS
 #endif
 
-/* The copy of the arguments tells the compiler that no store changes them. */
+/* Defines a kernel whose items go to threads in spans of at least @grain. The arguments are copied,
+ * so that the compiler knows that no store changes them. */
 #define DK_CPU_KERNEL(name, Args, grain)                                                   \
   enum {                                                                                   \
     name##_grain = (grain)                                                                 \
@@ -37,7 +39,7 @@
 void dk_cpu_launch (DkStream *stream, DkSpanFunc func, const void *args, DkRows items,
                     uint32_t grain);
 
-/* For numbers only: what NaN gives is left open, so that each is one instruction. */
+/* The result of this and of dk_maxf() is unspecified for NaN, so that each is one instruction. */
 DK_DEVICE float
 dk_minf (float a, float b)
 {
@@ -74,7 +76,7 @@ dk_maxf (float a, float b)
 #define dk_team_sync() ((void) 0)
 #define dk_team_leads() true
 #define dk_team_any(condition) (condition)
-/* The value of the lane that has item @i of DK_EACH_LANE. */
+/* Returns the value from the lane that has item @i of DK_EACH_LANE. */
 #define dk_team_get(value, i) (value)
 #define dk_team_bit(i, condition) ((uint32_t) (condition) << (i))
 #define dk_team_copy memcpy
@@ -83,10 +85,11 @@ dk_maxf (float a, float b)
 #define dk_team_or(value) (value)
 #define dk_team_min(value) (value)
 #define dk_team_max(value) (value)
-/* The sum over the lanes before this one. */
+/* Returns the sum over the lanes before this one. */
 #define dk_team_exclusive_scan(value) 0u
 
-/* Gives each lane that wants one a place at the end of a list of *@n. */
+/* Appends to a list of *@n entries: returns a place at its end to each lane for which @wanted is
+ * set, and increases *@n. */
 DK_DEVICE uint32_t
 dk_team_place (bool wanted, uint32_t *n)
 {
@@ -94,8 +97,8 @@ dk_team_place (bool wanted, uint32_t *n)
   return *n - wanted;
 }
 
-/* Makes a word of one bit from each of 32 items in a row. True, for the leader, once it is whole.
- */
+/* Packs one bit from each of 32 consecutive items into *@word. Returns true, to the leading lane,
+ * once the word is complete. */
 DK_DEVICE bool
 dk_team_gather_bit (uint32_t *word, uint32_t i, bool bit)
 {
@@ -106,21 +109,22 @@ dk_team_gather_bit (uint32_t *word, uint32_t i, bool bit)
 typedef uint32_t DkPeers;
 
 #define dk_peers(item, n_items, key) ((DkPeers) 1)
-/* Whether this is the earliest of the peers. */
+/* Tells whether this item is the earliest of the peers. */
 #define dk_peers_leads(peers) ((peers) == 1)
 #define dk_peers_count(peers) (peers)
-/* The earliest peer's value. */
+/* Returns the earliest peer's value. */
 #define dk_peers_first(peers, value) (value)
-/* The peers for which a condition holds; where it doesn't, the item alone. */
+/* Narrows the peers to those for which the condition holds. An item for which it doesn't is
+ * alone. */
 #define dk_peers_where(peers, condition) ((void) (condition), (peers))
-/* A bit for each peer, counted from this item. */
+/* Returns a bit for each peer, with this item as bit 0. */
 #define dk_peers_members(peers) (peers)
-/* Sums @n integers over the peers, into those of the earliest. */
+/* Sums each of @n integers over the peers. The earliest peer gets the totals. */
 #define dk_peers_sum(peers, values, n) ((void) 0)
 
 #define dk_atomic_load(p) __atomic_load_n (p, __ATOMIC_RELAXED)
 #define dk_atomic_store(p, value) __atomic_store_n (p, value, __ATOMIC_RELAXED)
-/* On what only the team shares, which here is one thread. */
+/* Adds atomically to memory that only the team shares. Here the team is one thread. */
 #define dk_shared_add(p, value) ((void) (*(p) += (value)))
 #define dk_atomic_add(p, value) __atomic_fetch_add (p, value, __ATOMIC_RELAXED)
 #define dk_atomic_add64(p, value) __atomic_fetch_add (p, value, __ATOMIC_RELAXED)

@@ -1,6 +1,7 @@
-/* The CPU back end's collective operations. */
+/* The scan and the argsort of primitives.h on the CPU. */
 #include "kernels/backend/primitives.h"
 
+/* The radix sort takes this many bits of the keys in each pass. */
 #define DIGIT_BITS 11
 
 void
@@ -14,7 +15,8 @@ dk_cpu_rank_marks (DkStream *stream, DkMarks marks, DkScratch *scratch)
     marks.before[i + 1] = marks.before[i] + dk_popcount (marks.bits[i]);
 }
 
-/* A radix sort of the indices. */
+/* Sorts the indices with a least-significant-digit radix sort. The passes alternate between two
+ * arrays, so that the last one writes @order. */
 void
 dk_cpu_argsort (DkStream *stream, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
                 DkScratch *scratch)

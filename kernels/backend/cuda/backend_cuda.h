@@ -1,4 +1,4 @@
-/* backend.h for nvcc. */
+/* CUDA's implementation of backend.h. That file and cpu/backend_cpu.h document these names. */
 #pragma once
 
 #include "cuda_driver.h"
@@ -8,7 +8,8 @@
 #define DK_UNROLL _Pragma ("unroll")
 #define DK_ROLLED _Pragma ("unroll 1")
 
-/* A kernel is launched while the one before it still runs, and waits here for its results. */
+/* With programmatic dependent launch, a kernel starts while the one before it still runs. It waits
+ * here for that one's results. */
 DK_DEVICE void
 dk_await_previous_kernel (void)
 {
@@ -68,50 +69,50 @@ dk_store (void *to, const T *from)
 #include "teams_cuda.h"
 
 typedef struct {
-  uint32_t running; /* lanes that have an item */
-  uint32_t same;    /* those of them with this lane's key */
+  uint32_t active; /* lanes that have an item */
+  uint32_t same;   /* those of them with this lane's key */
 } DkPeers;
 
 DK_DEVICE DkPeers
 dk_peers (uint32_t item, uint32_t n_items, uint32_t key)
 {
   uint32_t left = n_items - (item & ~31u);
-  uint32_t running = left >= 32 ? ~0u : (1u << left) - 1;
+  uint32_t active = left >= 32 ? ~0u : (1u << left) - 1;
 
-  return { running, __match_any_sync (running, key) };
+  return { active, __match_any_sync (active, key) };
 }
 
 #define dk_peers_leads(peers) (((peers).same & ((1u << DK_WARP_LANE) - 1)) == 0)
 #define dk_peers_count(peers) ((uint32_t) __popc ((peers).same))
-#define dk_peers_first(peers, value) __shfl_sync ((peers).running, value, __ffs ((peers).same) - 1)
+#define dk_peers_first(peers, value) __shfl_sync ((peers).active, value, __ffs ((peers).same) - 1)
 
 #define dk_peers_members(peers) ((peers).same >> DK_WARP_LANE)
 
 DK_DEVICE DkPeers
 dk_peers_where (DkPeers peers, bool condition)
 {
-  uint32_t holds = __ballot_sync (peers.running, condition);
+  uint32_t holds = __ballot_sync (peers.active, condition);
 
-  return { peers.running, condition ? peers.same & holds : 1u << DK_WARP_LANE };
+  return { peers.active, condition ? peers.same & holds : 1u << DK_WARP_LANE };
 }
 
-/* Each lane adds its successor among the peers and takes over that one's successor, so all groups
- * of a warp finish together in log2 of the largest. */
+/* Sums by pointer jumping. Each lane adds its successor among the peers and takes over that one's
+ * successor, so all groups of a warp finish together, in log2 (the largest group) steps. */
 template <typename T>
 DK_DEVICE void
 dk_peers_sum (DkPeers peers, T *values, int n)
 {
   int next = __ffs (peers.same & (~1u << DK_WARP_LANE)) - 1;
 
-  while (__any_sync (peers.running, next >= 0)) {
+  while (__any_sync (peers.active, next >= 0)) {
     int from = next >= 0 ? next : DK_WARP_LANE;
 
     DK_UNROLL
     for (int k = 0; k < n; k++) {
-      T other = __shfl_sync (peers.running, values[k], from);
+      T other = __shfl_sync (peers.active, values[k], from);
       values[k] += next >= 0 ? other : 0;
     }
-    next = __shfl_sync (peers.running, next, from);
+    next = __shfl_sync (peers.active, next, from);
   }
 }
 

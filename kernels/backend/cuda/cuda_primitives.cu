@@ -1,4 +1,4 @@
-/* The CUDA back end's collective operations, from CUB. */
+/* The scan and the argsort of primitives.h in CUDA, built on CUB. */
 #include "kernels/backend/backend.h"
 #include "kernels/backend/primitives.h"
 
@@ -23,8 +23,9 @@ struct MarksInWord {
   }
 };
 
-/* Calls a CUB algorithm twice: to size its memory, which follows what @take cuts out of the same
- * scratch, and to run. @prepare comes between. */
+/* Calls a CUB algorithm twice: first to size its temporary memory, and then to do the work. That
+ * memory follows the arrays that @take cuts out of the same scratch. @prepare is called in
+ * between. */
 template <typename Take, typename Prepare, typename Algorithm>
 void
 run_cub (DkStream *stream, DkScratch *scratch, const char *what, Take take, Prepare prepare,
@@ -45,22 +46,26 @@ run_cub (DkStream *stream, DkScratch *scratch, const char *what, Take take, Prep
   dk_cuda_leave ();
 }
 
-/* A radix sort takes a pass for every 8 bits and its count from the host. Short keys need neither:
- * they are dealt into buckets by their top bits, and being distinct, few can share one. */
+/* A radix sort takes a pass for every 8 bits, and needs its count on the host. Short keys avoid
+ * both with a bucket sort by their top bits. They are distinct, so a bucket holds at most
+ * 2^BITS_IN_BUCKET of them. */
 #define MAX_BUCKET_BITS 22
 #define BITS_IN_BUCKET 9
 
-struct Order {
+struct SortArgs {
   const uint64_t *keys;
   DkRows rows;
   uint32_t *order;
-  uint32_t *starts; /* of the buckets; first their sizes */
-  uint32_t *arrivals, *dealt;
-  uint16_t *dealt_low_bits;
+  /* This holds the size of each bucket, and after the scan its start. */
+  uint32_t *starts;
+  /* Each key's place in its bucket in order of arrival, and the keys' indices in bucket order. */
+  uint32_t *places_in_bucket, *indices;
+  uint16_t *low_bits_of;
 };
 
+/* Sorts a few keys by rank: a key's place is the number of keys that come before it. */
 DK_DEVICE void
-place_among_all (const Order *o, uint32_t i)
+place_among_all (const SortArgs *o, uint32_t i)
 {
   uint32_t n = dk_rows_count (o->rows), place = 0;
 
@@ -70,40 +75,40 @@ place_among_all (const Order *o, uint32_t i)
   if (dk_team_leads ())
     o->order[place] = i;
 }
-DK_TEAM_KERNEL (place_among_all, Order)
+DK_TEAM_KERNEL (place_among_all, SortArgs)
 
 DK_DEVICE void
-count_in_bucket (const Order *o, uint32_t i)
+count_in_bucket (const SortArgs *o, uint32_t i)
 {
-  o->arrivals[i] = atomicAdd (&o->starts[o->keys[i] >> BITS_IN_BUCKET], 1);
+  o->places_in_bucket[i] = atomicAdd (&o->starts[o->keys[i] >> BITS_IN_BUCKET], 1);
 }
-DK_KERNEL (count_in_bucket, Order)
+DK_KERNEL (count_in_bucket, SortArgs)
 
 DK_DEVICE void
-deal (const Order *o, uint32_t i)
+scatter_to_bucket (const SortArgs *o, uint32_t i)
 {
-  uint32_t at = o->starts[o->keys[i] >> BITS_IN_BUCKET] + o->arrivals[i];
+  uint32_t at = o->starts[o->keys[i] >> BITS_IN_BUCKET] + o->places_in_bucket[i];
 
-  o->dealt[at] = i;
-  o->dealt_low_bits[at] = (uint16_t) o->keys[i];
+  o->indices[at] = i;
+  o->low_bits_of[at] = (uint16_t) o->keys[i];
 }
-DK_KERNEL (deal, Order)
+DK_KERNEL (scatter_to_bucket, SortArgs)
 
 DK_DEVICE void
-place_in_bucket (const Order *o, uint32_t at)
+place_in_bucket (const SortArgs *o, uint32_t at)
 {
-  uint32_t i = o->dealt[at], low_bits = o->dealt_low_bits[at];
+  uint32_t i = o->indices[at], low_bits = o->low_bits_of[at];
   const uint32_t *start = o->starts + (o->keys[i] >> BITS_IN_BUCKET);
   uint32_t place = start[0], end = start[1];
 
   for (uint32_t other = place; other < end; other++)
-    place += o->dealt_low_bits[other] < low_bits;
+    place += o->low_bits_of[other] < low_bits;
   o->order[place] = i;
 }
-DK_KERNEL (place_in_bucket, Order)
+DK_KERNEL (place_in_bucket, SortArgs)
 
 void
-order_by_buckets (DkStream *stream, Order *o, int key_bits, DkScratch *scratch)
+argsort_by_buckets (DkStream *stream, SortArgs *o, int key_bits, DkScratch *scratch)
 {
   uint32_t n_starts = (1u << DK_MAX (key_bits - BITS_IN_BUCKET, 0)) + 1;
 
@@ -111,9 +116,9 @@ order_by_buckets (DkStream *stream, Order *o, int key_bits, DkScratch *scratch)
       stream, scratch, "a scan",
       [&] (DkLayout *layout) {
         o->starts = DK_TAKE (layout, uint32_t, n_starts);
-        o->arrivals = DK_TAKE (layout, uint32_t, o->rows.bound);
-        o->dealt = DK_TAKE (layout, uint32_t, o->rows.bound);
-        o->dealt_low_bits = DK_TAKE (layout, uint16_t, o->rows.bound);
+        o->places_in_bucket = DK_TAKE (layout, uint32_t, o->rows.bound);
+        o->indices = DK_TAKE (layout, uint32_t, o->rows.bound);
+        o->low_bits_of = DK_TAKE (layout, uint16_t, o->rows.bound);
       },
       [&] {
         dk_fill (stream, o->starts, 0, n_starts * sizeof (uint32_t));
@@ -123,19 +128,19 @@ order_by_buckets (DkStream *stream, Order *o, int key_bits, DkScratch *scratch)
         return cub::DeviceScan::ExclusiveSum (memory, bytes, o->starts, o->starts, n_starts,
                                               (cudaStream_t) stream->handle);
       });
-  DK_FOR (stream, deal, o->rows, o);
+  DK_FOR (stream, scatter_to_bucket, o->rows, o);
   DK_FOR (stream, place_in_bucket, o->rows, o);
 }
 
 DK_DEVICE void
-number (const Order *o, uint32_t i)
+fill_index (const SortArgs *o, uint32_t i)
 {
-  o->dealt[i] = i;
+  o->indices[i] = i;
 }
-DK_KERNEL (number, Order)
+DK_KERNEL (fill_index, SortArgs)
 
 void
-order_by_radix_sort (DkStream *stream, Order *o, int key_bits, DkScratch *scratch)
+argsort_by_radix (DkStream *stream, SortArgs *o, int key_bits, DkScratch *scratch)
 {
   uint64_t *sorted_keys = nullptr;
   /* Memory is sized for the bound, so that it doesn't vary with the count. */
@@ -145,14 +150,14 @@ order_by_radix_sort (DkStream *stream, Order *o, int key_bits, DkScratch *scratc
       stream, scratch, "a sort",
       [&] (DkLayout *layout) {
         sorted_keys = DK_TAKE (layout, uint64_t, n);
-        o->dealt = DK_TAKE (layout, uint32_t, n);
+        o->indices = DK_TAKE (layout, uint32_t, n);
       },
       [&] {
-        DK_FOR (stream, number, o->rows, o);
+        DK_FOR (stream, fill_index, o->rows, o);
         n = dk_rows_fetch (stream, o->rows);
       },
       [&] (void *memory, size_t &bytes) {
-        return cub::DeviceRadixSort::SortPairs (memory, bytes, o->keys, sorted_keys, o->dealt,
+        return cub::DeviceRadixSort::SortPairs (memory, bytes, o->keys, sorted_keys, o->indices,
                                                 o->order, n, 0, key_bits,
                                                 (cudaStream_t) stream->handle);
       });
@@ -184,12 +189,12 @@ void
 dk_cuda_argsort (DkStream *stream, const uint64_t *keys, DkRows rows, int key_bits, uint32_t *order,
                  DkScratch *scratch)
 {
-  Order o = { .keys = keys, .rows = rows, .order = order };
+  SortArgs o = { .keys = keys, .rows = rows, .order = order };
 
   if (rows.bound <= DK_FEW_KEYS)
     DK_FOR (stream, place_among_all, rows, &o);
   else if (key_bits <= MAX_BUCKET_BITS + BITS_IN_BUCKET)
-    order_by_buckets (stream, &o, key_bits, scratch);
+    argsort_by_buckets (stream, &o, key_bits, scratch);
   else
-    order_by_radix_sort (stream, &o, key_bits, scratch);
+    argsort_by_radix (stream, &o, key_bits, scratch);
 }

@@ -1,4 +1,4 @@
-/* The teams of backend.h for nvcc: a warp, a part of one, or a whole block. */
+/* Teams and their collectives in CUDA. A team is a warp, a part of one, or a whole block. */
 #pragma once
 
 #ifdef DK_GPU_TEAM_LANES
@@ -9,7 +9,7 @@
 #define DK_TEAMS_PER_BLOCK (DK_TEAM_LANES < 32 ? 8 : DK_TEAM_LANES == 32 ? 4 : 1)
 #define DK_LANE (threadIdx.x % DK_TEAM_LANES)
 #define DK_WARP_LANE (threadIdx.x % 32)
-/* How many of a warp's lanes are the team's, and which. */
+/* These give the number of a warp's lanes that belong to the team, and their mask. */
 #define DK_WARP_SHARE DK_MIN (DK_TEAM_LANES, 32)
 #define DK_ALL_LANES (~0u >> (32 - DK_WARP_SHARE) << (DK_WARP_LANE - DK_WARP_LANE % DK_WARP_SHARE))
 
@@ -41,7 +41,8 @@
 #define dk_team_get(value, i) dk_team_or (DK_LANE == (i) % DK_TEAM_LANES ? (value) : 0)
 #endif
 
-/* Each warp gives the value of its last lane. Lane i gets that of warp i, or else @neutral. */
+/* Passes values between the warps of a block. Each warp gives the value of its last lane. Lane i
+ * gets that of warp i, or @neutral if there is no such warp. */
 DK_DEVICE uint32_t
 dk_exchange_among_warps (uint32_t value, uint32_t neutral)
 {
@@ -54,6 +55,8 @@ dk_exchange_among_warps (uint32_t value, uint32_t neutral)
   return (int) DK_WARP_LANE < DK_TEAM_LANES / 32 ? values[DK_WARP_LANE] : neutral;
 }
 
+/* Copies whole words from byte @done on, if both pointers are aligned for them. Returns how many
+ * bytes are done after that. */
 template <typename Word>
 DK_DEVICE size_t
 dk_team_copy_words (uint8_t *to, const uint8_t *from, size_t done, size_t size)
@@ -87,7 +90,8 @@ dk_team_zero (uint32_t *words, uint32_t n)
   }
 }
 
-/* That instruction serves the teams of a warp one by one. */
+/* The hardware's reduction would serve the teams of a warp one by one, so teams that are smaller
+ * than a warp use shuffles. */
 #if __CUDA_ARCH__ >= 800 && DK_TEAM_LANES >= 32
 #define DK_REDUCE_IN_WARP(instruction, combined) a = instruction (DK_ALL_LANES, a)
 #else
@@ -114,7 +118,8 @@ DK_DEFINE_TEAM_REDUCTION (dk_team_or, __reduce_or_sync, a | b, 0)
 DK_DEFINE_TEAM_REDUCTION (dk_team_min, __reduce_min_sync, DK_MIN (a, b), UINT32_MAX)
 DK_DEFINE_TEAM_REDUCTION (dk_team_max, __reduce_max_sync, DK_MAX (a, b), 0)
 
-/* Makes a word of four bits from each of eight items in a row. True for the last of them. */
+/* Packs four bits from each of eight consecutive items into *@word. Returns true to the last of
+ * them. */
 DK_DEVICE bool
 dk_team_gather_nibble (uint32_t *word, uint32_t i, uint32_t nibble)
 {
