@@ -1,4 +1,4 @@
-/* Depth, as another camera would have measured it. */
+/* Depth registration: reprojects a depth picture to what another camera would have measured. */
 #pragma once
 
 #include "kernels/camera/projector.h"

@@ -1,11 +1,12 @@
-/* Each depth pixel is drawn as the box round its four corners. Pixels of one surface agree on the
- * depth of the corner between them, so that no crack opens, however the surface slants. */
+/* Depth registration by forward warping into a z-buffer. Each depth pixel is drawn as the bounding
+ * box of its four projected corners. Pixels of one surface agree on the depth of the corner between
+ * them, so that no crack opens, however the surface slants. */
 #include "align.h"
 #include "kernels/camera/raybatch.h"
 #include "kernels/camera/zbuffer.h"
 
-/* A footprint that is more than so many times its usual size is all but inside the colour camera.
- */
+/* A footprint of more than this many times its usual size isn't drawn, because its point is all but
+ * inside the colour camera. */
 #define MAX_MAGNIFICATION 16
 
 typedef struct {
@@ -13,10 +14,13 @@ typedef struct {
   DkRays corners;
   DkProjector color; /* in the units of the depth */
   float step, max_side_px;
-  uint32_t *nearest; /* the complements of the depths' bits, in rows of whole runs */
+  /* The z-buffer holds the complement of each depth's bits, so that nearer is greater. Its rows are
+   * padded to whole batches. */
+  uint32_t *nearest;
 } Args;
 
-/* A run's depths and those round it, and the rays through its upper and lower corners. */
+/* The depths of a batch and of the pixels round it, and the rays through its upper and lower
+ * corners. */
 typedef struct {
   float around[3][DK_SIMD + 2];
   DkRayBatch rays[2];
@@ -49,8 +53,8 @@ load_patch (const Args *a, DkPixel start, Patch *patch)
   }
 }
 
-/* From the four pixels round it. A plane is linear in inverse depth, but over a pixel in depth too.
- */
+/* Averages those of the four pixels round a corner that are on the same surface as pixel @l. A
+ * plane is linear in inverse depth, but across one pixel it is close to linear in depth too. */
 DK_DEVICE float
 corner_depth (const Patch *patch, size_t l, size_t right, size_t below, float step)
 {
@@ -67,11 +71,12 @@ corner_depth (const Patch *patch, size_t l, size_t right, size_t below, float st
   return sum / n;
 }
 
-/* Of each pixel: the mean of its corners' rays, and the box round where they fall. */
+/* For each pixel of a batch, this holds the mean of its corners' rays, and the bounding box of
+ * those corners in the colour picture. */
 typedef struct {
   DkVec3Batch centres;
   float left[DK_SIMD], right[DK_SIMD], top[DK_SIMD], bottom[DK_SIMD];
-  uint32_t seen[DK_SIMD];
+  uint32_t visible[DK_SIMD];
 } Footprints;
 
 DK_DEVICE void
@@ -85,7 +90,7 @@ add_corner (const Args *a, const Patch *patch, size_t right, size_t below, Footp
     dk_batch_set (&points, l, dk_scale (ray, corner_depth (patch, l, right, below, a->step)));
     dk_batch_set (&f->centres, l, dk_advance (dk_batch_get (&f->centres, l), ray, 0.25f));
   }
-  dk_project_batch (&a->color, &points, &pixels, f->seen);
+  dk_project_batch (&a->color, &points, &pixels, f->visible);
   DK_EACH_OF_BATCH (l) {
     f->left[l] = dk_minf (f->left[l], pixels.x[l]);
     f->right[l] = dk_maxf (f->right[l], pixels.x[l]);
@@ -95,7 +100,7 @@ add_corner (const Args *a, const Patch *patch, size_t right, size_t below, Footp
 }
 
 DK_DEVICE void
-draw_footprints (const Args *a, uint32_t run)
+draw_footprints (const Args *a, uint32_t batch)
 {
   const float width = (float) a->color.width, height = (float) a->color.height;
   Patch patch;
@@ -103,9 +108,9 @@ draw_footprints (const Args *a, uint32_t run)
   DkBoxBatch boxes;
   uint32_t any = 0;
 
-  load_patch (a, dk_batch_start (&a->depth, run), &patch);
+  load_patch (a, dk_batch_start (&a->depth, batch), &patch);
   DK_EACH_OF_BATCH (l) {
-    any |= f.seen[l] = patch.around[1][l + 1] != 0;
+    any |= f.visible[l] = patch.around[1][l + 1] != 0;
     f.left[l] = f.top[l] = INFINITY;
     f.right[l] = f.bottom[l] = -INFINITY;
     dk_batch_set (&f.centres, l, dk_vec3 (0, 0, 0));
@@ -118,9 +123,9 @@ draw_footprints (const Args *a, uint32_t run)
 
   DK_EACH_OF_BATCH (l) {
     DkVec3 centre = dk_scale (dk_batch_get (&f.centres, l), patch.around[1][l + 1]);
-    float seen_z = dk_transform (&a->color.camera_from_points, centre).z;
+    float color_z = dk_transform (&a->color.camera_from_points, centre).z;
     float left = f.left[l], right = f.right[l], top = f.top[l], bottom = f.bottom[l];
-    bool shows = f.seen[l] & (seen_z > 0) & (right - left < a->max_side_px) &
+    bool shows = f.visible[l] & (color_z > 0) & (right - left < a->max_side_px) &
                  (bottom - top < a->max_side_px) & (right >= 0) & (bottom >= 0) & (left < width) &
                  (top < height);
 
@@ -128,17 +133,18 @@ draw_footprints (const Args *a, uint32_t run)
     boxes.top[l] = (int32_t) dk_ceil_small (shows ? dk_maxf (top, 0) : 0);
     boxes.right[l] = (int32_t) (shows ? dk_minf (right, width - 1) : 0);
     boxes.bottom[l] = (int32_t) (shows ? dk_minf (bottom, height - 1) : 0);
-    boxes.keys[l] = shows ? ~dk_float_bits (seen_z) : 0;
+    boxes.keys[l] = shows ? ~dk_float_bits (color_z) : 0;
   }
   dk_draw_boxes (a->nearest, (int32_t) (dk_batches_in (a->color.width) * DK_SIMD), &boxes);
 }
 DK_KERNEL (draw_footprints, Args)
 
+/* Writes the picture, and clears the z-buffer for the next frame. */
 DK_DEVICE void
-store_nearest (const Args *a, uint32_t run)
+store_nearest (const Args *a, uint32_t batch)
 {
-  DkPixel start = dk_batch_start (&a->aligned, run);
-  uint32_t *keys = a->nearest + (size_t) run * DK_SIMD;
+  DkPixel start = dk_batch_start (&a->aligned, batch);
+  uint32_t *keys = a->nearest + (size_t) batch * DK_SIMD;
   float z[DK_SIMD];
 
   DK_EACH_OF_BATCH (l) {
@@ -154,8 +160,9 @@ DK_FN (align_depth) (DkStream *stream, DkAlign *state, const DkAlignParams *para
 {
   const DkLens *color = params->color_lens;
   DkLens corners = *params->depth_lens;
-  uint32_t n_runs = dk_batches_in (color->width) * color->height;
+  uint32_t n_batches = dk_batches_in (color->width) * color->height;
 
+  /* The pixels of this lens are the corners of the depth picture's pixels. */
   dk_lens_resample (&corners, -0.5, -0.5, 1, 1);
   corners.width++;
   corners.height++;
@@ -169,11 +176,11 @@ DK_FN (align_depth) (DkStream *stream, DkAlign *state, const DkAlignParams *para
     .max_side_px =
         (float) (MAX_MAGNIFICATION * (1 + DK_MAX (color->fx / corners.fx, color->fy / corners.fy))),
     .nearest = (uint32_t *) dk_scratch_zeroed (stream, &state->nearest,
-                                               sizeof (uint32_t) * DK_SIMD * n_runs),
+                                               sizeof (uint32_t) * DK_SIMD * n_batches),
   };
   DkVec3 *offset = &a.color.camera_from_points.translation;
   *offset = dk_scale (*offset, (float) (1 / dk_depth_unit_m (&a.depth, params->depth_scale_m)));
 
   DK_FOR (stream, draw_footprints, dk_rows (dk_batches_in (a.depth.width) * a.depth.height), &a);
-  DK_FOR (stream, store_nearest, dk_rows (n_runs), &a);
+  DK_FOR (stream, store_nearest, dk_rows (n_batches), &a);
 }

@@ -1,4 +1,5 @@
-/* The colours that a camera sees points in. What it can't see gets 0. */
+/* Colours points from a camera's picture, with an occlusion test. A point that the camera can't see
+ * gets 0. */
 #pragma once
 
 #include "kernels/camera/projector.h"
@@ -20,9 +21,10 @@ typedef struct {
   const DkLens *lens;
   const double *camera_from_points;
 
-  /* The depth camera that has a pixel for each of the points, in their frame; or NULL. */
+  /* If the points are the pixels of a depth camera, this is that camera, with its pose in the
+   * points' frame. Otherwise it is null. */
   const DkCamera *scanner;
-  /* Either points, or the scanner's own picture. */
+  /* The input is either @positions, or the depth camera's own picture. */
   const DkVec3 *positions;
   DkRows points;
   DkImage depth;

@@ -1,4 +1,4 @@
-/* Depth to points. */
+/* Deprojection: turns a depth picture into points. */
 #pragma once
 
 #include "kernels/camera/rays.h"
@@ -19,8 +19,8 @@ typedef struct {
   double depth_scale_m;
   double min_depth_m, max_depth_m; /* inclusive */
 
-  /* Organized: a row for each pixel, NaN for holes. Otherwise the valid pixels in raster order,
-   * and their number as counter 0. */
+  /* An organized cloud has a row for each pixel, with NaN for holes. Otherwise the output is the
+   * valid pixels in raster order, and counter 0 gets their number. */
   bool organized;
   DkVec3 *positions;
   DkCounters counters;

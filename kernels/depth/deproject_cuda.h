@@ -1,8 +1,7 @@
-/* A part of deproject_tmpl.c: how the GPU goes through the pixels. */
+/* Deprojection on the GPU. It is a part of deproject_tmpl.c. */
 #pragma once
 
-/* On the GPU the unit of work is a quad: four pixels of a row, which share a cell of the ray table.
- */
+/* A lane works on quads. A quad is four pixels of a row, which share a cell of the ray table. */
 #define QUAD 4
 #define QUADS_PER_WORD (32 / QUAD)
 #define QUADS_PER_LANE 2
@@ -16,7 +15,7 @@ typedef struct {
 DK_DEVICE Quad
 load_quad (const Args *a, uint32_t index)
 {
-  Quad quad = { index % a->quads_per_row * QUAD, index / a->quads_per_row, {} };
+  Quad quad = { .u = index % a->quads_per_row * QUAD, .v = index / a->quads_per_row };
   bool at_once = a->aligned && quad.u + QUAD <= a->depth.width;
 
   if (at_once && a->depth.bits == 32) {
@@ -78,9 +77,9 @@ DK_TEAM_KERNEL (mark_valid, Args)
 
 typedef struct {
   DkVec3 points[QUADS_PER_TEAM * QUAD];
-} Run;
+} StagedPoints;
 
-/* The row of a quad's first point. */
+/* Returns the output row of a quad's first point. */
 DK_DEVICE uint32_t
 row_of (const Args *a, uint32_t index, bool compact)
 {
@@ -88,9 +87,10 @@ row_of (const Args *a, uint32_t index, bool compact)
                  : index / a->quads_per_row * a->depth.width + index % a->quads_per_row * QUAD;
 }
 
-/* A team's points follow each other, so they pass through shared memory to leave as whole lines. */
+/* A team's points are consecutive in the output, so they are staged in shared memory and stored as
+ * whole cache lines. */
 DK_DEVICE void
-write_run (const Args *a, uint32_t team, bool compact, Run *run)
+write_staged (const Args *a, uint32_t team, bool compact, StagedPoints *staged)
 {
   const uint32_t words = QUADS_PER_TEAM / QUADS_PER_WORD,
                  first = compact ? a->valid.before[team * words]
@@ -102,7 +102,7 @@ write_run (const Args *a, uint32_t team, bool compact, Run *run)
   DK_EACH_SHARE (i, own, QUADS_PER_TEAM) {
     uint32_t index = team * QUADS_PER_TEAM + i;
     Quad quad = load_quad (a, DK_MIN (index, a->n_quads - 1));
-    DkVec3 points[QUAD], *to = run->points + (row_of (a, index, compact) - first);
+    DkVec3 points[QUAD], *to = staged->points + (row_of (a, index, compact) - first);
     uint32_t valid_bits = quad_points (a, &quad, points);
 
     for (int k = 0; k < QUAD; k++)
@@ -111,16 +111,16 @@ write_run (const Args *a, uint32_t team, bool compact, Run *run)
   }
   dk_team_sync ();
   DK_EACH_SHARE_WITHIN (i, own, QUADS_PER_TEAM * QUAD * 3, 0, (int32_t) (end - first) * 3)
-    ((float *) (a->positions + first))[i] = ((const float *) run->points)[i];
+    ((float *) (a->positions + first))[i] = ((const float *) staged->points)[i];
   dk_team_sync ();
 }
 
 DK_DEVICE void
 write_compact (const Args *a, uint32_t team)
 {
-  DK_TEAM_SHARED (Run, run);
+  DK_TEAM_SHARED (StagedPoints, staged);
 
-  write_run (a, team, true, run);
+  write_staged (a, team, true, staged);
   if (team == 0 && dk_team_leads ())
     dk_counters_publish (a->counters, 0, *dk_marks_total (a->valid));
 }
@@ -129,28 +129,29 @@ DK_TEAM_KERNEL (write_compact, Args)
 DK_DEVICE void
 write_organized (const Args *a, uint32_t team)
 {
-  DK_TEAM_SHARED (Run, run);
+  DK_TEAM_SHARED (StagedPoints, staged);
 
-  write_run (a, team, false, run);
+  write_staged (a, team, false, staged);
 }
 DK_TEAM_KERNEL (write_organized, Args)
 
 typedef struct {
   float4 vectors[QUADS_PER_TEAM * 3];
-} Staging;
+} StagedVectors;
 
-/* write_organized for whole quads, 16 bytes at a time. */
+/* Does what write_organized() does, 16 bytes at a time. The picture's width must be a whole number
+ * of quads. */
 DK_DEVICE void
 write_organized_lines (const Args *a, uint32_t team)
 {
-  DK_TEAM_SHARED (Staging, staging);
+  DK_TEAM_SHARED (StagedVectors, staged);
   uint32_t first = team * QUADS_PER_TEAM, n = DK_MIN (QUADS_PER_TEAM, a->n_quads - first);
   Quad quads[QUADS_PER_LANE];
 
   for (int k = 0; k < QUADS_PER_LANE; k++)
     quads[k] = load_quad (a, first + DK_MIN (k * 32 + DK_LANE, n - 1));
   for (int k = 0; k < QUADS_PER_LANE; k++) {
-    float4 *to = staging->vectors + (k * 32 + DK_LANE) * 3;
+    float4 *to = staged->vectors + (k * 32 + DK_LANE) * 3;
     DkVec3 p[QUAD];
 
     quad_points (a, &quads[k], p);
@@ -162,7 +163,7 @@ write_organized_lines (const Args *a, uint32_t team)
   float4 *out = (float4 *) a->positions + (size_t) first * 3;
   DK_EACH_SHARE (i, own, QUADS_PER_TEAM * 3)
     if (i < n * 3)
-      out[i] = staging->vectors[i];
+      out[i] = staged->vectors[i];
   dk_team_sync ();
 }
 DK_TEAM_KERNEL (write_organized_lines, Args)

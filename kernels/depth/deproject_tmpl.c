@@ -1,3 +1,5 @@
+/* Deprojection of depth pixels along their rays. The arithmetic is here, and each back end has a
+ * header with its own way through the pixels. */
 #include "deproject.h"
 #include "kernels/backend/primitives.h"
 #include "kernels/camera/raybatch.h"
@@ -17,13 +19,13 @@ typedef struct {
   uint32_t quads_per_row, n_quads;
   DkMarks valid;
 #else
-  struct RayPiece *kept_rays; /* or NULL */
+  struct RayPiece *cached_rays; /* null if the rays aren't cached */
   uint32_t *row_starts;
-  bool past_cache;
+  bool non_temporal;
 #endif
 } Args;
 
-/* NaN for a hole. */
+/* Returns NaN for a hole, a depth outside the limits, or a pixel that has no ray. */
 DK_DEVICE float
 depth_m (const Args *a, float raw, float ray_x)
 {
@@ -38,14 +40,15 @@ point_at (const Args *a, float z, DkRay ray, bool has_pose)
   return has_pose ? dk_transform (&a->world_from_camera, point) : point;
 }
 
-/* Each defines write_points(). */
+/* Each of these headers defines write_points(). */
 #ifdef __CUDACC__
 #include "deproject_cuda.h"
 #else
 #include "deproject_cpu.h"
 #endif
 
-/* In the picture's units. A limit that falls on a step includes it, however it rounds. */
+/* Converts the depth limits to the picture's units. The small tolerance makes a limit that falls on
+ * a 16-bit step include that step, however the division rounds. */
 static void
 set_limits (Args *a, const DkDeprojectParams *params)
 {

@@ -1,4 +1,5 @@
-/* Cleans depth pictures. The steps run in the order of their parameters. */
+/* Depth filters: decimation, removal of flying pixels and speckles, spatial and temporal smoothing,
+ * and hole filling. The steps are applied in the order of their parameters. */
 #pragma once
 
 #include "kernels/backend/device.h"
@@ -15,12 +16,13 @@ typedef enum {
   DK_HOLES_NEAREST,
 } DkHoleFilling;
 
-/* A hole keeps its last depth if it was valid in so many of so many frames before. */
+/* A hole keeps its last depth if the pixel was valid in at least @valid of the last @of frames. */
 #define DK_PERSISTENCE(valid, of) ((valid) << 4 | (of))
 
 typedef struct {
   DkScratch planes, speckles, valid;
-  uint32_t width, height; /* that the planes are laid out for; 0 forgets the past */
+  /* The planes are laid out for this size. Setting the width to 0 forgets the earlier frames. */
+  uint32_t width, height;
 } DkDepthFilter;
 
 typedef struct {

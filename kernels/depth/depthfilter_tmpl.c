@@ -1,14 +1,16 @@
-/* Between its steps a picture is a plane of floats with a margin of holes, so that no step has to
- * look out for its borders. */
+/* The chain of depth filters. Between its steps a picture is a plane of floats with a margin of
+ * holes, so that no step has to test for the borders. */
 #include "depthfilter.h"
 #include "kernels/core/batch.h"
 #include "kernels/core/unionfind.h"
 
+/* The margin is this many pixels wide, which also limits the radius of the smoothing. */
 #define MARGIN 32
-/* Smoothing reaches as far as its weights are at least this. */
-#define LEAST_WEIGHT (1.0 / 32)
+/* Spatial smoothing reaches as far as its weights are at least this. */
+#define MIN_WEIGHT (1.0 / 32)
 
-/* A bit for each of a pixel's last eight frames. Vectors want it as wide as the depth. */
+/* A pixel's history has a bit for each of its last eight frames. On the CPU it is as wide as the
+ * depth, so that both fit the same vectors. */
 #if DK_SIMD > 1
 typedef uint32_t History;
 #else
@@ -17,9 +19,9 @@ typedef uint8_t History;
 
 typedef struct {
   DkImage in, out;
-  uint32_t decimation, stride, runs_per_row, words_per_row;
-  const float *from; /* NULL in the first step */
-  float *to;         /* NULL in the last */
+  uint32_t decimation, stride, batches_per_row, words_per_row;
+  const float *from; /* null in the first step, which reads the input picture */
+  float *to;         /* null in the last step, which writes the output picture */
 
   float edge_ratio;
   uint32_t speckle_size, *links, *sizes;
@@ -35,31 +37,31 @@ typedef struct {
   uint32_t *valid;
 } Args;
 
-/* DK_SIMD pixels of a row. */
+/* A batch's first pixel, and its offset in a plane. */
 typedef struct {
   uint32_t u, v;
   size_t at;
-} Run;
+} Batch;
 
-DK_DEVICE Run
-run_of (const Args *a, uint32_t item)
+DK_DEVICE Batch
+batch_of (const Args *a, uint32_t item)
 {
-  Run run = { item % a->runs_per_row * DK_SIMD, item / a->runs_per_row, 0 };
+  Batch batch = { .u = item % a->batches_per_row * DK_SIMD, .v = item / a->batches_per_row };
 
-  run.at = (size_t) run.v * a->stride + run.u;
-  return run;
+  batch.at = (size_t) batch.v * a->stride + batch.u;
+  return batch;
 }
 
 DK_DEVICE void
-put_run (const Args *a, Run run, const float z[DK_SIMD])
+store_batch (const Args *a, Batch batch, const float z[DK_SIMD])
 {
   if (a->to)
-    memcpy (a->to + run.at, z, DK_SIMD * sizeof *z);
+    memcpy (a->to + batch.at, z, DK_SIMD * sizeof *z);
   else
-    dk_depth_store_batch (&a->out, run.u, run.v, z);
+    dk_depth_store_batch (&a->out, batch.u, batch.v, z);
 }
 
-/* The lower median of the valid ones among @n. */
+/* Returns the lower median of those of the @n depths that aren't holes. */
 DK_DEVICE float
 median_of (const float z[], int n)
 {
@@ -82,16 +84,16 @@ median_of (const float z[], int n)
 }
 
 DK_DEVICE void
-medians_of_blocks (const Args *a, Run run, uint32_t side, float z[DK_SIMD])
+medians_of_blocks (const Args *a, Batch batch, uint32_t side, float z[DK_SIMD])
 {
   float rows[3][3 * DK_SIMD] = { {} };
 
   DK_UNROLL
   for (uint32_t i = 0; i < side * side; i++) {
-    uint32_t along = i % side * DK_SIMD, u = run.u * side + along;
+    uint32_t along = i % side * DK_SIMD, u = batch.u * side + along;
 
     if (DK_SIMD == 1 || u < a->in.width)
-      dk_depth_load_batch (&a->in, u, run.v * side + i / side, &rows[i / side][along]);
+      dk_depth_load_batch (&a->in, u, batch.v * side + i / side, &rows[i / side][along]);
   }
   DK_EACH_OF_BATCH (l) {
     float block[9];
@@ -100,7 +102,7 @@ medians_of_blocks (const Args *a, Run run, uint32_t side, float z[DK_SIMD])
     for (uint32_t i = 0; i < side * side; i++)
       block[i] = rows[i / side][l * side + i % side];
     float median = median_of (block, (int) (side * side));
-    z[l] = l < dk_batch_length (run.u, a->out.width) ? median : 0;
+    z[l] = l < dk_batch_length (batch.u, a->out.width) ? median : 0;
   }
 }
 
@@ -123,26 +125,27 @@ mean_of_block (const Args *a, uint32_t u, uint32_t v)
 DK_DEVICE void
 decimate (const Args *a, uint32_t item)
 {
-  Run run = run_of (a, item);
+  Batch batch = batch_of (a, item);
   float z[DK_SIMD] = {};
 
   if (a->decimation > 3) {
-    for (uint32_t l = 0; l < dk_batch_length (run.u, a->out.width); l++)
-      z[l] = mean_of_block (a, run.u + l, run.v);
+    for (uint32_t l = 0; l < dk_batch_length (batch.u, a->out.width); l++)
+      z[l] = mean_of_block (a, batch.u + l, batch.v);
   } else if (a->decimation == 3) {
-    medians_of_blocks (a, run, 3, z);
+    medians_of_blocks (a, batch, 3, z);
   } else if (a->decimation == 2) {
-    medians_of_blocks (a, run, 2, z);
+    medians_of_blocks (a, batch, 2, z);
   } else {
-    dk_depth_load_batch (&a->in, run.u, run.v, z);
+    dk_depth_load_batch (&a->in, batch.u, batch.v, z);
   }
-  put_run (a, run, z);
+  store_batch (a, batch, z);
 }
 DK_KERNEL (decimate, Args)
 
-/* Whether it hangs in the air between a nearer and a farther neighbour. */
+/* A flying pixel hangs in the air between a nearer and a farther neighbour. Those are at offsets of
+ * +-@across. */
 DK_DEVICE bool
-flies (const Args *a, const float *z, ptrdiff_t across)
+is_flying (const Args *a, const float *z, ptrdiff_t across)
 {
   float nearer = dk_minf (z[-across], z[across]), farther = dk_maxf (z[-across], z[across]),
         gap = a->edge_ratio * *z;
@@ -153,33 +156,34 @@ flies (const Args *a, const float *z, ptrdiff_t across)
 DK_DEVICE void
 remove_flying (const Args *a, uint32_t item)
 {
-  Run run = run_of (a, item);
+  Batch batch = batch_of (a, item);
   float z[DK_SIMD];
 
   DK_EACH_OF_BATCH (l) {
-    const float *own = a->from + run.at + l;
+    const float *own = a->from + batch.at + l;
 
-    z[l] = (int) flies (a, own, 1) | (int) flies (a, own, a->stride) ? 0 : *own;
+    z[l] = (int) is_flying (a, own, 1) | (int) is_flying (a, own, a->stride) ? 0 : *own;
   }
-  put_run (a, run, z);
+  store_batch (a, batch, z);
 }
 DK_KERNEL (remove_flying, Args)
 
 DK_DEVICE bool
-joins (const Args *a, const float *z, ptrdiff_t across)
+is_connected (const Args *a, const float *z, ptrdiff_t across)
 {
   return *z > 0 && fabsf (*z - z[across]) <= a->edge_ratio * dk_minf (*z, z[across]);
 }
 
-/* Patches start as the stretches of a row within 32 pixels. The last pixel of each has its size. */
+/* Speckles are small connected components, which are found by union-find. Each set starts as the
+ * connected pixels of a row within a word of 32, and its last pixel holds its size. */
 DK_DEVICE void
-begin_patches (const Args *a, uint32_t word)
+begin_components (const Args *a, uint32_t word)
 {
   const uint32_t first = word * 32;
   uint32_t ends = 1u << 31;
 
   DK_EACH_SHARE (i, own, 32)
-    ends |= dk_team_bit (i, !joins (a, a->from + first + i, 1));
+    ends |= dk_team_bit (i, !is_connected (a, a->from + first + i, 1));
   DK_EACH_SHARE (i, own, 32) {
     uint32_t starts = (ends << 1 | 1) & ~0u >> (31 - i);
 
@@ -187,25 +191,27 @@ begin_patches (const Args *a, uint32_t word)
     a->sizes[first + i] = ends >> i & 1 ? i + 1 - dk_highest_bit (starts) : 0;
   }
 }
-DK_TEAM_KERNEL (begin_patches, Args)
+DK_TEAM_KERNEL (begin_components, Args)
 
 DK_DEVICE void
-join_patches (const Args *a, uint32_t i)
+join_components (const Args *a, uint32_t i)
 {
   const float *z = a->from + i;
 
-  if (i % 32 == 31 && joins (a, z, 1))
+  if (i % 32 == 31 && is_connected (a, z, 1))
     dk_set_join (a->links, i, i + 1);
-  /* Unless the pixels to the left have seen to it. */
-  if (joins (a, z, a->stride) &&
-      !(joins (a, z, -1) && joins (a, z - 1, a->stride) && joins (a, z + a->stride, -1)))
+  /* The join downwards is skipped if the pixels to the left already make that connection. */
+  if (is_connected (a, z, a->stride) &&
+      !(is_connected (a, z, -1) && is_connected (a, z - 1, a->stride) &&
+        is_connected (a, z + a->stride, -1)))
     dk_set_join (a->links, i, i + a->stride);
 }
-DK_KERNEL (join_patches, Args)
+DK_KERNEL (join_components, Args)
 
-/* From the last pixel back: a root comes after its patch, so the way to it has been shortened. */
+/* Adds the sizes of the initial sets to their roots. It works from the last pixel back: a root
+ * comes after the rest of its component, so the path to it has already been shortened. */
 DK_DEVICE void
-measure_patches (const Args *a, uint32_t item)
+measure_components (const Args *a, uint32_t item)
 {
   uint32_t i = a->stride * a->out.height - 1 - item;
 
@@ -216,33 +222,35 @@ measure_patches (const Args *a, uint32_t item)
   if (dk_atomic_load (size) <= a->speckle_size)
     dk_atomic_add (size, a->sizes[i]);
 }
-DK_KERNEL (measure_patches, Args)
+DK_KERNEL (measure_components, Args)
 
 DK_DEVICE void
 remove_speckles (const Args *a, uint32_t item)
 {
-  Run run = run_of (a, item);
+  Batch batch = batch_of (a, item);
   float z[DK_SIMD];
 
-  /* Pixels with the same link are in the same patch. */
+  /* Pixels with the same link are in the same component. */
   for (uint32_t l = 0, last_link = 0, size = 0; l < DK_SIMD; l++) {
-    uint32_t link = dk_atomic_load (&a->links[run.at + l]);
+    uint32_t link = dk_atomic_load (&a->links[batch.at + l]);
 
     if (link != last_link)
       size = a->sizes[dk_set_root (a->links, link - 1)];
     last_link = link;
-    z[l] = size > a->speckle_size ? a->from[run.at + l] : 0;
+    z[l] = size > a->speckle_size ? a->from[batch.at + l] : 0;
   }
-  put_run (a, run, z);
+  store_batch (a, batch, z);
 }
 DK_KERNEL (remove_speckles, Args)
 
-/* What a moving average gives that runs along a line and back, and starts anew at each edge. */
+/* Edge-preserving smoothing along one axis. It gives what an exponential moving average would that
+ * passes along a line and back and restarts at each edge, but each pixel is computed
+ * independently. */
 DK_DEVICE void
-smooth (const Args *a, uint32_t item)
+smooth_in_space (const Args *a, uint32_t item)
 {
-  Run run = run_of (a, item);
-  const float *own = a->from + run.at;
+  Batch batch = batch_of (a, item);
+  const float *own = a->from + batch.at;
   float sum[DK_SIMD] = {}, total[DK_SIMD] = {}, weight[DK_SIMD], z[DK_SIMD];
 
   for (ptrdiff_t side = 0, across = a->across; side < 2; side++, across = -across) {
@@ -263,11 +271,11 @@ smooth (const Args *a, uint32_t item)
   }
   DK_EACH_OF_BATCH (l)
     z[l] = own[l] + sum[l] / (1 + total[l]);
-  put_run (a, run, z);
+  store_batch (a, batch, z);
 }
-DK_KERNEL (smooth, Args)
+DK_KERNEL (smooth_in_space, Args)
 
-/* Few processors have dk_popcount() for vectors. */
+/* This replaces dk_popcount(), for which few processors have a vector instruction. */
 DK_DEVICE uint32_t
 count_byte_bits (uint32_t byte)
 {
@@ -276,17 +284,19 @@ count_byte_bits (uint32_t byte)
   return (in_fours & 15) + (in_fours >> 4);
 }
 
+/* Temporal smoothing: an exponential moving average that restarts where the depth jumps. A hole may
+ * keep the last depth, as DK_PERSISTENCE says. */
 DK_DEVICE void
-blend_with_past (const Args *a, uint32_t item)
+smooth_in_time (const Args *a, uint32_t item)
 {
-  Run run = run_of (a, item);
+  Batch batch = batch_of (a, item);
   uint32_t window = (1u << (a->persistence & 15)) - 1;
   float z[DK_SIMD], kept[DK_SIMD];
   uint32_t histories[DK_SIMD];
 
   DK_EACH_OF_BATCH (l) {
-    float now = a->from[run.at + l], last = a->last[run.at + l];
-    uint32_t history = a->history[run.at + l];
+    float now = a->from[batch.at + l], last = a->last[batch.at + l];
+    uint32_t history = a->history[batch.at + l];
     bool steady = (last > 0) & (fabsf (now - last) < a->temporal_delta);
     bool persists = count_byte_bits (history & window) >= a->persistence >> 4;
     float blended = steady ? fmaf (a->alpha, now - last, last) : now;
@@ -296,12 +306,12 @@ blend_with_past (const Args *a, uint32_t item)
     histories[l] = now == 0 ? history << 1 : steady ? history << 1 | 1 : 1;
   }
   DK_EACH_OF_BATCH (l)
-    a->last[run.at + l] = kept[l];
+    a->last[batch.at + l] = kept[l];
   DK_EACH_OF_BATCH (l)
-    a->history[run.at + l] = (uint8_t) histories[l];
-  put_run (a, run, z);
+    a->history[batch.at + l] = (uint8_t) histories[l];
+  store_batch (a, batch, z);
 }
-DK_KERNEL (blend_with_past, Args)
+DK_KERNEL (smooth_in_time, Args)
 
 DK_DEVICE void
 mark_valid (const Args *a, uint32_t word)
@@ -316,9 +326,10 @@ mark_valid (const Args *a, uint32_t word)
 }
 DK_TEAM_KERNEL (mark_valid, Args)
 
-/* The first valid depth in the row, from a hole to the left or to the right; or 0. */
+/* Returns the nearest valid depth to the left or to the right of a hole, or 0 if the row has
+ * none. */
 DK_DEVICE float
-rim (const Args *a, uint32_t u, uint32_t v, bool rightwards)
+nearest_valid (const Args *a, uint32_t u, uint32_t v, bool rightwards)
 {
   const uint32_t *words = a->valid + v * a->words_per_row;
   uint32_t word = u / 32, bits = words[word] & (rightwards ? ~0u << u % 32 : ~(~0u << u % 32));
@@ -335,26 +346,26 @@ rim (const Args *a, uint32_t u, uint32_t v, bool rightwards)
 DK_DEVICE void
 fill_holes (const Args *a, uint32_t item)
 {
-  Run run = run_of (a, item);
+  Batch batch = batch_of (a, item);
   float z[DK_SIMD];
   uint32_t holes = 0;
 
   DK_EACH_OF_BATCH (l)
-    holes |= (uint32_t) ((z[l] = a->from[run.at + l]) == 0) << l;
+    holes |= (uint32_t) ((z[l] = a->from[batch.at + l]) == 0) << l;
   for (uint32_t to_fill = holes; to_fill; to_fill &= to_fill - 1) {
     uint32_t l = DK_SIMD > 1 ? dk_lowest_bit (to_fill) : 0;
 
     if (l > 0 && holes >> (l - 1) & 1) {
       z[l] = z[l - 1];
     } else {
-      float left = rim (a, run.u + l, run.v, false),
-            right = a->holes == DK_HOLES_LEFT ? 0 : rim (a, run.u + l, run.v, true);
+      float left = nearest_valid (a, batch.u + l, batch.v, false),
+            right = a->holes == DK_HOLES_LEFT ? 0 : nearest_valid (a, batch.u + l, batch.v, true);
 
       z[l] = a->holes == DK_HOLES_NEAREST && left > 0 && right > 0 ? dk_minf (left, right)
                                                                    : dk_maxf (left, right);
     }
   }
-  put_run (a, run, z);
+  store_batch (a, batch, z);
 }
 DK_KERNEL (fill_holes, Args)
 
@@ -406,11 +417,11 @@ DK_FN (filter_depth) (DkStream *stream, DkDepthFilter *state, const DkDepthFilte
            .out = p->out,
            .decimation = (uint32_t) p->decimation,
            .stride = stride,
-           .runs_per_row = DK_DIV_UP (p->out.width, DK_SIMD),
+           .batches_per_row = DK_DIV_UP (p->out.width, DK_SIMD),
            .words_per_row = stride / 32,
            .edge_ratio = (float) (p->edge_ratio * p->decimation),
            .speckle_size = (uint32_t) p->speckle_size,
-           .radius = (int32_t) DK_MIN (log (LEAST_WEIGHT) / log (fade) + 1e-6, MARGIN),
+           .radius = (int32_t) DK_MIN (log (MIN_WEIGHT) / log (fade) + 1e-6, MARGIN),
            .fade = (float) fade,
            .spatial_delta = (float) (p->spatial_delta * steps),
            .alpha = (float) p->temporal_alpha,
@@ -421,32 +432,32 @@ DK_FN (filter_depth) (DkStream *stream, DkDepthFilter *state, const DkDepthFilte
         1 + !!p->flying_pixels + !!p->speckle_size + n_smoothings + !!p->temporal + !!p->holes,
   };
   Args *a = &chain.a;
-  DkRows runs = dk_rows (a->runs_per_row * p->out.height);
+  DkRows batches = dk_rows (a->batches_per_row * p->out.height);
 
   if (chain.steps_left > 1)
     lay_out_planes (stream, state, &chain);
-  DK_FOR (stream, decimate, runs, next_step (&chain));
+  DK_FOR (stream, decimate, batches, next_step (&chain));
   if (p->flying_pixels)
-    DK_FOR (stream, remove_flying, runs, next_step (&chain));
+    DK_FOR (stream, remove_flying, batches, next_step (&chain));
   if (p->speckle_size) {
     DK_LAY_OUT (layout, stream, &state->speckles) {
       a->links = DK_TAKE (&layout, uint32_t, n_pixels);
       a->sizes = DK_TAKE (&layout, uint32_t, n_pixels);
     }
-    DK_FOR (stream, begin_patches, dk_rows (n_pixels / 32), next_step (&chain));
-    DK_FOR (stream, join_patches, dk_rows (n_pixels), a);
-    DK_FOR (stream, measure_patches, dk_rows (n_pixels), a);
-    DK_FOR (stream, remove_speckles, runs, a);
+    DK_FOR (stream, begin_components, dk_rows (n_pixels / 32), next_step (&chain));
+    DK_FOR (stream, join_components, dk_rows (n_pixels), a);
+    DK_FOR (stream, measure_components, dk_rows (n_pixels), a);
+    DK_FOR (stream, remove_speckles, batches, a);
   }
   for (int i = 0; i < n_smoothings; i++) {
     a->across = i % 2 ? (int32_t) stride : 1;
-    DK_FOR (stream, smooth, runs, next_step (&chain));
+    DK_FOR (stream, smooth_in_space, batches, next_step (&chain));
   }
   if (p->temporal)
-    DK_FOR (stream, blend_with_past, runs, next_step (&chain));
+    DK_FOR (stream, smooth_in_time, batches, next_step (&chain));
   if (p->holes) {
     a->valid = (uint32_t *) dk_scratch (stream, &state->valid, n_pixels / 8);
     DK_FOR (stream, mark_valid, dk_rows (n_pixels / 32), next_step (&chain));
-    DK_FOR (stream, fill_holes, runs, a);
+    DK_FOR (stream, fill_holes, batches, a);
   }
 }

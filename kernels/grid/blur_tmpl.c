@@ -1,12 +1,14 @@
-/* The axes are blurred in turn: z, y, x. Taps are added in ascending order and then scaled by what
- * of their weight lies inside, in the one-pass kernel too, so both give the same bits. */
+/* A separable Gaussian blur. The axes are blurred in the order z, y, x. Taps are added in ascending
+ * order, and the sum is divided by the part of their weight that lies inside the grid. The GPU's
+ * fused kernel does the same, so both give the same bits. */
 #include "blur.h"
 #include "kernels/backend/backend.h"
 
 #include <stdlib.h>
 
+/* The GPU's fused kernel handles radii of up to this many voxels. */
 #define MAX_FUSED_RADIUS 8
-/* Voxels along z that a team blurs at a time. */
+/* A team blurs this many voxels along z at a time. */
 #define SPAN 512
 
 typedef struct {
@@ -17,7 +19,7 @@ typedef struct {
   const float *weights;   /* 2 radius + 1 */
   const float *scales[3]; /* for each index along each axis */
   int axis;
-  uint32_t walk;
+  uint32_t walk; /* planes along x for each block of the fused kernel */
   float fused_weights[2 * MAX_FUSED_RADIUS + 1];
 } Args;
 
@@ -53,14 +55,16 @@ blur_span (const Args *a, uint32_t item)
 DK_TEAM_KERNEL (blur_span, Args)
 
 #ifdef __CUDACC__
-/* All three axes in one pass over the grid. A block takes a tile of a y-z plane and walks along x.
- * It blurs the tile along z as it loads it and along y out of shared memory, and each thread adds
- * its results to the sums of the planes around, which it keeps in registers. */
+/* The fused kernel blurs all three axes in one pass over the grid. A block takes a tile of a y-z
+ * plane and walks along x. It blurs the tile along z as it loads it, and along y out of shared
+ * memory. Each thread then adds its results to the sums of the nearby planes, which it keeps in
+ * registers. */
 #define TILE_ROWS 32
 #define TILE_Z 64
-/* A longer walk wastes less on its ends, but there must be blocks enough for the GPU. */
-#define LONGEST_WALK 100
-#define FEWEST_BLOCKS 256
+/* A longer walk wastes less on the halo at its ends, but there must be enough blocks to fill the
+ * GPU. The first limit is in planes. */
+#define MAX_WALK 100
+#define MIN_BLOCKS 256
 #define THREADS (TILE_ROWS * TILE_Z / 4)
 #define HALO(radius) DK_ROUND_UP (radius, 4)
 
@@ -159,13 +163,13 @@ blur_fused (DkStream *stream, Args *a)
   uint32_t in_plane =
       DK_DIV_UP (a->size[1], TILE_ROWS - 2 * HALO (a->radius)) * DK_DIV_UP (a->size[2], TILE_Z);
 
-  a->walk = DK_MIN (DK_DIV_UP (a->size[0], DK_MAX (FEWEST_BLOCKS / in_plane, 1u)), LONGEST_WALK);
+  a->walk = DK_MIN (DK_DIV_UP (a->size[0], DK_MAX (MIN_BLOCKS / in_plane, 1u)), MAX_WALK);
   uint32_t n_tiles = DK_DIV_UP (a->size[0], a->walk) * in_plane;
   dk_cuda_launch (stream, { kernels[a->radius - 1], THREADS, THREADS, 0 }, a, dk_rows (n_tiles));
 }
 #endif
 
-/* Uploads the weights, and after them each axis's scales. */
+/* Uploads the weights, followed by each axis's factors that renormalise them at the border. */
 static void
 make_taps (DkStream *stream, DkBlur *state, Args *a, double sigma)
 {

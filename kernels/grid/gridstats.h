@@ -7,13 +7,15 @@ DK_BEGIN_DECLS
 
 #define DK_MAX_BINS 4000
 
-/* The words of the result. */
+/* The result is an array of words with these indices. */
 enum {
   DK_GRID_MINIMUM, /* the bits of a float; NaN if no value is finite */
   DK_GRID_MAXIMUM,
   DK_GRID_OCCUPIED, /* finite values that aren't 0 */
   DK_GRID_ZEROS,
-  DK_GRID_BINS, /* equally wide, from the minimum to the maximum, which is in the last */
+  /* The counts of the bins start here. The bins are equally wide and span the minimum to the
+   * maximum, which is in the last one. */
+  DK_GRID_BINS,
 };
 
 typedef struct {

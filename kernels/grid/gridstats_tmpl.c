@@ -1,25 +1,29 @@
-/* Most of a grid is usually zero, so zeros are only counted, and put into their bin at the end. The
- * second pass, for the histogram, leaves out what the first found empty. */
+/* The minimum, maximum and histogram of a grid, in two passes. Most of a grid is usually zero, so
+ * zeros are only counted, and are added to their bin at the end. The second pass, for the
+ * histogram, skips the segments that the first found empty. */
 #include "gridstats.h"
 #include "kernels/core/compaction.h"
 
-#define STRETCHES_PER_TEAM 4
-/* A team counts so many bins by itself. Among more than these, teams seldom meet. */
+#define SEGMENTS_PER_TEAM 4
+/* A team counts the first OWN_BINS bins in shared memory. Any further bins use global atomics,
+ * since teams seldom collide among so many. */
 #define OWN_BINS 256
 
 typedef struct {
   DkGridStatsParams p;
-  uint32_t *totals;  /* like the result, but the limits are ordered bits, the minimum's inverted */
-  uint8_t *occupied; /* for each stretch */
+  /* This is laid out like the result. The limits are in the form of dk_float_order(), and the
+   * minimum is inverted, so that both start at 0 and rise. */
+  uint32_t *totals;
+  uint8_t *occupied; /* for each segment */
 } Args;
 
-#define EACH_STRETCH(stretch, team, a)                                                   \
-  for (uint32_t stretch = (team) * STRETCHES_PER_TEAM;                                   \
-       (stretch) <                                                                       \
-       DK_MIN (((team) + 1) * STRETCHES_PER_TEAM, dk_stretches ((a)->p.n_values).bound); \
-       (stretch)++)
+#define EACH_SEGMENT(segment, team, a)                                                  \
+  for (uint32_t segment = (team) * SEGMENTS_PER_TEAM;                                   \
+       (segment) <                                                                      \
+       DK_MIN (((team) + 1) * SEGMENTS_PER_TEAM, dk_stretches ((a)->p.n_values).bound); \
+       (segment)++)
 
-/* The CPU keeps one for each place in a vector. */
+/* On the CPU, each lane of a vector has its own partial results. */
 typedef struct {
   float low[DK_SIMD], high[DK_SIMD];
   uint32_t occupied[DK_SIMD], zeros[DK_SIMD];
@@ -33,14 +37,14 @@ is_occupied (float value)
 
 /* Returns how many voxels the lane has found occupied so far. */
 DK_DEVICE uint32_t
-add_stretch (const Args *a, uint32_t stretch, Limits *limits)
+add_segment (const Args *a, uint32_t segment, Limits *limits)
 {
   uint32_t occupied = 0;
 
   DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
     float loaded[DK_COMPACT_VALUES];
 
-    dk_compact_load (a->p.values, a->p.n_values, stretch, i, loaded);
+    dk_compact_load (a->p.values, a->p.n_values, segment, i, loaded);
     DK_EACH_OF (k, DK_COMPACT_VALUES)
     {
       uint32_t l = DK_SIMD > 1 ? k : 0;
@@ -67,15 +71,16 @@ find_limits (const Args *a, uint32_t team)
     limits.low[l] = INFINITY;
     limits.high[l] = -INFINITY;
   }
-  EACH_STRETCH (stretch, team, a)
+  EACH_SEGMENT (segment, team, a)
   {
     uint32_t before = occupied;
 
-    occupied = dk_team_sum (add_stretch (a, stretch, &limits));
+    occupied = dk_team_sum (add_segment (a, segment, &limits));
     if (dk_team_leads ())
-      a->occupied[stretch] = occupied > before;
+      a->occupied[segment] = occupied > before;
   }
   DK_EACH_OF_BATCH (l) {
+    /* Adding 0 turns -0 into +0. */
     least = DK_MIN (least, dk_float_order (limits.low[l] + 0));
     most = DK_MAX (most, dk_float_order (limits.high[l] + 0));
     zeros += limits.zeros[l];
@@ -102,7 +107,9 @@ bins_of (const Args *a)
 {
   double low = dk_ordered_float (~a->totals[DK_GRID_MINIMUM]),
          high = dk_ordered_float (a->totals[DK_GRID_MAXIMUM]);
-  Bins bins = { low, high > low ? a->p.n_bins / (high - low) : 0, a->p.n_bins - 1 };
+  Bins bins = { .low = low,
+                .bins_per_unit = high > low ? a->p.n_bins / (high - low) : 0,
+                .last = a->p.n_bins - 1 };
 
   return bins;
 }
@@ -118,13 +125,13 @@ typedef struct {
 } OwnBins;
 
 DK_DEVICE void
-bin_stretch (const Args *a, uint32_t stretch, Bins bins, OwnBins *own)
+bin_segment (const Args *a, uint32_t segment, Bins bins, OwnBins *own)
 {
   DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
     float loaded[DK_COMPACT_VALUES];
     uint32_t any = 0;
 
-    dk_compact_load (a->p.values, a->p.n_values, stretch, i, loaded);
+    dk_compact_load (a->p.values, a->p.n_values, segment, i, loaded);
     DK_EACH_OF (k, DK_COMPACT_VALUES)
     any |= dk_float_bits (loaded[k]);
     if (!any)
@@ -152,9 +159,9 @@ fill_bins (const Args *a, uint32_t team)
   DK_EACH_LANE (bin, n_own)
     own->at[bin] = 0;
   dk_team_sync ();
-  EACH_STRETCH (stretch, team, a)
-  if (a->occupied[stretch])
-    bin_stretch (a, stretch, bins, own);
+  EACH_SEGMENT (segment, team, a)
+  if (a->occupied[segment])
+    bin_segment (a, segment, bins, own);
   dk_team_sync ();
   DK_EACH_LANE (bin, n_own)
     if (own->at[bin] > 0)
@@ -179,13 +186,13 @@ void
 DK_FN (grid_stats) (DkStream *stream, DkScratch *state, const DkGridStatsParams *params)
 {
   uint32_t n_words = DK_GRID_BINS + params->n_bins,
-           n_stretches = dk_stretches (params->n_values).bound,
-           n_teams = DK_DIV_UP (n_stretches, STRETCHES_PER_TEAM);
+           n_segments = dk_stretches (params->n_values).bound,
+           n_teams = DK_DIV_UP (n_segments, SEGMENTS_PER_TEAM);
   Args a = { .p = *params };
 
   DK_LAY_OUT (layout, stream, state) {
     a.totals = DK_TAKE (&layout, uint32_t, n_words);
-    a.occupied = DK_TAKE (&layout, uint8_t, n_stretches);
+    a.occupied = DK_TAKE (&layout, uint8_t, n_segments);
   }
   dk_fill (stream, a.totals, 0, n_words * sizeof (uint32_t));
   DK_FOR (stream, find_limits, dk_rows (n_teams), &a);

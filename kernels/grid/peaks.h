@@ -1,4 +1,4 @@
-/* The local maxima of a grid, strongest first. */
+/* Peak detection: the local maxima of a grid, strongest first, with non-maximum suppression. */
 #pragma once
 
 #include "kernels/backend/device.h"
@@ -9,7 +9,7 @@ DK_BEGIN_DECLS
 
 typedef struct {
   DkScratch marks, memory, sort;
-  uint32_t room; /* in that memory, for local maxima */
+  uint32_t room; /* how many local maxima that memory holds */
 } DkPeaks;
 
 enum {
@@ -28,7 +28,7 @@ typedef struct {
   DkCounters counters;
 } DkPeaksParams;
 
-/* Waits for the device once, or twice when its memory has to grow. */
+/* This waits for the device once, or twice when its memory has to grow. */
 DK_OPERATOR (peaks, DkPeaks *state, const DkPeaksParams *params);
 
 static inline void

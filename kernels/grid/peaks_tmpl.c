@@ -1,12 +1,14 @@
-/* A "top" is a voxel that no neighbour exceeds. Neighbouring tops are equal, and form a plateau. A
- * plateau is a peak unless it borders on an equal voxel that isn't a top: then it is a mere
- * shoulder. */
+/* Peak detection with plateaus and sub-voxel refinement.
+ *
+ * A local maximum is a voxel that none of its 26 neighbours exceeds. Neighbouring maxima are equal,
+ * and union-find joins them into a plateau. A plateau is a peak unless it borders on an equal voxel
+ * that isn't a maximum, which makes it a shoulder of something higher. */
 #include "kernels/backend/primitives.h"
 #include "kernels/core/compaction.h"
 #include "kernels/core/unionfind.h"
 #include "peaks.h"
 
-#define STRETCH_WORDS (DK_STRETCH / 32)
+#define SEGMENT_WORDS (DK_STRETCH / 32)
 
 typedef struct {
   uint64_t sum[3];
@@ -14,26 +16,27 @@ typedef struct {
 } Plateau;
 
 typedef struct {
-  uint32_t tops, listed, plateaus, peaks;
+  uint32_t maxima, listed, plateaus, peaks;
 } Counts;
 
 typedef struct {
   DkPeaksParams p;
   uint32_t size[3], n_voxels;
   float threshold, min_distance2_m;
-  DkMarks tops;
+  DkMarks maxima;
   Counts *n;
-  uint32_t room;            /* for tops. If they don't fit, none is listed */
-  uint32_t *voxels, *links; /* of each top */
+  /* The lists hold this many maxima. If there are more, none is listed. */
+  uint32_t capacity;
+  uint32_t *voxels, *links; /* for each maximum */
   Plateau *plateaus;
-  /* Of each peak. */
+  /* These have an element for each peak. */
   uint64_t *keys;
   DkVec3 *positions;
   uint32_t *order, n_peaks;
 } Args;
 
-/* From a voxel to the one before it, itself and the one after, on each axis. At a border the step
- * is 0, so that some of the 27 voxels round it count twice. */
+/* The offsets from a voxel to the one before it, to itself and to the one after it, on each axis.
+ * At a border the offset is 0, so that some of the 27 voxels round it count twice. */
 typedef struct {
   int32_t along[3][3];
 } Steps;
@@ -53,7 +56,7 @@ steps_from (const Args *a, DkIndex at)
   return steps;
 }
 
-/* The first 13 of the 27 come before the voxel. */
+/* Returns the offset to one of those 27 voxels. The first 13 come before the voxel itself. */
 DK_DEVICE int32_t
 step_to (const Steps *steps, uint32_t which)
 {
@@ -61,7 +64,7 @@ step_to (const Steps *steps, uint32_t which)
 }
 
 DK_DEVICE bool
-is_top_of_row (const Args *a, uint32_t voxel)
+is_maximum_along_z (const Args *a, uint32_t voxel)
 {
   const float *value = a->p.values + voxel;
   uint32_t z = voxel % a->size[2];
@@ -69,8 +72,8 @@ is_top_of_row (const Args *a, uint32_t voxel)
   return !((value[z > 0 ? -1 : 0] > *value) | (value[z + 1 < a->size[2]] > *value));
 }
 
-/* The neighbours come a plane at a time, so that their loads are under way together. Its own plane
- * is the likeliest to be in the cache. */
+/* The neighbours are read a plane at a time, so that their loads overlap. The voxel's own plane
+ * comes first, as the likeliest to be in the cache. */
 DK_DEVICE bool
 nothing_exceeds (const Args *a, uint32_t voxel)
 {
@@ -92,48 +95,51 @@ nothing_exceeds (const Args *a, uint32_t voxel)
 
 typedef struct {
   DkCompaction compaction;
-  uint32_t tops[STRETCH_WORDS];
+  uint32_t maxima[SEGMENT_WORDS];
 } Workspace;
 
-/* Tops are numbered stretch by stretch, in no particular order. */
+/* Numbers a segment's maxima consecutively. The segments come in no particular order. */
 DK_DEVICE void
-number_tops (const Args *a, uint32_t stretch, const Workspace *work)
+number_maxima (const Args *a, uint32_t segment, const Workspace *work)
 {
-  uint32_t n = 0, top = 0;
+  uint32_t n = 0, maximum = 0;
 
-  DK_EACH_LANE (word, STRETCH_WORDS)
-    n += dk_popcount (work->tops[word]);
+  DK_EACH_LANE (word, SEGMENT_WORDS)
+    n += dk_popcount (work->maxima[word]);
   n = dk_team_sum (n);
   if (n > 0 && dk_team_leads ())
-    top = dk_atomic_add (&a->n->tops, n);
-  top = dk_team_get (top, 0);
-  DK_EACH_LANE (word, STRETCH_WORDS) {
-    uint32_t bits = work->tops[word], before = top + dk_team_exclusive_scan (dk_popcount (bits));
+    maximum = dk_atomic_add (&a->n->maxima, n);
+  maximum = dk_team_get (maximum, 0);
+  DK_EACH_LANE (word, SEGMENT_WORDS) {
+    uint32_t bits = work->maxima[word],
+             before = maximum + dk_team_exclusive_scan (dk_popcount (bits));
 
-    a->tops.bits[stretch * STRETCH_WORDS + word] = bits;
+    a->maxima.bits[segment * SEGMENT_WORDS + word] = bits;
     if (bits)
-      a->tops.before[stretch * STRETCH_WORDS + word] = before;
-    top += dk_team_sum (dk_popcount (bits));
+      a->maxima.before[segment * SEGMENT_WORDS + word] = before;
+    maximum += dk_team_sum (dk_popcount (bits));
   }
 }
 
+/* Narrows a segment down in three steps: to the voxels above the threshold, to the maxima along z,
+ * and to the maxima of all 26 neighbours. */
 DK_DEVICE void
-mark_tops (const Args *a, uint32_t stretch)
+mark_maxima (const Args *a, uint32_t segment)
 {
   DK_TEAM_SHARED (Workspace, work);
   uint16_t *places = work->compaction.places;
-  uint32_t first = stretch * DK_STRETCH, n_left = 0;
-  uint32_t n = dk_compact (a->p.values, a->n_voxels, stretch, a->threshold, &work->compaction);
+  uint32_t first = segment * DK_STRETCH, n_left = 0;
+  uint32_t n = dk_compact (a->p.values, a->n_voxels, segment, a->threshold, &work->compaction);
 
   if (n == 0) {
-    dk_team_zero (a->tops.bits + first / 32, STRETCH_WORDS);
+    dk_team_zero (a->maxima.bits + first / 32, SEGMENT_WORDS);
     return;
   }
-  DK_EACH_LANE (word, STRETCH_WORDS)
-    work->tops[word] = 0;
+  DK_EACH_LANE (word, SEGMENT_WORDS)
+    work->maxima[word] = 0;
   DK_EACH_LANE (i, DK_ROUND_UP (n, DK_TEAM_LANES)) {
     uint16_t place = i < n ? places[i] : 0;
-    bool stays = i < n && is_top_of_row (a, first + place);
+    bool stays = i < n && is_maximum_along_z (a, first + place);
 
     dk_team_sync ();
     uint32_t at = dk_team_place (stays, &n_left);
@@ -143,73 +149,74 @@ mark_tops (const Args *a, uint32_t stretch)
   dk_team_sync ();
   DK_EACH_LANE (i, n_left)
     if (nothing_exceeds (a, first + places[i]))
-      dk_shared_add (&work->tops[places[i] / 32], 1u << places[i] % 32);
+      dk_shared_add (&work->maxima[places[i] / 32], 1u << places[i] % 32);
   dk_team_sync ();
-  number_tops (a, stretch, work);
+  number_maxima (a, segment, work);
 }
-DK_TEAM_KERNEL (mark_tops, Args)
+DK_TEAM_KERNEL (mark_maxima, Args)
 
 DK_DEVICE void
-list_tops (const Args *a, uint32_t item)
+list_maxima (const Args *a, uint32_t item)
 {
-  DkWord4 words = ((const DkWord4 *) a->tops.bits)[item];
-  bool fit = a->n->tops <= a->room;
+  DkWord4 words = ((const DkWord4 *) a->maxima.bits)[item];
+  bool fit = a->n->maxima <= a->capacity;
 
   DK_UNROLL
   for (uint32_t k = 0; k < 4; k++) {
     for (uint32_t bits = words.at[k]; bits && fit; bits &= bits - 1) {
       uint32_t voxel = (4 * item + k) * 32 + dk_lowest_bit (bits),
-               top = dk_marks_rank (a->tops, voxel);
+               maximum = dk_marks_rank (a->maxima, voxel);
 
-      a->voxels[top] = voxel;
-      a->links[top] = top + 1;
+      a->voxels[maximum] = voxel;
+      a->links[maximum] = maximum + 1;
     }
   }
   if (item == 0)
-    a->n->listed = fit ? a->n->tops : 0;
+    a->n->listed = fit ? a->n->maxima : 0;
 }
-DK_KERNEL (list_tops, Args)
+DK_KERNEL (list_maxima, Args)
 
 DK_DEVICE bool
-is_top (const Args *a, uint32_t voxel)
+is_maximum (const Args *a, uint32_t voxel)
 {
-  return a->tops.bits[voxel / 32] >> voxel % 32 & 1;
+  return a->maxima.bits[voxel / 32] >> voxel % 32 & 1;
 }
 
 DK_DEVICE void
-join_tops (const Args *a, uint32_t top)
+join_maxima (const Args *a, uint32_t maximum)
 {
-  uint32_t voxel = a->voxels[top], found = 0;
+  uint32_t voxel = a->voxels[maximum], found = 0;
   Steps steps = steps_from (a, dk_unravel (voxel, a->size));
 
   DK_UNROLL
   for (uint32_t which = 0; which < 13; which++)
-    found |= (uint32_t) (step_to (&steps, which) < 0 && is_top (a, voxel + step_to (&steps, which)))
-             << which;
+    found |=
+        (uint32_t) (step_to (&steps, which) < 0 && is_maximum (a, voxel + step_to (&steps, which)))
+        << which;
   for (; found; found &= found - 1)
-    dk_set_join (a->links, top,
-                 dk_marks_rank (a->tops, voxel + step_to (&steps, dk_lowest_bit (found))));
+    dk_set_join (a->links, maximum,
+                 dk_marks_rank (a->maxima, voxel + step_to (&steps, dk_lowest_bit (found))));
 }
-DK_KERNEL (join_tops, Args)
+DK_KERNEL (join_maxima, Args)
 
 DK_DEVICE void
-number_plateau (const Args *a, uint32_t top)
+number_plateau (const Args *a, uint32_t maximum)
 {
-  if (a->links[top] == top + 1) {
+  if (a->links[maximum] == maximum + 1) {
     uint32_t number = dk_atomic_add (&a->n->plateaus, 1u);
     const Plateau empty = { {} };
 
-    a->links[top] = DK_SET_NUMBERED | number;
+    a->links[maximum] = DK_SET_NUMBERED | number;
     a->plateaus[number] = empty;
   }
 }
 DK_KERNEL (number_plateau, Args)
 
 DK_DEVICE void
-measure_plateau (const Args *a, uint32_t top)
+measure_plateau (const Args *a, uint32_t maximum)
 {
-  Plateau *plateau = &a->plateaus[dk_set_number (a->links, top)];
-  uint32_t voxel = a->voxels[top];
+  Plateau *plateau = &a->plateaus[dk_set_number (a->links, maximum)];
+  uint32_t voxel = a->voxels[maximum];
   const float *value = a->p.values + voxel;
   DkIndex at = dk_unravel (voxel, a->size);
   Steps steps = steps_from (a, at);
@@ -220,7 +227,7 @@ measure_plateau (const Args *a, uint32_t top)
   DK_UNROLL
   for (uint32_t which = 0; which < 27; which++)
     is_shoulder |= (int) (value[step_to (&steps, which)] == *value) &
-                   !is_top (a, voxel + step_to (&steps, which));
+                   !is_maximum (a, voxel + step_to (&steps, which));
   if (is_shoulder) {
     dk_atomic_store (&plateau->is_shoulder, 1u);
     return;
@@ -233,8 +240,9 @@ measure_plateau (const Args *a, uint32_t top)
 }
 DK_KERNEL (measure_plateau, Args)
 
-/* Along an axis on which a plateau is one voxel thick, the vertex of the parabola through that
- * voxel and its neighbours; otherwise the plateau's middle. */
+/* Returns a peak's coordinate on one axis, in metres. Where the plateau is one voxel thick, that is
+ * the vertex of the parabola through the voxel and its neighbours. Otherwise it is the plateau's
+ * centroid. */
 DK_DEVICE float
 refine (const Args *a, const Plateau *plateau, int axis, uint32_t index, uint32_t stride)
 {
@@ -251,9 +259,9 @@ refine (const Args *a, const Plateau *plateau, int axis, uint32_t index, uint32_
   return (float) (a->p.grid.min[axis] + (at + 0.5) * a->p.grid.voxel_size[axis]);
 }
 
-/* The strongest has the least key. */
+/* Makes a peak of a plateau that isn't a shoulder. The strongest peak gets the least sort key. */
 DK_DEVICE void
-rate_plateau (const Args *a, uint32_t number)
+make_peak (const Args *a, uint32_t number)
 {
   const Plateau *plateau = &a->plateaus[number];
 
@@ -268,41 +276,42 @@ rate_plateau (const Args *a, uint32_t number)
   a->keys[peak] =
       (uint64_t) ~dk_float_order (a->p.values[plateau->last_voxel]) << 32 | plateau->last_voxel;
 }
-DK_KERNEL (rate_plateau, Args)
+DK_KERNEL (make_peak, Args)
 
-/* The host's side of the counters serves until they are published. */
+/* The host's copy of the counters carries these two numbers until the real ones are published. */
 DK_DEVICE void
 tell_host (const Args *a, uint32_t unused)
 {
   a->p.counters.host[DK_PEAKS_FOUND] = a->n->peaks;
-  a->p.counters.host[DK_PEAKS_DROPPED] = a->n->tops - a->n->listed;
+  a->p.counters.host[DK_PEAKS_DROPPED] = a->n->maxima - a->n->listed;
 }
 DK_KERNEL (tell_host, Args)
 
-/* Looks for as many tops as there is room for, and waits. Returns their number if that is more. */
+/* Finds the peaks and waits for the device. Returns 0, or the number of maxima if they didn't fit
+ * into the lists. */
 static uint32_t
 find_peaks (DkStream *stream, DkPeaks *state, Args *a)
 {
   /* No two plateaus share a block of 2 x 2 x 2 voxels. */
-  uint32_t most_plateaus =
+  uint32_t max_plateaus =
       DK_MIN (state->room,
               DK_DIV_UP (a->size[0], 2) * DK_DIV_UP (a->size[1], 2) * DK_DIV_UP (a->size[2], 2));
-  DkRows tops = { state->room, &a->n->listed }, plateaus = { most_plateaus, &a->n->plateaus };
+  DkRows maxima = { state->room, &a->n->listed }, plateaus = { max_plateaus, &a->n->plateaus };
 
-  a->room = state->room;
+  a->capacity = state->room;
   DK_LAY_OUT (layout, stream, &state->memory) {
-    a->voxels = DK_TAKE (&layout, uint32_t, tops.bound);
-    a->links = DK_TAKE (&layout, uint32_t, tops.bound);
+    a->voxels = DK_TAKE (&layout, uint32_t, maxima.bound);
+    a->links = DK_TAKE (&layout, uint32_t, maxima.bound);
     a->plateaus = DK_TAKE (&layout, Plateau, plateaus.bound);
     a->keys = DK_TAKE (&layout, uint64_t, plateaus.bound);
     a->positions = DK_TAKE (&layout, DkVec3, plateaus.bound);
     a->order = DK_TAKE (&layout, uint32_t, plateaus.bound);
   }
-  DK_FOR (stream, list_tops, dk_rows (a->tops.n_words / 4), a);
-  DK_FOR (stream, join_tops, tops, a);
-  DK_FOR (stream, number_plateau, tops, a);
-  DK_FOR (stream, measure_plateau, tops, a);
-  DK_FOR (stream, rate_plateau, plateaus, a);
+  DK_FOR (stream, list_maxima, dk_rows (a->maxima.n_words / 4), a);
+  DK_FOR (stream, join_maxima, maxima, a);
+  DK_FOR (stream, number_plateau, maxima, a);
+  DK_FOR (stream, measure_plateau, maxima, a);
+  DK_FOR (stream, make_peak, plateaus, a);
   DK_FOR (stream, tell_host, dk_rows (1), a);
   if (!dk_stream_sync (stream))
     return 0;
@@ -341,10 +350,10 @@ too_close (const Args *a, DkVec3 p, DkVec3 q)
   return dk_dot (dk_sub (p, q), dk_sub (p, q)) < a->min_distance2_m;
 }
 
-/* One team walks down the ranking. Its lanes try their peaks against those kept before, and then
- * take turns. */
+/* Greedy non-maximum suppression. One team goes down the ranking. Each lane tests a peak against
+ * those already kept, and then the lanes that are left take turns. */
 DK_DEVICE void
-keep_apart (const Args *a, uint32_t unused)
+suppress_non_maxima (const Args *a, uint32_t unused)
 {
   uint32_t n_kept = 0, n_considered = 0;
 
@@ -374,7 +383,7 @@ keep_apart (const Args *a, uint32_t unused)
   if (dk_team_leads ())
     publish (a, n_kept, n_considered);
 }
-DK_TEAM_KERNEL (keep_apart, Args)
+DK_TEAM_KERNEL (suppress_non_maxima, Args)
 
 void
 DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
@@ -385,26 +394,26 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
              .n_voxels = (uint32_t) dk_grid_cells (&params->grid),
              .threshold = (float) params->threshold,
              .min_distance2_m = (float) (params->min_distance_m * params->min_distance_m) };
-  DkRows stretches = dk_stretches (a.n_voxels);
+  DkRows segments = dk_stretches (a.n_voxels);
 
-  a.tops.n_words = stretches.bound * STRETCH_WORDS;
+  a.maxima.n_words = segments.bound * SEGMENT_WORDS;
   DK_LAY_OUT (layout, stream, &state->marks) {
-    a.tops.bits = DK_TAKE (&layout, uint32_t, a.tops.n_words);
-    a.tops.before = DK_TAKE (&layout, uint32_t, a.tops.n_words);
+    a.maxima.bits = DK_TAKE (&layout, uint32_t, a.maxima.n_words);
+    a.maxima.before = DK_TAKE (&layout, uint32_t, a.maxima.n_words);
     a.n = DK_TAKE (&layout, Counts, 1);
   }
   if (!dk_stream_ok (stream))
     return;
   dk_fill (stream, a.n, 0, sizeof *a.n);
-  DK_FOR (stream, mark_tops, stretches, &a);
+  DK_FOR (stream, mark_maxima, segments, &a);
 
   state->room = DK_MAX (state->room, DK_FEW_KEYS);
-  for (uint32_t n_tops; (n_tops = find_peaks (stream, state, &a)) > 0;)
-    state->room = (uint32_t) dk_grown_size (n_tops, state->room);
+  for (uint32_t n_maxima; (n_maxima = find_peaks (stream, state, &a)) > 0;)
+    state->room = (uint32_t) dk_grown_size (n_maxima, state->room);
 
   DK_FN (argsort) (stream, a.keys, dk_rows (a.n_peaks), 64, a.order, &state->sort);
   if (a.min_distance2_m > 0)
-    DK_FOR (stream, keep_apart, dk_rows (1), &a);
+    DK_FOR (stream, suppress_non_maxima, dk_rows (1), &a);
   else
     DK_FOR (stream, keep_strongest, dk_rows (DK_MIN (a.n_peaks, params->max_peaks) + 1), &a);
 }

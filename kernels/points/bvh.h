@@ -1,7 +1,8 @@
-/* Exact nearest neighbours.
+/* A bounding volume hierarchy (BVH) for exact nearest-neighbour search.
  *
- * Points are sorted along a Hilbert curve and cut into leaves of 32, and each 32 boxes get a box
- * round them. The tree is balanced and takes 17 bytes a point, wherever the points lie. */
+ * Points are sorted along a Hilbert curve and cut into leaves of 32. Each node holds the bounding
+ * boxes of 32 children. The tree is balanced and takes 17 bytes a point, wherever the points
+ * lie. */
 #pragma once
 
 #include "kernels/backend/device.h"
@@ -9,18 +10,20 @@
 
 DK_BEGIN_DECLS
 
-/* A histogram counts them in bytes. */
+/* This is the limit because the histograms of FPFH count neighbours in bytes. */
 #define DK_MAX_NEIGHBORS 255
 #define DK_FANOUT 32
 #define DK_MAX_LEVELS 5
 
-/* Points that aren't finite, or only fill the last leaf, are NaN. */
+/* A leaf has its points' coordinates and their rows in the input. Points that aren't finite, or
+ * that only pad the last leaf, are NaN. */
 typedef struct {
   float at[3][DK_FANOUT];
   uint32_t rows[DK_FANOUT];
 } DkBvhLeaf;
 
-/* The boxes of a node's children, and the first row in each. */
+/* A node has the boxes of its children, and the lowest row in each, which breaks ties in
+ * distance. */
 typedef struct {
   float low[3][DK_FANOUT], high[3][DK_FANOUT];
   uint32_t first_rows[DK_FANOUT];
@@ -37,48 +40,48 @@ typedef struct {
   DkScratch memory, samples, keys, sort;
 } DkBvh;
 
-/* The tree has its own copy of the points. If they are counted on a GPU, this waits for the count.
- */
-DK_OPERATOR (bvh_build, DkBvh *index, const DkVec3 *positions, DkRows points);
+/* The tree keeps its own copy of the points. If their count is on a GPU, this waits for it. */
+DK_OPERATOR (bvh_build, DkBvh *bvh, const DkVec3 *positions, DkRows points);
 
+/* Moments are summed in fixed point, with this many steps to 1. */
 #define DK_MOMENT_STEPS 0x1p22f
 
-/* Of a neighbourhood's offsets from the query, in a unit that brings them within 1: xx, yy, zz, xy,
- * yz, zx, x, y, z. They are whole steps, so that the order of the sums doesn't matter. */
-typedef struct __attribute__ ((aligned (8))) {
-  int32_t sums[9];
-  uint32_t n; /* 0 if they all lie in one place */
+/* The moments of a neighbourhood's offsets from the query: xx, yy, zz, xy, yz, zx, x, y, z. The
+ * offsets are scaled to lie within 1. The sums are integers, so that their order doesn't matter. */
+typedef struct {
+  alignas (8) int32_t sums[9];
+  uint32_t n; /* 0 if all the neighbours coincide with the query */
 } DkMoments;
 
-/* A neighbourhood is the nearest @k within the radius, by squared distance in float and then by
- * row. */
+/* A query's neighbourhood is its @k nearest points within the radius. They are ordered by squared
+ * distance in float, and then by row. */
 typedef struct {
   uint32_t k;
   double radius_m; /* 0: no limit */
 
-  /* With no queries, each of the indexed points is one. */
+  /* If @queries is null, each point of the tree is a query. */
   const DkVec3 *queries;
   DkRows n_queries;
-  DkVec3 shift; /* is added to them */
+  DkVec3 shift; /* is added to each query */
 
-  /* Results, with a row for each query. Any may be NULL. */
+  /* The results have a row for each query. Any of them may be null. */
   int32_t *neighbors; /* k, padded with -1 */
-  float *distances;   /* k, padded with infinity; only with sorted neighbours */
+  float *distances;   /* k, padded with infinity; asking for them sorts the neighbours */
   uint32_t *counts;
   float *distance_sums;
   DkMoments *moments;
-  const DkVec3 *positions; /* for those: what the index was built from */
+  const DkVec3 *positions; /* for the moments: the points that the tree was built from */
 } DkSearch;
 
-DK_OPERATOR (bvh_search, const DkBvh *index, const DkSearch *search);
+DK_OPERATOR (bvh_search, const DkBvh *bvh, const DkSearch *search);
 
 static inline void
-dk_bvh_clear (DkBvh *index)
+dk_bvh_clear (DkBvh *bvh)
 {
-  dk_scratch_clear (&index->memory);
-  dk_scratch_clear (&index->samples);
-  dk_scratch_clear (&index->keys);
-  dk_scratch_clear (&index->sort);
+  dk_scratch_clear (&bvh->memory);
+  dk_scratch_clear (&bvh->samples);
+  dk_scratch_clear (&bvh->keys);
+  dk_scratch_clear (&bvh->sort);
 }
 
 DK_END_DECLS

@@ -1,19 +1,26 @@
-/* Builds the tree. The curve runs through a lattice that follows a sample of the points: it closes
- * up empty stretches and opens out crowded ones, so that neither far clusters nor stray points make
- * it coarse. The lattice bears only on speed. */
+/* Builds the BVH by sorting the points along a Hilbert curve.
+ *
+ * The curve passes through a lattice whose spacing adapts to a random sample of the points, whose
+ * coordinates are the knots of a piecewise linear map on each axis. The map shrinks empty intervals
+ * and widens crowded ones, so that neither distant clusters nor stray points make the lattice
+ * coarse. The lattice affects only the speed of a search, never its result. */
 #include "bvh.h"
 #include "kernels/backend/backend.h"
 #include "kernels/backend/primitives.h"
 
+/* This many points are sampled. */
 #define N_KNOTS 64
 #define SAMPLING_TEAMS 1024
-/* What a stretch between knots counts for, at most and at least, in those of a usual length. */
-#define LONGEST 16.0f
-#define SHORTEST (1 / 32.0f)
+/* On the lattice, a gap between knots counts for at most and at least this many usual gaps. */
+#define MAX_GAP 16.0f
+#define MIN_GAP (1 / 32.0f)
+
+/* Coordinates are clamped to this, so that arithmetic on them stays finite. */
+constexpr float MAX_COORDINATE_M = 1e18f;
 
 typedef struct {
   uint64_t samples[N_KNOTS]; /* a hash and a row; zero between frames */
-  /* Along each axis, sorted coordinates and their places on the lattice. */
+  /* For each axis, these are the knots in ascending order and their places on the lattice. */
   float knots[3][N_KNOTS], places[3][N_KNOTS];
   float cells_per_m, longest_m;
 } Lattice;
@@ -28,7 +35,7 @@ typedef struct {
   uint32_t level, n_children;
 } Args;
 
-/* Of the finite points, however few they are, that with the greatest hash is a random one. */
+/* Picks the finite point with the greatest hash. That is a random one, however few are finite. */
 DK_DEVICE void
 draw_sample (const Args *a, uint32_t team)
 {
@@ -86,7 +93,8 @@ place_knots (const Args *a, uint32_t unused)
 
     lattice->samples[i] = 0;
     for (int axis = 0; axis < 3; axis++)
-      sample->values[axis][i] = n_drawn ? DK_CLAMP (dk_axis (point, axis), -1e18f, 1e18f) : 0;
+      sample->values[axis][i] =
+          n_drawn ? DK_CLAMP (dk_axis (point, axis), -MAX_COORDINATE_M, MAX_COORDINATE_M) : 0;
   }
   sort_sample (sample);
   DK_EACH_SHARE (i, own, 3 * N_KNOTS) {
@@ -98,20 +106,20 @@ place_knots (const Args *a, uint32_t unused)
   }
   sort_sample (sample);
 
-  /* The upper quartile of the gaps, along the axis where that is longest. */
+  /* The usual gap is the upper quartile of the gaps, on the axis where that is longest. */
   float usual_m = 1e-12f;
   for (int axis = 0; axis < 3; axis++)
     usual_m = dk_maxf (usual_m, sample->sorted[axis][N_KNOTS - 1 - n_drawn / 4]);
   uint32_t extent = 0;
   DK_EACH_LANE (axis, 3) {
-    float place = LONGEST / 2;
+    float place = MAX_GAP / 2;
 
     for (uint32_t i = 0; i < N_KNOTS; i++) {
       float gap = sample->values[axis][i] * (1 / usual_m);
 
-      sample->values[axis][i] = place += gap > 0 ? DK_CLAMP (gap, SHORTEST, LONGEST) : 0;
+      sample->values[axis][i] = place += gap > 0 ? DK_CLAMP (gap, MIN_GAP, MAX_GAP) : 0;
     }
-    extent = DK_MAX (extent, dk_float_bits (place + LONGEST / 2));
+    extent = DK_MAX (extent, dk_float_bits (place + MAX_GAP / 2));
   }
   float scale = (float) (1u << a->axis_bits) / dk_bits_float (dk_team_max (extent));
   dk_team_sync ();
@@ -119,7 +127,7 @@ place_knots (const Args *a, uint32_t unused)
     lattice->places[i / N_KNOTS][i % N_KNOTS] = sample->values[i / N_KNOTS][i % N_KNOTS] * scale;
   if (dk_team_leads ()) {
     lattice->cells_per_m = scale / usual_m;
-    lattice->longest_m = LONGEST * usual_m;
+    lattice->longest_m = MAX_GAP * usual_m;
   }
 }
 DK_TEAM_KERNEL (place_knots, Args)
@@ -135,7 +143,8 @@ cell_along (const Args *a, int axis, float x)
     below += knots[below + step] <= x ? step : 0;
   uint32_t above = DK_MIN (below + 1, N_KNOTS - 1),
            nearer = x - knots[below] > knots[above] - x ? above : below;
-  float gap = knots[above] - knots[below], off = DK_CLAMP (x - knots[nearer], -1e18f, 1e18f);
+  float gap = knots[above] - knots[below],
+        off = DK_CLAMP (x - knots[nearer], -MAX_COORDINATE_M, MAX_COORDINATE_M);
   /* Far from any knot, the cells grow ever wider. */
   float place =
       x >= knots[below] && gap > 0 && gap <= longest_m
@@ -145,7 +154,8 @@ cell_along (const Args *a, int axis, float x)
   return (uint32_t) DK_CLAMP (place, 0.0f, (float) ((1u << a->axis_bits) - 1));
 }
 
-/* Skilling's method: from the top bit down, each octant turns or mirrors the bits below it. */
+/* Returns a cell's place along the Hilbert curve, by Skilling's method: from the top bit down, each
+ * octant rotates or mirrors the bits below it. */
 DK_DEVICE uint64_t
 hilbert_key (uint32_t x, uint32_t y, uint32_t z, uint32_t bits)
 {
@@ -178,7 +188,7 @@ make_key (const Args *a, uint32_t i)
 }
 DK_KERNEL (make_key, Args)
 
-/* A lane's part of a box, in the order of the floats. */
+/* A lane's part of a bounding box. The limits are in the form of dk_float_order(). */
 typedef struct {
   uint32_t low[3], high[3], first_row;
 } Bounds;
@@ -187,7 +197,9 @@ DK_DEVICE Bounds
 no_bounds (void)
 {
   uint32_t low = dk_float_order (INFINITY), high = dk_float_order (-INFINITY);
-  Bounds bounds = { { low, low, low }, { high, high, high }, UINT32_MAX };
+  Bounds bounds = { .low = { low, low, low },
+                    .high = { high, high, high },
+                    .first_row = UINT32_MAX };
 
   return bounds;
 }
@@ -261,12 +273,12 @@ enclose_node (const Args *a, uint32_t child)
 DK_TEAM_KERNEL (enclose_node, Args)
 
 static void
-lay_out_tree (DkStream *stream, DkBvh *index, DkRows points)
+lay_out_tree (DkStream *stream, DkBvh *bvh, DkRows points)
 {
-  DkBvhTree *tree = &index->tree;
+  DkBvhTree *tree = &bvh->tree;
 
   /* Memory is sized for the bound, so that it doesn't vary with the count. */
-  DK_LAY_OUT (layout, stream, &index->memory) {
+  DK_LAY_OUT (layout, stream, &bvh->memory) {
     uint32_t n = points.bound / DK_FANOUT + 1;
 
     tree->leaves = DK_TAKE (&layout, DkBvhLeaf, n);
@@ -277,20 +289,20 @@ lay_out_tree (DkStream *stream, DkBvh *index, DkRows points)
 }
 
 void
-DK_FN (bvh_build) (DkStream *stream, DkBvh *index, const DkVec3 *positions, DkRows points)
+DK_FN (bvh_build) (DkStream *stream, DkBvh *bvh, const DkVec3 *positions, DkRows points)
 {
-  lay_out_tree (stream, index, points);
-  uint32_t n = index->tree.n_points;
+  lay_out_tree (stream, bvh, points);
+  uint32_t n = bvh->tree.n_points;
   Args a = { .positions = positions,
              .rows_per_team = DK_ROUND_UP (n / SAMPLING_TEAMS + 1, 32),
              .axis_bits = n < 300000    ? 10u
                           : n < 4000000 ? 13u
                                         : 15u,
-             .lattice = (Lattice *) dk_scratch_zeroed (stream, &index->samples, sizeof (Lattice)),
-             .tree = index->tree,
+             .lattice = (Lattice *) dk_scratch_zeroed (stream, &bvh->samples, sizeof (Lattice)),
+             .tree = bvh->tree,
              .n_children = DK_DIV_UP (n, DK_FANOUT) };
 
-  DK_LAY_OUT (layout, stream, &index->keys) {
+  DK_LAY_OUT (layout, stream, &bvh->keys) {
     a.keys = DK_TAKE (&layout, uint64_t, points.bound);
     a.order = DK_TAKE (&layout, uint32_t, points.bound);
   }
@@ -298,8 +310,9 @@ DK_FN (bvh_build) (DkStream *stream, DkBvh *index, const DkVec3 *positions, DkRo
     DK_FOR (stream, draw_sample, dk_rows (DK_DIV_UP (n, a.rows_per_team)), &a);
     DK_FOR (stream, place_knots, dk_rows (1), &a);
     DK_FOR (stream, make_key, dk_rows (n), &a);
+    /* Points may share a key, which argsort() allows only for keys of 32 bits or more. */
     int key_bits = DK_MAX (3 * (int) a.axis_bits + 1, 32);
-    DK_FN (argsort) (stream, a.keys, dk_rows (n), key_bits, a.order, &index->sort);
+    DK_FN (argsort) (stream, a.keys, dk_rows (n), key_bits, a.order, &bvh->sort);
   }
   DK_FOR (stream, fill_leaf, dk_rows (DK_ROUND_UP (DK_MAX (a.n_children, 1u), DK_FANOUT)), &a);
   while (a.n_children > DK_FANOUT) {
@@ -307,5 +320,5 @@ DK_FN (bvh_build) (DkStream *stream, DkBvh *index, const DkVec3 *positions, DkRo
     a.n_children = DK_DIV_UP (a.n_children, DK_FANOUT);
     DK_FOR (stream, enclose_node, dk_rows (DK_ROUND_UP (a.n_children, DK_FANOUT)), &a);
   }
-  index->tree.n_levels = a.level + 1;
+  bvh->tree.n_levels = a.level + 1;
 }

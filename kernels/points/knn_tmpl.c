@@ -1,34 +1,36 @@
-/* Searches the tree. A team takes one query, and looks at a node's 32 boxes or a leaf's 32 points
- * at once. What lies within a bound goes into a list; when that has more than it needs, the bound
- * is drawn in. Only the final list is sorted, and only if someone will read it. */
+/* k-nearest-neighbour search in the BVH, by branch and bound.
+ *
+ * A team takes one query, and tests a node's 32 boxes or a leaf's 32 points at once. Points within
+ * the current bound go into an unsorted list. When the list has more than it needs, the bound is
+ * tightened. Only the final list is sorted, and only if the caller asks for distances. */
 #include "bvh.h"
 #include "kernels/backend/backend.h"
 
 #define NONE UINT32_MAX
 #define CHILD_BITS (DK_FANOUT - 1u)
+/* The sort's inner loop is unrolled this many times. */
 #define SORT_STEP 8
-/* The list may overshoot by a leaf and a half. */
+/* The list has this many entries beyond k, because it may overshoot by a leaf and a half. */
 #define SLACK 64
-/* Small lists leave more of a multiprocessor's memory to its cache. */
-#define FEW_NEIGHBORS 64
-/* How much the squared reach of a neighbourhood is expected to grow, at most, to the next. */
+/* The squared radius of a neighbourhood is expected to grow by at most this factor from one query
+ * to the next. */
 #define GUESS_MARGIN 1.5f
-/* Adding this leaves a float of up to 2^22, rounded, in the low bits. */
+/* Adding this to a float within +-2^22 leaves the nearest integer in the sum's low bits. */
 #define ROUNDER 0x1.8p23f
 
 typedef struct {
   DkBvhTree tree;
   DkSearch s;
-  uint32_t radius2; /* its bits */
+  uint32_t radius2; /* the bits of the squared radius */
 } Args;
 
-/* Squared distances are held as their bits, which puts NaN beyond infinity. With the row below
- * them, they make the key that neighbours are ordered by. */
+/* The candidates for a query's neighbours. Squared distances are held as their bits, which puts NaN
+ * beyond infinity. Neighbours are ordered by a 64-bit key, which has those bits above the row. */
 typedef struct {
   DkVec3 query;
   uint32_t *distances, *rows, n;
   uint64_t bound;    /* no key is greater */
-  uint32_t k, limit; /* with so many, the bound is drawn in */
+  uint32_t k, limit; /* at limit entries, the bound is tightened */
 } List;
 
 DK_DEVICE uint64_t
@@ -43,7 +45,7 @@ is_within (uint64_t bound, uint32_t distance, uint32_t row)
 #ifdef __CUDACC__
   return key_of (distance, row) <= bound;
 #else
-  /* In 32 bits, for vectors. */
+  /* This form needs only 32-bit comparisons, so that the compiler can use vectors. */
   return distance < (uint32_t) (bound >> 32) + (row <= (uint32_t) bound);
 #endif
 }
@@ -87,9 +89,9 @@ keep_nearest (List *list)
   list->n = 1;
 }
 
-/* Lowers the bound until from k to k + @spare keys are within it, and drops the others. */
+/* Lowers the bound until between k and k + @spare keys are within it, and drops the others. */
 DK_DEVICE void
-draw_in (List *list, uint32_t spare)
+tighten_bound (List *list, uint32_t spare)
 {
   uint32_t n = list->n, kept = 0;
 
@@ -99,7 +101,8 @@ draw_in (List *list, uint32_t spare)
     return;
   }
   uint64_t low = 0, high = key_of (farthest (list), NONE), stride = (uint64_t) 1 << (32 + 23);
-  /* Downwards by an octave, then two, then four, and by halves once that has gone too far. */
+  /* The search gallops down by one octave, then two, then four, and bisects once it has gone too
+   * far. */
   for (uint32_t within = n; within > list->k + spare;
        stride += stride < (uint64_t) 1 << 62 ? stride : 0) {
     uint64_t middle = high - DK_MIN ((high - low + 1) / 2, stride);
@@ -125,7 +128,8 @@ draw_in (List *list, uint32_t spare)
 
     dk_team_sync ();
     uint32_t place = dk_team_place (stays, &kept);
-    /* A lone lane writes over what doesn't stay, which is quicker than a branch. */
+    /* A team of one lane also writes what is dropped, to be overwritten, which is quicker than a
+     * branch. */
     if (stays || DK_TEAM_LANES == 1) {
       list->distances[place] = distance;
       list->rows[place] = row;
@@ -150,13 +154,13 @@ visit_leaf (List *list, const DkBvhLeaf *leaf)
   }
   list->n += dk_popcount (within);
   if (list->n >= list->limit) {
-    draw_in (list, DK_MIN (list->k / 8 + 1, 16));
+    tighten_bound (list, DK_MIN (list->k / 8 + 1, 16));
     list->limit = list->k + DK_MIN (list->k * 3 / 4 + 1, SLACK - DK_FANOUT);
   }
 }
 
-/* A child that may hold a key within the bound gets its distance, rounded down, with its number in
- * the low bits. */
+/* Fills @waiting for a node's children. A child that may hold a key within the bound gets its
+ * squared distance, rounded down, with its number in the low bits. The others get NONE. */
 DK_DEVICE void
 open_node (const List *list, const DkBvhNode *node, uint32_t skipped, uint32_t waiting[])
 {
@@ -176,7 +180,7 @@ open_node (const List *list, const DkBvhNode *node, uint32_t skipped, uint32_t w
   }
 }
 
-/* The nearest of them, unless the bound has passed it since. */
+/* Takes the nearest waiting child. Returns false if none is still within the bound. */
 DK_DEVICE bool
 next_child (const List *list, uint32_t waiting[], uint32_t *child)
 {
@@ -197,8 +201,9 @@ walk_leaf (const DkBvhTree *tree, List *list, uint32_t at, uint32_t visited)
   visit_leaf (list, &tree->leaves[at]);
 }
 
-/* Visits all leaves under a node but one. Each level has a function of its own, so that what waits
- * there stays in registers. A level that the tree lacks has one child. */
+/* Defines a function that visits the leaves under a node, except the one already @visited. Each
+ * level has its own function, so that its waiting children stay in registers. A level that the tree
+ * lacks acts as a node with one child. */
 #define DEFINE_WALK(name, level, below)                                                          \
   DK_DEVICE void name (const DkBvhTree *tree, List *list, uint32_t at, uint32_t visited)         \
   {                                                                                              \
@@ -218,10 +223,10 @@ DEFINE_WALK (walk_2, 2, walk_1)
 DEFINE_WALK (walk_3, 3, walk_2)
 DEFINE_WALK (walk, DK_MAX_LEVELS - 1, walk_3)
 
-/* Each finds its place by counting those before it. Returns whether no two found the same, which
- * only equal distances can, unless it looks @at_rows. */
+/* Sorts by rank: each neighbour finds its place by counting those before it. Equal distances
+ * collide unless @break_ties compares their rows too. Returns whether all places were different. */
 DK_DEVICE bool
-write_sorted (const DkSearch *s, const List *list, size_t first, bool at_rows)
+write_sorted (const DkSearch *s, const List *list, size_t first, bool break_ties)
 {
   uint32_t n = list->n, sum = 0;
 
@@ -234,7 +239,8 @@ write_sorted (const DkSearch *s, const List *list, size_t first, bool at_rows)
     for (uint32_t j = 0; j < n; j += SORT_STEP) {
       DK_UNROLL
       for (uint32_t l = 0; l < SORT_STEP; l++)
-        place += (list->distances[j + l] - distance - (at_rows & (list->rows[j + l] < row))) >> 31;
+        place +=
+            (list->distances[j + l] - distance - (break_ties & (list->rows[j + l] < row))) >> 31;
     }
     sum += place;
     if (place < s->k) {
@@ -273,7 +279,7 @@ write_neighbors (const DkSearch *s, const List *list, uint32_t query)
 DK_DEVICE void
 write_moments (const DkSearch *s, const List *list, uint32_t query)
 {
-  /* A power of two that brings the farthest within 1. */
+  /* The scale is a power of two that brings the farthest neighbour within 1. */
   uint32_t exponent = farthest (list) >> 23, n = exponent > 0 && exponent < 255 ? list->n : 0,
            sums[9] = {};
   float scale = dk_bits_float ((190 - (exponent + 1) / 2) << 23);
@@ -296,7 +302,7 @@ write_moments (const DkSearch *s, const List *list, uint32_t query)
     for (int t = 0; t < 9; t++)
       sums[t] += dk_float_bits (terms[t]) - dk_float_bits (ROUNDER);
   }
-  DkMoments moments = { {}, n };
+  DkMoments moments = { .n = n };
   DK_UNROLL
   for (int t = 0; t < 9; t++)
     moments.sums[t] = (int32_t) dk_team_sum (sums[t]);
@@ -326,13 +332,18 @@ gather (const DkBvhTree *tree, List *list, uint32_t own_leaf)
   walk (tree, list, 0, own_leaf);
 }
 
-/* With @guess, tries that bound first, and leaves there one for a query nearby. */
+/* Answers one query. If @guess isn't null, that squared distance is tried as the bound first, and
+ * is replaced with a guess for the next query, which is usually nearby. */
 DK_DEVICE void
 search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint32_t *guess)
 {
   const DkSearch *s = &a->s;
   uint32_t query = item, own_leaf = s->queries ? NONE : item / DK_FANOUT;
-  List list = { { 0, 0, 0 }, distances, rows, 0, key_of (a->radius2, NONE - 1), s->k, s->k };
+  List list = { .distances = distances,
+                .rows = rows,
+                .bound = key_of (a->radius2, NONE - 1),
+                .k = s->k,
+                .limit = s->k };
 
   if (s->queries) {
     list.query = dk_add (s->queries[item], s->shift);
@@ -352,10 +363,10 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint3
     again = guessing && list.n < s->k;
   }
 
-  /* Sorting picks the first k by itself. */
+  /* The sort picks the first k by itself, so the list may then keep some more. */
   uint32_t spare = s->distances && !s->moments ? DK_FANOUT - 1 - (s->k - 1) % DK_FANOUT : 0;
   if (list.n > s->k + spare && (s->neighbors || s->moments || s->distance_sums))
-    draw_in (&list, spare);
+    tighten_bound (&list, spare);
   dk_team_sync ();
   if (guess)
     *guess = list.n < s->k ? NONE : dk_float_bits (dk_bits_float (farthest (&list)) * GUESS_MARGIN);
@@ -371,6 +382,10 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint3
 }
 
 #ifdef __CUDACC__
+/* Up to this k, shorter lists are used. They leave more of a multiprocessor's memory to its cache.
+ */
+#define FEW_NEIGHBORS 64
+
 #define DEFINE_SEARCH(name, most)                                                           \
   typedef struct __attribute__ ((aligned (16))) {                                           \
     uint32_t distances[DK_ROUND_UP (most, 4) + SLACK], rows[DK_ROUND_UP (most, 4) + SLACK]; \
@@ -385,7 +400,7 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint3
 DEFINE_SEARCH (search_few, FEW_NEIGHBORS)
 DEFINE_SEARCH (search_many, DK_MAX_NEIGHBORS)
 #else
-/* A thread takes queries one after another, and so can learn from each how far to look. */
+/* A CPU thread takes queries one after another, so each can tell the next how far to look. */
 DK_CPU_VARIANTS static void
 search_in_turn (const void *args, uint32_t begin, uint32_t end)
 {
@@ -399,11 +414,11 @@ search_in_turn (const void *args, uint32_t begin, uint32_t end)
 #endif
 
 void
-DK_FN (bvh_search) (DkStream *stream, const DkBvh *index, const DkSearch *s)
+DK_FN (bvh_search) (DkStream *stream, const DkBvh *bvh, const DkSearch *s)
 {
   float radius_m = s->radius_m > 0 ? (float) s->radius_m : INFINITY;
-  Args a = { index->tree, *s, dk_float_bits (radius_m * radius_m) };
-  DkRows queries = s->queries ? s->n_queries : dk_rows (index->tree.n_points);
+  Args a = { .tree = bvh->tree, .s = *s, .radius2 = dk_float_bits (radius_m * radius_m) };
+  DkRows queries = s->queries ? s->n_queries : dk_rows (bvh->tree.n_points);
 
 #ifdef __CUDACC__
   if (s->k <= FEW_NEIGHBORS)

@@ -1,4 +1,4 @@
-/* What a point's neighbourhood says about it. */
+/* Local point features: nearest neighbours, normals, curvature and FPFH descriptors. */
 #pragma once
 
 #include "bvh.h"
@@ -20,13 +20,15 @@ typedef struct {
   uint32_t k;
   double radius_m;
 
-  /* Normals face a point's own viewpoint, or if the points don't say which that is, the nearest. */
+  /* A normal faces its point's own viewpoint. If @viewpoint_of doesn't name one, it faces the
+   * nearest. */
   const DkVec3 *viewpoints; /* on the host; at least one */
   uint32_t n_viewpoints;
   const uint16_t *viewpoint_of;
   const DkVec3 *given_normals; /* for FPFH, if no normals are to be found */
 
-  /* Each group may be NULL. */
+  /* The outputs come in three groups, each of which may be null: neighbours and distances, normals
+   * and curvatures, and FPFH. */
   int32_t *neighbors;
   float *distances;
   DkVec3 *normals;

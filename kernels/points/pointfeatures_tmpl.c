@@ -1,15 +1,19 @@
-/* Normals, and Fast Point Feature Histograms (Rusu, Blodow and Beetz, 2009). */
+/* Normals by principal component analysis, and Fast Point Feature Histograms (FPFH; Rusu, Blodow
+ * and Beetz, 2009). */
 #include "kernels/backend/backend.h"
 #include "kernels/camera/lens.h"
 #include "pointfeatures.h"
 
 #define PI 3.14159265f
 
-/* One of the three features, counted over a point's own pairs. */
-typedef struct __attribute__ ((aligned (16))) {
-  uint8_t counts[DK_FPFH_BINS + 1];
-  float worth; /* of a count */
+/* A point's simplified histogram (SPFH) of one of the three features, counted over the pairs that
+ * it forms with its neighbours. */
+typedef struct {
+  alignas (16) uint8_t counts[DK_FPFH_BINS + 1];
+  float count_weight; /* the weight of one count */
 } Histogram;
+
+static_assert (sizeof (Histogram) == sizeof (DkWord4), "count_pairs() stores it as four words");
 
 typedef struct {
   DkFeaturesParams p;
@@ -19,7 +23,8 @@ typedef struct {
   Histogram *histograms;
 } Args;
 
-/* Newton's method climbs to the least root of the characteristic polynomial from below. */
+/* Takes a covariance matrix as xx, yy, zz, xy, yz, zx. Newton's method approaches the least root of
+ * its characteristic polynomial from below. */
 DK_DEVICE double
 least_eigenvalue (const double c[6])
 {
@@ -37,8 +42,9 @@ least_eigenvalue (const double c[6])
   return value;
 }
 
-/* The longest cross product of two rows of the matrix less that eigenvalue. For points in a line
- * there is none, and what is nearest to @towards will do. */
+/* Returns the eigenvector for @value, as the longest cross product of two rows of C - value I. For
+ * collinear points all of those vanish, and the result is the perpendicular to the line that is
+ * nearest to @towards. */
 DK_DEVICE DkVec3
 eigenvector (const double c[6], double value, DkVec3 towards)
 {
@@ -99,7 +105,7 @@ find_normal (const Args *a, uint32_t i)
 }
 DK_KERNEL (find_normal, Args)
 
-/* From -1 to 1. */
+/* Returns atan2 (y, x) / pi, which is from -1 to 1. */
 DK_DEVICE float
 half_turns (float y, float x)
 {
@@ -110,7 +116,8 @@ half_turns (float y, float x)
   return copysignf (x < 0 ? 1 - angle : angle, y);
 }
 
-/* Each from -1 to 1. As in PCL, a pair that has no frame gives zeros. */
+/* Finds the three features of a pair of points in their Darboux frame, each from -1 to 1. As in
+ * PCL, a pair that has no such frame gives zeros. */
 DK_DEVICE void
 pair_features (DkVec3 d, DkVec3 n1, DkVec3 n2, float features[3])
 {
@@ -130,7 +137,8 @@ pair_features (DkVec3 d, DkVec3 n1, DkVec3 n2, float features[3])
   }
 }
 
-/* A byte for each bin. No count is over 255, so none runs into the next. */
+/* Builds a point's SPFH. Four bins share a word, a byte each. No count exceeds 255, so none carries
+ * into the next. */
 DK_DEVICE void
 count_pairs (const Args *a, uint32_t i)
 {
@@ -167,6 +175,8 @@ count_pairs (const Args *a, uint32_t i)
 }
 DK_TEAM_KERNEL (count_pairs, Args)
 
+/* Builds one feature's part of a point's FPFH: the sum of its neighbours' SPFHs, weighted by
+ * inverse squared distance and normalised to 100. */
 DK_DEVICE void
 weigh_histograms (const Args *a, uint32_t item)
 {
@@ -178,7 +188,8 @@ weigh_histograms (const Args *a, uint32_t item)
   for (uint32_t k = 0; k < n; k++) {
     DkVec3 d = dk_sub (a->p.positions[neighbors[k]], point);
     Histogram histogram = a->histograms[(size_t) neighbors[k] * 3 + item % 3];
-    float distance2 = dk_dot (d, d), weight = distance2 > 1e-30f ? histogram.worth / distance2 : 0;
+    float distance2 = dk_dot (d, d),
+          weight = distance2 > 1e-30f ? histogram.count_weight / distance2 : 0;
 
     DK_UNROLL
     for (int bin = 0; bin < DK_FPFH_BINS; bin++)

@@ -1,4 +1,5 @@
-/* Moves a cloud, crops it, and removes its outliers, in that order. */
+/* Point cloud filters: a rigid transform, a crop, and radius and statistical outlier removal, in
+ * that order. */
 #pragma once
 
 #include "bvh.h"
@@ -22,11 +23,12 @@ typedef struct {
   bool crops, inverts;
   DkVec3 min, max; /* min <= p < max */
 
-  /* A point needs so many others within the radius, if that isn't 0. */
+  /* Radius outlier removal, unless the radius is 0: a point needs @min_neighbors others within
+   * it. */
   double radius_m;
   uint32_t min_neighbors;
-  /* Its mean distance to so many others, if not 0, may be so many deviations above the cloud's
-   * mean. */
+  /* Statistical outlier removal, unless @mean_k is 0: a point's mean distance to that many nearest
+   * others may be at most @max_deviations standard deviations above the cloud's mean. */
   uint32_t mean_k;
   double max_deviations;
 } DkPointFilterParams;

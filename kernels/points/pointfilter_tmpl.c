@@ -1,24 +1,30 @@
+/* Transforms, crops and removes outliers from a cloud. Each step turns the points that it rejects
+ * into NaN, and a stream compaction at the end drops them. */
 #include "kernels/backend/backend.h"
 #include "kernels/backend/primitives.h"
 #include "kernels/core/columns.h"
 #include "pointfilter.h"
 
 #define TEAM_ROWS 128
-/* Sums are taken so many at a time, in a fixed order. */
+/* Each level of the reduction sums this many terms, in a fixed order, so that the result is
+ * reproducible. */
 #define SUM_WIDTH 32
 
+/* The count, sum and sum of squares of some points' mean distances. */
 typedef struct {
   double n, sum, squares;
-} Tally;
+} Sums;
 
 typedef struct {
   DkPointFilterParams p;
-  DkVec3 *placed; /* NaN once a point is ruled out; NULL if there is no search */
+  DkVec3 *placed; /* NaN once a point is rejected; null if there is no search */
   DkMarks kept;
   uint32_t *counts;
   float *distance_sums;
-  const Tally *parts; /* NULL for the points themselves; in the end one for all */
-  Tally *sums;
+  /* The input of a level of the reduction. It is null for the first level, which reads the points,
+   * and in the end it is the one total. */
+  const Sums *parts;
+  Sums *sums;
   uint32_t n_parts;
 } Args;
 
@@ -28,6 +34,7 @@ no_point (void)
   return dk_vec3 (NAN, NAN, NAN);
 }
 
+/* Returns a point after the transform, or NaN if it isn't finite or is cropped. */
 DK_DEVICE DkVec3
 place (const DkPointFilterParams *p, uint32_t i)
 {
@@ -53,12 +60,12 @@ place_point (const Args *a, uint32_t i)
 DK_KERNEL (place_point, Args)
 
 DK_DEVICE void
-remove_lonely (const Args *a, uint32_t i)
+remove_radius_outlier (const Args *a, uint32_t i)
 {
   if (a->counts[i] <= a->p.min_neighbors)
     a->placed[i] = no_point ();
 }
-DK_KERNEL (remove_lonely, Args)
+DK_KERNEL (remove_radius_outlier, Args)
 
 DK_DEVICE double
 mean_distance (const Args *a, uint32_t i)
@@ -67,13 +74,13 @@ mean_distance (const Args *a, uint32_t i)
 }
 
 DK_DEVICE void
-add_up (const Args *a, uint32_t item)
+sum_distances (const Args *a, uint32_t item)
 {
-  Tally total = { 0, 0, 0 };
+  Sums total = { 0, 0, 0 };
 
   for (uint32_t i = item; i < a->n_parts; i += DK_DIV_UP (a->n_parts, SUM_WIDTH)) {
     double mean = a->parts ? 0 : mean_distance (a, i);
-    Tally part = { 1, mean, mean * mean };
+    Sums part = { .n = 1, .sum = mean, .squares = mean * mean };
 
     if (a->parts)
       part = a->parts[i];
@@ -85,20 +92,20 @@ add_up (const Args *a, uint32_t item)
   }
   a->sums[item] = total;
 }
-DK_KERNEL (add_up, Args)
+DK_KERNEL (sum_distances, Args)
 
 DK_DEVICE void
-remove_distant (const Args *a, uint32_t i)
+remove_statistical_outlier (const Args *a, uint32_t i)
 {
-  Tally all = *a->parts;
+  Sums all = *a->parts;
   double mean = all.sum / all.n,
          variance = all.n > 1 ? (all.squares - all.sum * mean) / (all.n - 1) : 0;
 
-  /* Where all are alike, rounding alone must not make outliers. */
+  /* The small factor keeps rounding from making outliers where all the distances are alike. */
   if (mean_distance (a, i) > mean * (1 + 1e-6) + a->p.max_deviations * sqrt (DK_MAX (variance, 0)))
     a->placed[i] = no_point ();
 }
-DK_KERNEL (remove_distant, Args)
+DK_KERNEL (remove_statistical_outlier, Args)
 
 DK_DEVICE void
 mark_kept (const Args *a, uint32_t team)
@@ -152,7 +159,7 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
 
     DK_FN (bvh_build) (stream, &state->index, a->placed, rows);
     DK_FN (bvh_search) (stream, &state->index, &search);
-    DK_FOR (stream, remove_lonely, rows, a);
+    DK_FOR (stream, remove_radius_outlier, rows, a);
   }
   if (a->p.mean_k > 0 && rows.bound > 0 && dk_stream_ok (stream)) {
     DkSearch search = { .k = a->p.mean_k + 1,
@@ -162,11 +169,11 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
     DK_FN (bvh_build) (stream, &state->index, a->placed, rows);
     DK_FN (bvh_search) (stream, &state->index, &search);
     for (a->n_parts = rows.bound; !a->parts || a->n_parts > 1; a->sums += a->n_parts) {
-      DK_FOR (stream, add_up, dk_rows (DK_DIV_UP (a->n_parts, SUM_WIDTH)), a);
+      DK_FOR (stream, sum_distances, dk_rows (DK_DIV_UP (a->n_parts, SUM_WIDTH)), a);
       a->n_parts = DK_DIV_UP (a->n_parts, SUM_WIDTH);
       a->parts = a->sums;
     }
-    DK_FOR (stream, remove_distant, rows, a);
+    DK_FOR (stream, remove_statistical_outlier, rows, a);
   }
 }
 
@@ -185,7 +192,7 @@ DK_FN (filter_points) (DkStream *stream, DkPointFilter *state, const DkPointFilt
       a.placed = DK_TAKE (&layout, DkVec3, bound);
       a.counts = DK_TAKE (&layout, uint32_t, bound);
       a.distance_sums = DK_TAKE (&layout, float, bound);
-      a.sums = DK_TAKE (&layout, Tally, bound / (SUM_WIDTH - 1) + 8);
+      a.sums = DK_TAKE (&layout, Sums, bound / (SUM_WIDTH - 1) + 8);
     }
   }
   if (searches)

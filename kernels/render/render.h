@@ -1,4 +1,5 @@
-/* A cloud or a grid to a picture. The view frames the data by itself, on the device. */
+/* Renders a point cloud or a voxel grid to a picture. The view frames the data automatically, on
+ * the device. */
 #pragma once
 
 #include "kernels/camera/camera.h"
@@ -22,9 +23,10 @@ typedef struct {
 } DkRender;
 
 typedef struct {
-  DkImage picture;           /* four bytes a pixel, the fourth being alpha */
-  DkVec3 up;                 /* a unit vector */
-  DkVec3 front;              /* another, at a right angle: towards the eye when both angles are 0 */
+  DkImage picture; /* four bytes a pixel, the fourth being alpha */
+  DkVec3 up;       /* a unit vector */
+  /* This unit vector is perpendicular to @up, and points towards the eye when both angles are 0. */
+  DkVec3 front;
   double azimuth, elevation; /* radians */
   double zoom;
   DkColormap colormap;
@@ -33,15 +35,15 @@ typedef struct {
 typedef struct {
   DkRenderView view;
   const DkVec3 *positions;
-  const uint8_t *colors; /* RGBA, or NULL */
+  const uint8_t *colors; /* RGBA, or null */
   DkRows points;
-  const DkVec3 *normals; /* or NULL */
+  const DkVec3 *normals; /* or null */
   bool shades;
-  /* With no colours, the first of these that is given picks from the colour map; or else the
-   * height. */
+  /* Without @colors, the colour map shows an @element of @values if those are given, or else the
+   * distance from @viewpoint if that is, or else the height. */
   DkColumn values;
   uint32_t element;
-  const DkVec3 *viewpoint; /* the distance from it */
+  const DkVec3 *viewpoint;
   bool colors_by_normal;
   double point_size_m; /* 0: from the cloud's density */
 } DkRenderPointsParams;

@@ -1,16 +1,26 @@
-/* Each pixel shows the strongest voxel before it, as a glow, over a wire frame of the grid's box,
- * its floor and the cameras. */
+/* Maximum intensity projection of a voxel grid. Each pixel shows the strongest voxel along its ray
+ * as a glow. A wire frame shows the grid's box, its floor and the cameras. */
 #include "kernels/core/compaction.h"
 #include "splatting.h"
 
 #include <stdlib.h>
 
-/* Values are binned by the top bits of a positive float: eight bins to the octave. */
+/* The exposure comes from a histogram of the pixels. Its bins are the top bits of a positive float,
+ * which gives eight to the octave. */
 #define BIN_SHIFT 20
 #define N_BINS 2048
-/* This share of the lit pixels is brighter than white. */
-#define GLARE 0.004f
+/* The white point is set so that this fraction of the lit pixels is brighter. */
+#define SATURATED_FRACTION 0.004f
+/* The floor has this many lines in each direction. */
 #define FLOOR_LINES 9
+
+constexpr uint32_t BOX_ARGB = 0x908fa3c0;
+constexpr uint32_t FLOOR_ARGB = 0x388fa3c0;
+constexpr uint32_t CAMERA_ARGB = 0xff5fe0ff;
+/* A voxel's splat has a radius of this many times the voxel's diagonal. */
+constexpr float SPLAT_DIAGONALS = 0.7f;
+/* A camera's pyramid is this long, as a fraction of the radius that the view frames. */
+constexpr float CAMERA_LENGTH = 0.16f;
 
 typedef struct {
   DkVec3 from, to;
@@ -18,7 +28,7 @@ typedef struct {
 } Line;
 
 typedef struct {
-  DkZBuffer canvas;
+  DkZBuffer zbuffer;
   DkEye eye;
   const float *values;
   uint32_t n_voxels, size_y, size_z;
@@ -36,29 +46,29 @@ draw_voxel (const Args *a, uint32_t i, float value)
   DkVec3 cell = dk_vec3 ((float) x, (float) (column % a->size_y), (float) (i % a->size_z));
   DkSplat splat;
 
-  if (!dk_zbuffer_splat (&a->canvas, &a->eye,
+  if (!dk_zbuffer_splat (&a->zbuffer, &a->eye,
                          dk_add (a->first_centre, dk_mul (cell, a->voxel_size)),
-                         0.7f * dk_length (a->voxel_size), &splat))
+                         SPLAT_DIAGONALS * dk_length (a->voxel_size), &splat))
     return;
   for (int32_t v = splat.v0; v <= splat.v1; v++) {
     for (int32_t u = splat.u0; u <= splat.u1; u++) {
       float inside = dk_splat_inside (&splat, u, v);
 
       if (inside > 0)
-        dk_zbuffer_draw (&a->canvas, u, v, dk_float_bits (value * dk_minf (1.5f * inside, 1)),
+        dk_zbuffer_draw (&a->zbuffer, u, v, dk_float_bits (value * dk_minf (1.5f * inside, 1)),
                          ~dk_float_bits (splat.centre.z));
     }
   }
 }
 
 DK_DEVICE void
-draw_voxels (const Args *a, uint32_t stretch)
+draw_voxels (const Args *a, uint32_t segment)
 {
   DK_TEAM_SHARED (DkCompaction, compaction);
-  uint32_t n = dk_compact (a->values, a->n_voxels, stretch, 0, compaction);
+  uint32_t n = dk_compact (a->values, a->n_voxels, segment, 0, compaction);
 
   DK_EACH_LANE (i, n) {
-    uint32_t voxel = stretch * DK_STRETCH + compaction->places[i];
+    uint32_t voxel = segment * DK_STRETCH + compaction->places[i];
 
     if (a->values[voxel] < INFINITY)
       draw_voxel (a, voxel, a->values[voxel]);
@@ -69,8 +79,8 @@ DK_TEAM_KERNEL (draw_voxels, Args)
 DK_DEVICE void
 count_brightness (const Args *a, uint32_t i)
 {
-  uint32_t bin = (uint32_t) (a->canvas.keys[i] >> 32) >> BIN_SHIFT;
-  DkPeers peers = dk_peers (i, a->canvas.picture.width * a->canvas.picture.height, bin);
+  uint32_t bin = (uint32_t) (a->zbuffer.keys[i] >> 32) >> BIN_SHIFT;
+  DkPeers peers = dk_peers (i, a->zbuffer.picture.width * a->zbuffer.picture.height, bin);
 
   if (bin > 0 && dk_peers_leads (peers))
     dk_atomic_add (&a->histogram[bin], dk_peers_count (peers));
@@ -86,7 +96,7 @@ find_white (const Args *a, uint32_t unused)
     lit += a->histogram[bin];
   lit = dk_team_sum (lit);
 
-  uint32_t wanted = lit - (uint32_t) (GLARE * (float) lit);
+  uint32_t wanted = lit - (uint32_t) (SATURATED_FRACTION * (float) lit);
   DK_EACH_LANE (bin, N_BINS) {
     uint32_t count = a->histogram[bin];
 
@@ -105,22 +115,23 @@ clip_near (DkVec3 end, DkVec3 other, float near)
   return end.z < near ? dk_mix (end, other, (near - end.z) / (other.z - end.z)) : end;
 }
 
-/* Steps along the longer side of the line, sharing each step between two pixels. */
+/* Draws an antialiased line. It steps along the longer axis, and shares each step between two
+ * pixels. */
 DK_DEVICE void
 draw_line (const Args *a, uint32_t index)
 {
-  const DkZBuffer *canvas = &a->canvas;
+  const DkZBuffer *zbuffer = &a->zbuffer;
   Line line = a->lines[index];
-  DkVec3 from = dk_zbuffer_see (canvas, &a->eye, line.from),
-         to = dk_zbuffer_see (canvas, &a->eye, line.to);
+  DkVec3 from = dk_zbuffer_see (zbuffer, &a->eye, line.from),
+         to = dk_zbuffer_see (zbuffer, &a->eye, line.to);
   float near = dk_eye_near_m (&a->eye);
 
   if (from.z < near && to.z < near)
     return;
-  DkVec3 p = dk_zbuffer_project (canvas, clip_near (from, to, near));
-  DkVec3 q = dk_zbuffer_project (canvas, clip_near (to, from, near));
+  DkVec3 p = dk_zbuffer_project (zbuffer, clip_near (from, to, near));
+  DkVec3 q = dk_zbuffer_project (zbuffer, clip_near (to, from, near));
   int along = fabsf (q.y - p.y) > fabsf (q.x - p.x);
-  uint32_t width = canvas->picture.width, height = canvas->picture.height;
+  uint32_t width = zbuffer->picture.width, height = zbuffer->picture.height;
   float p0 = dk_axis (p, along), q0 = dk_axis (q, along), p1 = dk_axis (p, !along),
         q1 = dk_axis (q, !along);
 
@@ -143,23 +154,24 @@ DK_TEAM_KERNEL (draw_line, Args)
 DK_DEVICE void
 shade_pixel (const Args *a, uint32_t i)
 {
-  const DkZBuffer *canvas = &a->canvas;
-  uint32_t u = i % canvas->picture.width, v = i / canvas->picture.width, wire = a->wires[i];
-  uint64_t key = canvas->keys[i];
-  DkVec3 color = dk_zbuffer_backdrop (canvas, v);
+  const DkZBuffer *zbuffer = &a->zbuffer;
+  uint32_t u = i % zbuffer->picture.width, v = i / zbuffer->picture.width, wire = a->wires[i];
+  uint64_t key = zbuffer->keys[i];
+  DkVec3 color = dk_zbuffer_backdrop (zbuffer, v);
   float opacity = 0;
 
   if (key) {
     float level = sqrtf (dk_minf (dk_bits_float ((uint32_t) (key >> 32)) / *a->white, 1));
-    float light =
+    /* Farther voxels are dimmer, as a cue to depth. */
+    float depth_cue =
         DK_CLAMP (1.6f - 0.65f * dk_bits_float (~(uint32_t) key) / a->eye.distance_m, 0.6f, 1.0f);
 
     opacity = dk_minf (3 * level, 1);
-    color =
-        dk_mix (color, dk_scale (dk_zbuffer_color (canvas, 0.12f + 0.88f * level), light), opacity);
+    color = dk_mix (color, dk_scale (dk_zbuffer_color (zbuffer, 0.12f + 0.88f * level), depth_cue),
+                    opacity);
   }
   color = dk_mix (color, dk_unpack_rgb (wire), (float) (wire >> 24) / 255 * (1 - 0.4f * opacity));
-  dk_zbuffer_put (canvas, u, v, color);
+  dk_zbuffer_put (zbuffer, u, v, color);
 }
 DK_KERNEL (shade_pixel, Args)
 
@@ -187,15 +199,15 @@ add_box (Line *line, DkVec3 low, DkVec3 size, DkVec3 up)
 
     for (int edge = 0; edge < 4; edge++) {
       DkVec3 from = dk_advance (dk_advance (low, b, (float) (edge & 1)), c, (float) (edge >> 1));
-      line = add_line (line, from, dk_add (from, a), 0x908fa3c0);
+      line = add_line (line, from, dk_add (from, a), BOX_ARGB);
     }
     DkVec3 floor_corner = dk_advance (low, a, dk_axis (up, axis) < 0);
     for (int i = 1; i <= FLOOR_LINES && dk_axis (up, axis) != 0; i++) {
       float at = (float) i / (FLOOR_LINES + 1);
       DkVec3 on_b = dk_advance (floor_corner, b, at), on_c = dk_advance (floor_corner, c, at);
 
-      line = add_line (line, on_b, dk_add (on_b, c), 0x388fa3c0);
-      line = add_line (line, on_c, dk_add (on_c, b), 0x388fa3c0);
+      line = add_line (line, on_b, dk_add (on_b, c), FLOOR_ARGB);
+      line = add_line (line, on_c, dk_add (on_c, b), FLOOR_ARGB);
     }
   }
   return line;
@@ -219,8 +231,8 @@ add_camera (Line *line, const DkCamera *camera, float length_m)
   for (int corner = 0; corner < 4; corner++) {
     DkVec3 at = frustum_corner (camera, corner, length_m);
 
-    line = add_line (line, dk_camera_pose (camera).translation, at, 0xff5fe0ff);
-    line = add_line (line, at, frustum_corner (camera, (corner + 1) % 4, length_m), 0xff5fe0ff);
+    line = add_line (line, dk_camera_pose (camera).translation, at, CAMERA_ARGB);
+    line = add_line (line, at, frustum_corner (camera, (corner + 1) % 4, length_m), CAMERA_ARGB);
   }
   return line;
 }
@@ -247,12 +259,12 @@ DK_FN (render_grid) (DkStream *stream, DkRender *state, const DkRenderGridParams
       (Line *) dk_host_new ((12 + 6 * FLOOR_LINES + 8 * params->n_cameras) * sizeof (Line));
   Line *end = add_box (lines, low, size, params->view.up);
   for (uint32_t i = 0; i < params->n_cameras; i++)
-    end = add_camera (end, &params->cameras[i], 0.16f * radius_m);
+    end = add_camera (end, &params->cameras[i], CAMERA_LENGTH * radius_m);
   uint32_t n_lines = (uint32_t) (end - lines);
 
   Args a = {
-    .canvas = dk_zbuffer_begin (stream, state, &params->view, DK_COLORMAP_INFERNO,
-                                (n_pixels + N_BINS + 1) * sizeof (uint32_t)),
+    .zbuffer = dk_zbuffer_begin (stream, state, &params->view, DK_COLORMAP_INFERNO,
+                                 (n_pixels + N_BINS + 1) * sizeof (uint32_t)),
     .values = params->values,
     .n_voxels = (uint32_t) dk_grid_cells (grid),
     .size_y = (uint32_t) grid->size[1],
@@ -264,8 +276,8 @@ DK_FN (render_grid) (DkStream *stream, DkRender *state, const DkRenderGridParams
   free (lines);
   if (!dk_stream_ok (stream))
     return;
-  a.eye = dk_zbuffer_eye (&a.canvas, centre, 1.05f * radius_m);
-  a.wires = (uint32_t *) (a.canvas.keys + n_pixels);
+  a.eye = dk_zbuffer_eye (&a.zbuffer, centre, 1.05f * radius_m);
+  a.wires = (uint32_t *) (a.zbuffer.keys + n_pixels);
   a.histogram = a.wires + n_pixels;
   a.white = (float *) (a.histogram + N_BINS);
 

@@ -1,29 +1,44 @@
-/* Points are discs in a depth buffer. Eye-dome lighting darkens what has something nearer beside
- * it, which shows shape even without normals. */
+/* Point splatting with eye-dome lighting. Points are drawn as discs into a z-buffer. The lighting
+ * darkens a pixel that has something nearer beside it, which shows shape even without normals. */
 #define DK_GPU_TEAM_LANES 256
 #include "kernels/core/element.h"
 #include "splatting.h"
 
+/* The view is framed from this many samples of the cloud. */
 #define N_SAMPLES 1024
-/* x, y, z and what is coloured by. */
+/* A range is found for each of these measures: x, y, z, and the value that picks the colour. */
 #define N_MEASURES 4
-/* This share of the points at either end of a measure is taken for outliers. */
-#define OUTLIERS 0.015f
-/* How much of the way to a new framing the view moves in one frame. */
-#define FOLLOW 0.1f
+/* This fraction of the points at either end of a measure is left out of its range. */
+#define OUTLIER_FRACTION 0.015f
+/* In each frame, the view moves this fraction of the way to the new ranges. */
+#define FOLLOW_RATE 0.1f
 
-/* Kept from frame to frame. */
+/* These are the shares of ambient and diffuse light on points that have normals. */
+constexpr float AMBIENT = 0.3f;
+constexpr float DIFFUSE = 0.7f;
+/* Eye-dome lighting compares a pixel with those that are this many point radii away, within
+ * limits. */
+constexpr float EDL_REACH_RADII = 2.5f;
+constexpr float EDL_MIN_REACH_PX = 2.0f;
+constexpr float EDL_MAX_REACH_PX = 12.0f;
+/* It sums the slopes up to the nearer ones, each with a limit, and darkens by the strength times
+ * that sum. */
+constexpr float EDL_MAX_SLOPE = 6.0f;
+constexpr float EDL_STRENGTH = 0.07f;
+
+/* This is kept from frame to frame. @found has this frame's ranges, and @limits follows them
+ * smoothly. */
 typedef struct {
   float found[N_MEASURES][2];
   uint32_t n_finite; /* of the samples */
-  bool settled;
+  bool has_limits;
   float limits[N_MEASURES][2];
   DkEye eye;
   float radius_m; /* of a point */
 } Framing;
 
 typedef struct {
-  DkZBuffer canvas;
+  DkZBuffer zbuffer;
   Framing *framing;
   const DkVec3 *positions;
   const uint8_t *colors;
@@ -50,7 +65,8 @@ measure (const Args *a, uint32_t row, uint32_t which)
   return a->has_viewpoint ? dk_length (dk_sub (point, a->viewpoint)) : dk_dot (point, a->up);
 }
 
-/* Finds one end of one measure among samples of the cloud, bit by bit. */
+/* Finds one end of a measure's range, as a quantile of the samples. The quantile is selected bit by
+ * bit, from the highest. */
 DK_DEVICE void
 find_limit (const Args *a, uint32_t item)
 {
@@ -66,7 +82,7 @@ find_limit (const Args *a, uint32_t item)
   }
   n_finite = dk_team_sum (n_finite);
 
-  uint32_t outliers = (uint32_t) (OUTLIERS * (float) n_finite);
+  uint32_t outliers = (uint32_t) (OUTLIER_FRACTION * (float) n_finite);
   uint32_t rank = item % 2 ? n_finite - 1 - outliers : outliers;
   for (uint32_t bit = 1u << 31; bit; bit >>= 1) {
     uint32_t below = 0;
@@ -90,8 +106,9 @@ place_eye (const Args *a, uint32_t unused)
 
   for (int i = 0; i < N_MEASURES && f->n_finite > 0; i++)
     for (int end = 0; end < 2; end++)
-      f->limits[i][end] += (f->found[i][end] - f->limits[i][end]) * (f->settled ? FOLLOW : 1);
-  f->settled |= f->n_finite > 0;
+      f->limits[i][end] +=
+          (f->found[i][end] - f->limits[i][end]) * (f->has_limits ? FOLLOW_RATE : 1);
+  f->has_limits |= f->n_finite > 0;
 
   DkVec3 low = dk_vec3 (f->limits[0][0], f->limits[1][0], f->limits[2][0]);
   DkVec3 high = dk_vec3 (f->limits[0][1], f->limits[1][1], f->limits[2][1]),
@@ -102,7 +119,7 @@ place_eye (const Args *a, uint32_t unused)
   float n = (float) dk_rows_count (a->points) * (float) f->n_finite / N_SAMPLES;
   float spacing_m = sqrtf (area / dk_maxf (n, 1));
 
-  f->eye = dk_zbuffer_eye (&a->canvas, dk_mix (low, high, 0.5f), 0.85f * radius_m);
+  f->eye = dk_zbuffer_eye (&a->zbuffer, dk_mix (low, high, 0.5f), 0.85f * radius_m);
   f->radius_m = a->point_size_m > 0 ? a->point_size_m / 2
                 : area > 0          ? dk_minf (0.95f * spacing_m, 0.02f * radius_m)
                                     : 0.01f * radius_m;
@@ -128,20 +145,21 @@ color_of (const Args *a, uint32_t i)
   }
   float value = measure (a, i, 3);
   return fabsf (value) < INFINITY
-             ? dk_zbuffer_color (&a->canvas, (value - limits[0]) / (limits[1] - limits[0]))
+             ? dk_zbuffer_color (&a->zbuffer, (value - limits[0]) / (limits[1] - limits[0]))
              : unknown;
 }
 
-/* From a lamp above and to the left of the eye, on either side of the surface. */
+/* Returns the Lambertian shading from a lamp above and to the left of the eye. Both sides of a
+ * surface are lit alike. */
 DK_DEVICE float
-light_on (const Args *a, uint32_t i)
+shading_of (const Args *a, uint32_t i)
 {
-  const DkZBuffer *c = &a->canvas;
-  DkVec3 lamp =
-      dk_advance (dk_advance (dk_scale (c->forward, 0.8f), c->down, 0.48f), c->right, 0.36f);
+  const DkZBuffer *zbuffer = &a->zbuffer;
+  DkVec3 lamp = dk_advance (dk_advance (dk_scale (zbuffer->forward, 0.8f), zbuffer->down, 0.48f),
+                            zbuffer->right, 0.36f);
   float facing = a->shades ? fabsf (dk_dot (dk_normalize (a->normals[i]), lamp)) : 1;
 
-  return facing < 1 ? 0.3f + 0.7f * facing : 1;
+  return facing < 1 ? AMBIENT + DIFFUSE * facing : 1;
 }
 
 DK_DEVICE void
@@ -151,14 +169,14 @@ draw_point (const Args *a, uint32_t i)
   DkVec3 point = a->positions[i];
   DkSplat splat;
 
-  if (!dk_zbuffer_splat (&a->canvas, &f->eye, point, f->radius_m, &splat))
+  if (!dk_zbuffer_splat (&a->zbuffer, &f->eye, point, f->radius_m, &splat))
     return;
 
-  uint32_t rgb = dk_pack_rgb (dk_scale (color_of (a, i), light_on (a, i)));
+  uint32_t rgb = dk_pack_rgb (dk_scale (color_of (a, i), shading_of (a, i)));
   for (int32_t v = splat.v0; v <= splat.v1; v++)
     for (int32_t u = splat.u0; u <= splat.u1; u++)
       if (dk_splat_inside (&splat, u, v) >= 0)
-        dk_zbuffer_draw (&a->canvas, u, v, ~dk_float_bits (splat.centre.z), rgb);
+        dk_zbuffer_draw (&a->zbuffer, u, v, ~dk_float_bits (splat.centre.z), rgb);
 }
 DK_KERNEL (draw_point, Args)
 
@@ -171,17 +189,18 @@ depth_of (uint64_t key)
 DK_DEVICE void
 shade_pixel (const Args *a, uint32_t i)
 {
-  const DkZBuffer *canvas = &a->canvas;
-  int32_t width = (int32_t) canvas->picture.width, height = (int32_t) canvas->picture.height;
+  const DkZBuffer *zbuffer = &a->zbuffer;
+  int32_t width = (int32_t) zbuffer->picture.width, height = (int32_t) zbuffer->picture.height;
   int32_t u = (int32_t) i % width, v = (int32_t) i / width;
-  uint64_t key = canvas->keys[i];
-  DkVec3 color = dk_zbuffer_backdrop (canvas, v);
+  uint64_t key = zbuffer->keys[i];
+  DkVec3 color = dk_zbuffer_backdrop (zbuffer, v);
 
   if (key) {
     float depth = depth_of (key), distance = a->framing->eye.distance_m, behind = 0;
-    float pixel_m = depth / canvas->focal_px;
+    float pixel_m = depth / zbuffer->focal_px;
     /* Looking past the point's own disc keeps surfaces smooth. */
-    float reach = DK_CLAMP (2.5f * a->framing->radius_m / pixel_m, 2.0f, 12.0f);
+    float reach = DK_CLAMP (EDL_REACH_RADII * a->framing->radius_m / pixel_m, EDL_MIN_REACH_PX,
+                            EDL_MAX_REACH_PX);
 
     DK_UNROLL
     for (int k = 0; k < 9; k++) {
@@ -189,14 +208,14 @@ shade_pixel (const Args *a, uint32_t i)
       int32_t nu = DK_CLAMP (u + du * step, 0, width - 1),
               nv = DK_CLAMP (v + dv * step, 0, height - 1);
 
-      behind += DK_CLAMP ((depth - depth_of (canvas->keys[nv * width + nu])) / (reach * pixel_m),
-                          0.0f, 6.0f);
+      behind += DK_CLAMP ((depth - depth_of (zbuffer->keys[nv * width + nu])) / (reach * pixel_m),
+                          0.0f, EDL_MAX_SLOPE);
     }
     float haze = DK_CLAMP (0.7f * (depth / distance - 0.8f), 0.0f, 0.5f);
-    color =
-        dk_mix (dk_scale (dk_unpack_rgb ((uint32_t) key), 1 / (1 + 0.07f * behind)), color, haze);
+    color = dk_mix (dk_scale (dk_unpack_rgb ((uint32_t) key), 1 / (1 + EDL_STRENGTH * behind)),
+                    color, haze);
   }
-  dk_zbuffer_put (canvas, u, v, color);
+  dk_zbuffer_put (zbuffer, u, v, color);
 }
 DK_KERNEL (shade_pixel, Args)
 
@@ -205,7 +224,7 @@ DK_FN (render_points) (DkStream *stream, DkRender *state, const DkRenderPointsPa
 {
   const DkImage *picture = &params->view.picture;
   Args a = {
-    .canvas = dk_zbuffer_begin (stream, state, &params->view, DK_COLORMAP_TURBO, 0),
+    .zbuffer = dk_zbuffer_begin (stream, state, &params->view, DK_COLORMAP_TURBO, 0),
     .framing = (Framing *) dk_scratch_zeroed (stream, &state->framing, sizeof (Framing)),
     .positions = params->positions,
     .colors = params->colors,

@@ -1,4 +1,4 @@
-/* An analytic scene, drawn as depth or as a picture. The world's z is up. */
+/* An analytic test scene, drawn as depth or as a picture. The world's z axis points up. */
 #pragma once
 
 #include "kernels/camera/rays.h"

@@ -1,3 +1,4 @@
+/* A ray tracer for the analytic test scene, which consists of boxes and balls. */
 #include "kernels/backend/backend.h"
 #include "scene.h"
 
@@ -23,7 +24,7 @@ typedef struct {
   DkVec3 color;
 } Hit;
 
-/* Where a ray enters and leaves a box. */
+/* Finds where a ray enters and leaves a box on each axis, for the slab test. */
 DK_DEVICE void
 cross_box (Box box, DkVec3 eye, DkVec3 inverse_d, DkVec3 *enter, DkVec3 *leave)
 {
@@ -34,8 +35,9 @@ cross_box (Box box, DkVec3 eye, DkVec3 inverse_d, DkVec3 *enter, DkVec3 *leave)
   *leave = dk_vec3 (dk_maxf (p.x, q.x), dk_maxf (p.y, q.y), dk_maxf (p.z, q.z));
 }
 
+/* Returns the brightness of the face that a ray hits at @depth, which depends only on its axis. */
 DK_DEVICE float
-face_light (DkVec3 planes, float depth)
+face_shade (DkVec3 planes, float depth)
 {
   return depth == planes.z ? 1.0f : depth == planes.y ? 0.8f : 0.65f;
 }
@@ -58,7 +60,7 @@ hit_room (const Args *a, DkVec3 eye, DkVec3 d, Hit *hit)
     bool dark = ((int) floorf (p.x) + (int) floorf (p.y) + (int) floorf (p.z)) & 1;
 
     hit->depth = far;
-    hit->color = dk_scale (dk_vec3 (150, 145, 135), face_light (leave, far) * (dark ? 0.85f : 1));
+    hit->color = dk_scale (dk_vec3 (150, 145, 135), face_shade (leave, far) * (dark ? 0.85f : 1));
   }
 
   for (int i = 0; i < N_FURNITURE; i++) {
@@ -66,7 +68,7 @@ hit_room (const Args *a, DkVec3 eye, DkVec3 d, Hit *hit)
     float near = dk_maxf (enter.x, dk_maxf (enter.y, enter.z));
     if (near > 0 && near < hit->depth && near < dk_minf (leave.x, dk_minf (leave.y, leave.z))) {
       hit->depth = near;
-      hit->color = dk_scale (dk_vec3 (140, 95, 60), face_light (enter, near));
+      hit->color = dk_scale (dk_vec3 (140, 95, 60), face_shade (enter, near));
     }
   }
 }
@@ -92,7 +94,8 @@ hit_target (const Args *a, DkVec3 to_centre, DkVec3 d, Hit *hit)
   }
 }
 
-/* The sum of eight bytes is close to normal. */
+/* Returns noise with mean 0 and deviation 1. The sum of eight random bytes is close to normal, with
+ * a mean of 1020 and a deviation of 209.02. */
 DK_DEVICE float
 unit_noise (uint32_t seed, uint32_t pixel)
 {

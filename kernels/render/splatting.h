@@ -1,14 +1,25 @@
-/* What drawing a cloud and drawing a grid share: the eye, splats, colours. For templates.
+/* Splatting into a z-buffer, with the virtual camera and colour maps that both renderers share. It
+ * is for templates.
  *
- * A canvas holds a 64-bit key for each pixel. The greatest key wins, whatever the order. */
+ * The z-buffer holds a 64-bit key for each pixel. The greatest key wins, so the picture doesn't
+ * depend on the order of drawing. */
 #pragma once
 
 #include "kernels/backend/backend.h"
 #include "render.h"
 
 #define DK_COLORMAP_STOPS 9
-/* Bounds the work for one point that is right before the eye. */
+/* A splat's radius is limited to this, which bounds the work for a point right in front of the
+ * eye. */
 #define DK_MAX_SPLAT_PX 24.0f
+/* A disc with this radius, just over sqrt (1/2), holds a pixel's centre wherever it falls. */
+constexpr float DK_MIN_SPLAT_PX = 0.71f;
+/* The focal length is this many times the picture's shorter side. */
+constexpr float DK_EYE_FOCAL_SIDES = 1.4f;
+/* At a zoom of 1, the eye is this many radii from the centre of the ball that it frames. */
+constexpr float DK_EYE_DISTANCE_RADII = 2.8f;
+/* The near clipping plane is at this fraction of that distance. */
+constexpr float DK_EYE_NEAR_FRACTION = 0.02f;
 
 typedef struct {
   DkImage picture;
@@ -23,7 +34,8 @@ typedef struct {
   float distance_m; /* to what it looks at */
 } DkEye;
 
-/* Leaves @extra_bytes of zeros after the keys. */
+/* Sets up the view and clears the z-buffer. The keys are followed by @extra_bytes of zeros for the
+ * caller. */
 static inline DkZBuffer
 dk_zbuffer_begin (DkStream *stream, DkRender *state, const DkRenderView *view, DkColormap automatic,
                   size_t extra_bytes)
@@ -38,73 +50,76 @@ dk_zbuffer_begin (DkStream *stream, DkRender *state, const DkRenderView *view, D
   size_t bytes = (size_t) picture->width * picture->height * sizeof (uint64_t) + extra_bytes;
   DkVec3 level = dk_advance (dk_scale (view->front, (float) cos (view->azimuth)),
                              dk_cross (view->up, view->front), (float) sin (view->azimuth));
-  DkZBuffer canvas = { .picture = *picture,
-                       .keys = (uint64_t *) dk_scratch (stream, &state->canvas, bytes),
-                       .right = dk_cross (view->up, level),
-                       .focal_px = 1.4f * (float) DK_MIN (picture->width, picture->height),
-                       .zoom = (float) view->zoom };
+  DkZBuffer zbuffer = { .picture = *picture,
+                        .keys = (uint64_t *) dk_scratch (stream, &state->canvas, bytes),
+                        .right = dk_cross (view->up, level),
+                        .focal_px =
+                            DK_EYE_FOCAL_SIDES * (float) DK_MIN (picture->width, picture->height),
+                        .zoom = (float) view->zoom };
 
-  canvas.forward = dk_advance (dk_scale (level, (float) -cos (view->elevation)), view->up,
-                               (float) -sin (view->elevation));
-  canvas.down = dk_cross (canvas.forward, canvas.right);
-  memcpy (canvas.colormap,
+  zbuffer.forward = dk_advance (dk_scale (level, (float) -cos (view->elevation)), view->up,
+                                (float) -sin (view->elevation));
+  zbuffer.down = dk_cross (zbuffer.forward, zbuffer.right);
+  memcpy (zbuffer.colormap,
           colormaps[(view->colormap ? view->colormap : automatic) - DK_COLORMAP_TURBO],
-          sizeof canvas.colormap);
-  dk_fill (stream, canvas.keys, 0, bytes);
-  return canvas;
+          sizeof zbuffer.colormap);
+  dk_fill (stream, zbuffer.keys, 0, bytes);
+  return zbuffer;
 }
 
-/* An eye that keeps a ball in view from any side. */
+/* Places the eye so that it keeps a ball in view from any side. */
 DK_INLINE DkEye
-dk_zbuffer_eye (const DkZBuffer *canvas, DkVec3 centre, float radius_m)
+dk_zbuffer_eye (const DkZBuffer *zbuffer, DkVec3 centre, float radius_m)
 {
-  float distance_m = 2.8f * radius_m / canvas->zoom;
-  DkEye eye = { dk_advance (centre, canvas->forward, -distance_m), distance_m };
+  float distance_m = DK_EYE_DISTANCE_RADII * radius_m / zbuffer->zoom;
+  DkEye eye = { dk_advance (centre, zbuffer->forward, -distance_m), distance_m };
 
   return eye;
 }
 
-/* In the eye's frame. */
+/* Returns a point in the eye's frame. */
 DK_INLINE DkVec3
-dk_zbuffer_see (const DkZBuffer *canvas, const DkEye *eye, DkVec3 point)
+dk_zbuffer_see (const DkZBuffer *zbuffer, const DkEye *eye, DkVec3 point)
 {
   DkVec3 d = dk_sub (point, eye->position);
 
-  return dk_vec3 (dk_dot (d, canvas->right), dk_dot (d, canvas->down), dk_dot (d, canvas->forward));
+  return dk_vec3 (dk_dot (d, zbuffer->right), dk_dot (d, zbuffer->down),
+                  dk_dot (d, zbuffer->forward));
 }
 
 DK_INLINE float
 dk_eye_near_m (const DkEye *eye)
 {
-  return 0.02f * eye->distance_m;
+  return DK_EYE_NEAR_FRACTION * eye->distance_m;
 }
 
-/* From the eye's frame to column, row and depth. */
+/* Turns a point in the eye's frame into its column, row and depth. */
 DK_INLINE DkVec3
-dk_zbuffer_project (const DkZBuffer *canvas, DkVec3 seen)
+dk_zbuffer_project (const DkZBuffer *zbuffer, DkVec3 in_eye)
 {
-  float scale = canvas->focal_px / seen.z;
+  float scale = zbuffer->focal_px / in_eye.z;
 
-  return dk_vec3 (fmaf (seen.x, scale, (float) (canvas->picture.width - 1) / 2),
-                  fmaf (seen.y, scale, (float) (canvas->picture.height - 1) / 2), seen.z);
+  return dk_vec3 (fmaf (in_eye.x, scale, (float) (zbuffer->picture.width - 1) / 2),
+                  fmaf (in_eye.y, scale, (float) (zbuffer->picture.height - 1) / 2), in_eye.z);
 }
 
-/* A disc of pixels, cut to the picture. It is wide enough to hold a pixel wherever it falls. */
+/* A disc of pixels, with its bounding box clipped to the picture. */
 typedef struct {
   DkVec3 centre;
   float radius_px;
   int32_t u0, u1, v0, v1;
 } DkSplat;
 
-DK_DEVICE bool
-dk_zbuffer_splat (const DkZBuffer *canvas, const DkEye *eye, DkVec3 point, float radius_m,
+/* Projects a ball. Returns false, and leaves @splat unset, if it is out of view. */
+[[nodiscard]] DK_DEVICE bool
+dk_zbuffer_splat (const DkZBuffer *zbuffer, const DkEye *eye, DkVec3 point, float radius_m,
                   DkSplat *splat)
 {
-  DkVec3 seen = dk_zbuffer_see (canvas, eye, point), at = dk_zbuffer_project (canvas, seen);
-  float r = DK_CLAMP (radius_m * canvas->focal_px / seen.z, 0.71f, DK_MAX_SPLAT_PX);
-  float last_u = (float) canvas->picture.width - 1, last_v = (float) canvas->picture.height - 1;
+  DkVec3 in_eye = dk_zbuffer_see (zbuffer, eye, point), at = dk_zbuffer_project (zbuffer, in_eye);
+  float r = DK_CLAMP (radius_m * zbuffer->focal_px / in_eye.z, DK_MIN_SPLAT_PX, DK_MAX_SPLAT_PX);
+  float last_u = (float) zbuffer->picture.width - 1, last_v = (float) zbuffer->picture.height - 1;
 
-  if (!(seen.z > dk_eye_near_m (eye) && at.x > -r && at.x < last_u + r && at.y > -r &&
+  if (!(in_eye.z > dk_eye_near_m (eye) && at.x > -r && at.x < last_u + r && at.y > -r &&
         at.y < last_v + r))
     return false;
   splat->centre = at;
@@ -116,7 +131,7 @@ dk_zbuffer_splat (const DkZBuffer *canvas, const DkEye *eye, DkVec3 point, float
   return true;
 }
 
-/* 1 in the middle, and 0 at the rim. */
+/* Returns 1 at the splat's centre, 0 at its rim, and less outside. */
 DK_DEVICE float
 dk_splat_inside (const DkSplat *splat, int32_t u, int32_t v)
 {
@@ -126,9 +141,9 @@ dk_splat_inside (const DkSplat *splat, int32_t u, int32_t v)
 }
 
 DK_DEVICE void
-dk_zbuffer_draw (const DkZBuffer *canvas, int32_t u, int32_t v, uint32_t rank, uint32_t payload)
+dk_zbuffer_draw (const DkZBuffer *zbuffer, int32_t u, int32_t v, uint32_t rank, uint32_t payload)
 {
-  dk_atomic_max64 (&canvas->keys[(size_t) v * canvas->picture.width + u],
+  dk_atomic_max64 (&zbuffer->keys[(size_t) v * zbuffer->picture.width + u],
                    (uint64_t) rank << 32 | payload);
 }
 
@@ -146,28 +161,28 @@ dk_pack_rgb (DkVec3 color)
 }
 
 DK_DEVICE DkVec3
-dk_zbuffer_color (const DkZBuffer *canvas, float fraction)
+dk_zbuffer_color (const DkZBuffer *zbuffer, float fraction)
 {
   float at = (fraction > 0 ? dk_minf (fraction, 1) : 0) * (DK_COLORMAP_STOPS - 1);
   int stop = DK_MIN ((int) at, DK_COLORMAP_STOPS - 2);
 
-  return dk_mix (dk_unpack_rgb (canvas->colormap[stop]), dk_unpack_rgb (canvas->colormap[stop + 1]),
-                 at - (float) stop);
+  return dk_mix (dk_unpack_rgb (zbuffer->colormap[stop]),
+                 dk_unpack_rgb (zbuffer->colormap[stop + 1]), at - (float) stop);
 }
 
 DK_DEVICE DkVec3
-dk_zbuffer_backdrop (const DkZBuffer *canvas, uint32_t v)
+dk_zbuffer_backdrop (const DkZBuffer *zbuffer, uint32_t v)
 {
   return dk_mix (dk_vec3 (30, 34, 46), dk_vec3 (11, 12, 18),
-                 (float) v / (float) canvas->picture.height);
+                 (float) v / (float) zbuffer->picture.height);
 }
 
 DK_DEVICE void
-dk_zbuffer_put (const DkZBuffer *canvas, uint32_t u, uint32_t v, DkVec3 color)
+dk_zbuffer_put (const DkZBuffer *zbuffer, uint32_t u, uint32_t v, DkVec3 color)
 {
   uint32_t rgb = dk_pack_rgb (color);
-  bool bgr = canvas->picture.to_green < 0;
-  uint32_t *pixel = (uint32_t *) (dk_image_at (&canvas->picture, u, v) - (bgr ? 2 : 0));
+  bool bgr = zbuffer->picture.to_green < 0;
+  uint32_t *pixel = (uint32_t *) (dk_image_at (&zbuffer->picture, u, v) - (bgr ? 2 : 0));
 
   *pixel = 0xff000000u | (bgr ? rgb : rgb >> 16 | (rgb & 0xff00) | (rgb & 255) << 16);
 }
