@@ -1,10 +1,16 @@
-/* cudavoxelize's centroid and first. Sums are integers: of offsets from a voxel's first point, and
- * of other values in steps that suit that voxel's largest. */
+/* Voxel downsampling, cudavoxelize's modes "centroid" and "first".
+ *
+ * Sums are in fixed point, so that their order doesn't matter. Positions are summed as offsets from
+ * the voxel's first point. Other values are scaled by the exponent of the largest one in their
+ * voxel. */
 #include "kernels/core/columns.h"
 #include "voxelhash.h"
 
+/* A voxel's largest value is scaled to between 2^VALUE_BITS and twice that. */
 #define VALUE_BITS 33
+/* This stands for the exponent of an infinity or a NaN, and exceeds all others. */
 #define NOT_FINITE UINT32_MAX
+/* This makes every exponent positive, so that 0 can mean that there is no value yet. */
 #define EXPONENT_BIAS 2000
 
 typedef struct {
@@ -13,9 +19,9 @@ typedef struct {
 } ValueSum;
 
 typedef struct {
-  DkVoxelHash cells;
+  DkVoxelHash hash;
   DkDownsampleParams p;
-  /* For each voxel, three sums of offsets and one to spare; and a sum for each averaged element. */
+  /* Each voxel has three sums of offsets, padded to four, and a sum for each averaged element. */
   int64_t *offset_sums;
   ValueSum *value_sums;
   uint32_t n_values;
@@ -44,7 +50,7 @@ value_shift (const DkColumn *column, const ValueSum *sum)
   return needs_exponent (column->type) ? VALUE_BITS - ((int) sum->exponent - EXPONENT_BIAS) : 0;
 }
 
-/* Of the whole range of doubles, which takes two steps. */
+/* Multiplies by two factors, because one double can't hold every power that is needed. */
 DK_DEVICE double
 times_power_of_two (double value, int exponent)
 {
@@ -105,7 +111,7 @@ find_exponents (const Args *a, uint32_t i)
 {
   EACH_VALUE (column, k, index, a) {
     uint32_t exponent = needs_exponent (column->type) ? exponent_of (value_of (column, i, k)) : 0;
-    uint32_t voxel = exponent > 0 ? dk_voxel_hash_voxel_of (&a->cells, i) : DK_NONE;
+    uint32_t voxel = exponent > 0 ? dk_voxel_hash_voxel_of (&a->hash, i) : DK_NONE;
 
     if (voxel != DK_NONE)
       raise_exponent (value_sum (a, voxel, index), exponent);
@@ -113,9 +119,10 @@ find_exponents (const Args *a, uint32_t i)
 }
 DK_KERNEL (find_exponents, Args)
 
-/* Adds the peers' @n @values to the @totals, in 32 bits if those are enough. */
+/* Adds the peers' @n @values to the @totals. The warp sums them in 32 bits if they are small
+ * enough. */
 template<int n> DK_DEVICE void
-hand_in (DkPeers peers, int64_t (&values)[n], int64_t *totals)
+add_to_totals (DkPeers peers, int64_t (&values)[n], int64_t *totals)
 {
   const int64_t small = 1 << 26;
   int32_t narrow[n];
@@ -140,21 +147,22 @@ hand_in (DkPeers peers, int64_t (&values)[n], int64_t *totals)
 DK_DEVICE void
 add_point (const Args *a, uint32_t i)
 {
-  const DkVoxelHash *c = &a->cells;
-  uint32_t voxel = dk_voxel_hash_voxel_of (c, i);
+  const DkVoxelHash *hash = &a->hash;
+  uint32_t voxel = dk_voxel_hash_voxel_of (hash, i);
   bool kept = voxel != DK_NONE;
-  DkPeers peers = dk_peers (i, dk_rows_count (c->points), voxel);
+  DkPeers peers = dk_peers (i, dk_rows_count (hash->points), voxel);
   int64_t offset[3] = { 0, 0, 0 };
 
   peers = dk_peers_where (peers, kept);
   if (kept)
-    dk_voxel_hash_offset (c, c->positions[i], c->positions[c->voxels[voxel].first], offset);
-  hand_in (peers, offset, a->offset_sums + 4 * (size_t) voxel);
+    dk_voxel_hash_offset (hash, hash->positions[i], hash->positions[hash->voxels[voxel].first],
+                          offset);
+  add_to_totals (peers, offset, a->offset_sums + 4 * (size_t) voxel);
   EACH_VALUE (column, k, index, a) {
     ValueSum *sum = value_sum (a, kept ? voxel : 0, index);
     int64_t steps[1] = { kept ? steps_of (column, sum, value_of (column, i, k)) : 0 };
 
-    hand_in (peers, steps, &sum->sum);
+    add_to_totals (peers, steps, &sum->sum);
   }
 }
 DK_KERNEL (add_point, Args)
@@ -163,34 +171,34 @@ static void
 add_points (DkStream *stream, const Args *a)
 {
   if (any_needs_exponent (&a->p))
-    DK_FOR (stream, find_exponents, a->cells.points, a);
-  DK_FOR (stream, add_point, a->cells.points, a);
+    DK_FOR (stream, find_exponents, a->hash.points, a);
+  DK_FOR (stream, add_point, a->hash.points, a);
 }
 #else
-/* The same sums, first over the groups of a batch. */
+/* The CPU makes the same sums, but first within each group of a chunk, to save atomics. */
 typedef struct {
-  const DkPointChunk *batch;
+  const DkPointChunk *chunk;
   uint32_t begin;
   uint32_t voxels[DK_CHUNK_POINTS];
-  bool is_whole[DK_CHUNK_POINTS]; /* its voxel has no other */
+  bool is_whole[DK_CHUNK_POINTS]; /* the group is all of its voxel's points */
 } Groups;
 
 DK_DEVICE void
-find_groups (const DkVoxelHash *c, uint32_t number, Groups *groups)
+find_groups (const DkVoxelHash *hash, uint32_t number, Groups *groups)
 {
-  const DkPointChunk *batch = groups->batch = &c->batches[number];
+  const DkPointChunk *chunk = groups->chunk = &hash->chunks[number];
 
-  groups->begin = number * c->batch_size;
-  for (uint32_t g = 0; g < batch->n_groups; g++)
-    groups->voxels[g] = batch->slots[g] == DK_NONE ? DK_NONE : c->voxel_of_slot[batch->slots[g]];
-  for (uint32_t g = 0; g < batch->n_groups; g++)
+  groups->begin = number * hash->chunk_size;
+  for (uint32_t g = 0; g < chunk->n_groups; g++)
+    groups->voxels[g] = chunk->slots[g] == DK_NONE ? DK_NONE : hash->voxel_of_slot[chunk->slots[g]];
+  for (uint32_t g = 0; g < chunk->n_groups; g++)
     groups->is_whole[g] =
-        groups->voxels[g] != DK_NONE && c->voxels[groups->voxels[g]].count == batch->counts[g];
+        groups->voxels[g] != DK_NONE && hash->voxels[groups->voxels[g]].count == chunk->counts[g];
 }
 
 /* Adds @n sums of group @g to those of its voxel. */
 DK_DEVICE void
-hand_in (const Groups *groups, uint32_t g, const int64_t *sums, uint32_t n, int64_t *totals)
+add_to_totals (const Groups *groups, uint32_t g, const int64_t *sums, uint32_t n, int64_t *totals)
 {
   for (uint32_t i = 0; i < n; i++) {
     if (groups->is_whole[g])
@@ -203,49 +211,50 @@ hand_in (const Groups *groups, uint32_t g, const int64_t *sums, uint32_t n, int6
 DK_DEVICE void
 add_offsets (const Args *a, const Groups *groups)
 {
-  const DkVoxelHash *c = &a->cells;
-  const DkPointChunk *batch = groups->batch;
+  const DkVoxelHash *hash = &a->hash;
+  const DkPointChunk *chunk = groups->chunk;
   struct {
     DkVec3 first;
     int64_t sums[3];
   } of[DK_CHUNK_POINTS];
 
-  for (uint32_t g = 0; g < batch->n_groups; g++) {
+  for (uint32_t g = 0; g < chunk->n_groups; g++) {
     uint32_t voxel = groups->voxels[g];
 
-    of[g].first = voxel == DK_NONE ? dk_vec3 (NAN, 0, 0) : c->positions[c->voxels[voxel].first];
+    of[g].first =
+        voxel == DK_NONE ? dk_vec3 (NAN, 0, 0) : hash->positions[hash->voxels[voxel].first];
     memset (of[g].sums, 0, sizeof of[g].sums);
   }
-  for (uint32_t i = 0; i < batch->n_points; i++) {
-    uint32_t g = batch->group_of[i];
+  for (uint32_t i = 0; i < chunk->n_points; i++) {
+    uint32_t g = chunk->group_of[i];
     int64_t offset[3];
 
     if (isnan (of[g].first.x))
       continue;
-    dk_voxel_hash_offset (c, c->positions[groups->begin + i], of[g].first, offset);
+    dk_voxel_hash_offset (hash, hash->positions[groups->begin + i], of[g].first, offset);
     for (int axis = 0; axis < 3; axis++)
       of[g].sums[axis] += offset[axis];
   }
-  for (uint32_t g = 0; g < batch->n_groups; g++)
+  for (uint32_t g = 0; g < chunk->n_groups; g++)
     if (groups->voxels[g] != DK_NONE)
-      hand_in (groups, g, of[g].sums, 3, a->offset_sums + 4 * (size_t) groups->voxels[g]);
+      add_to_totals (groups, g, of[g].sums, 3, a->offset_sums + 4 * (size_t) groups->voxels[g]);
 }
 
 DK_DEVICE void
 find_exponents (const Args *a, const Groups *groups, const DkColumn *column, uint32_t k,
                 uint32_t index)
 {
-  const DkPointChunk *batch = groups->batch;
+  const DkPointChunk *chunk = groups->chunk;
   uint32_t largest[DK_CHUNK_POINTS];
 
-  memset (largest, 0, batch->n_groups * sizeof *largest);
-  for (uint32_t i = 0; i < batch->n_points; i++) {
-    uint32_t g = batch->group_of[i],
+  memset (largest, 0, chunk->n_groups * sizeof *largest);
+  for (uint32_t i = 0; i < chunk->n_points; i++) {
+    uint32_t g = chunk->group_of[i],
              exponent = exponent_of (value_of (column, groups->begin + i, k));
 
     largest[g] = DK_MAX (largest[g], exponent);
   }
-  for (uint32_t g = 0; g < batch->n_groups; g++)
+  for (uint32_t g = 0; g < chunk->n_groups; g++)
     if (groups->voxels[g] != DK_NONE)
       raise_exponent (value_sum (a, groups->voxels[g], index), largest[g]);
 }
@@ -254,37 +263,38 @@ DK_DEVICE void
 add_element (const Args *a, const Groups *groups, const DkColumn *column, uint32_t k,
              uint32_t index)
 {
-  const DkPointChunk *batch = groups->batch;
+  const DkPointChunk *chunk = groups->chunk;
   int64_t sums[DK_CHUNK_POINTS];
 
-  memset (sums, 0, batch->n_groups * sizeof *sums);
+  memset (sums, 0, chunk->n_groups * sizeof *sums);
   if (column->type == DK_U8) {
     const uint8_t *bytes =
         (const uint8_t *) column->in + (size_t) groups->begin * column->width + k;
 
-    for (size_t i = 0; i < batch->n_points; i++)
-      sums[batch->group_of[i]] += bytes[i * column->width];
+    for (size_t i = 0; i < chunk->n_points; i++)
+      sums[chunk->group_of[i]] += bytes[i * column->width];
   } else {
-    for (uint32_t i = 0; i < batch->n_points; i++) {
-      uint32_t g = batch->group_of[i], voxel = groups->voxels[g];
+    for (uint32_t i = 0; i < chunk->n_points; i++) {
+      uint32_t g = chunk->group_of[i], voxel = groups->voxels[g];
 
       if (voxel != DK_NONE)
         sums[g] +=
             steps_of (column, value_sum (a, voxel, index), value_of (column, groups->begin + i, k));
     }
   }
-  for (uint32_t g = 0; g < batch->n_groups; g++)
+  for (uint32_t g = 0; g < chunk->n_groups; g++)
     if (groups->voxels[g] != DK_NONE)
-      hand_in (groups, g, &sums[g], 1, &value_sum (a, groups->voxels[g], index)->sum);
+      add_to_totals (groups, g, &sums[g], 1, &value_sum (a, groups->voxels[g], index)->sum);
 }
 
-/* All but the values that need exponents, of which it finds those. */
+/* Sums everything but the values that need an exponent. For those it finds the exponents, and
+ * add_scaled_values() sums them afterwards. */
 DK_DEVICE void
-add_batch (const Args *a, uint32_t number)
+add_chunk (const Args *a, uint32_t number)
 {
   Groups groups;
 
-  find_groups (&a->cells, number, &groups);
+  find_groups (&a->hash, number, &groups);
   add_offsets (a, &groups);
   EACH_VALUE (column, k, index, a) {
     if (needs_exponent (column->type))
@@ -293,14 +303,14 @@ add_batch (const Args *a, uint32_t number)
       add_element (a, &groups, column, k, index);
   }
 }
-DK_CPU_KERNEL (add_batch, Args, 1)
+DK_CPU_KERNEL (add_chunk, Args, 1)
 
 DK_DEVICE void
 add_scaled_values (const Args *a, uint32_t number)
 {
   Groups groups;
 
-  find_groups (&a->cells, number, &groups);
+  find_groups (&a->hash, number, &groups);
   EACH_VALUE (column, k, index, a)
     if (needs_exponent (column->type))
       add_element (a, &groups, column, k, index);
@@ -310,9 +320,9 @@ DK_CPU_KERNEL (add_scaled_values, Args, 1)
 static void
 add_points (DkStream *stream, const Args *a)
 {
-  DK_FOR (stream, add_batch, dk_voxel_hash_chunks (&a->cells), a);
+  DK_FOR (stream, add_chunk, dk_voxel_hash_chunks (&a->hash), a);
   if (any_needs_exponent (&a->p))
-    DK_FOR (stream, add_scaled_values, dk_voxel_hash_chunks (&a->cells), a);
+    DK_FOR (stream, add_scaled_values, dk_voxel_hash_chunks (&a->hash), a);
 }
 #endif
 
@@ -333,21 +343,21 @@ store_coords (const DkDownsampleParams *p, size_t voxel, DkCell cell)
 DK_DEVICE void
 finish_voxel (const Args *a, uint32_t voxel)
 {
-  const DkVoxelHash *c = &a->cells;
+  const DkVoxelHash *hash = &a->hash;
 
-  if (voxel == *c->n_kept) {
-    dk_voxel_hash_publish (c, c->max_voxels);
+  if (voxel == *hash->n_kept) {
+    dk_voxel_hash_publish (hash, hash->max_voxels);
     return;
   }
 
-  DkCellHead head = c->voxels[voxel];
-  DkVec3 position = c->positions[head.first];
+  DkCellHead head = hash->voxels[voxel];
+  DkVec3 position = hash->positions[head.first];
   a->p.counts[voxel] = (int32_t) head.count;
-  store_coords (&a->p, voxel, dk_cell_of (c, position));
+  store_coords (&a->p, voxel, dk_cell_of (hash, position));
   if (a->p.centroid && head.count > 1) {
     int64_t *sums = a->offset_sums + 4 * (size_t) voxel;
 
-    position = dk_add (position, dk_voxel_hash_mean_offset (c, sums, head.count));
+    position = dk_add (position, dk_voxel_hash_mean_offset (hash, sums, head.count));
     sums[0] = sums[1] = sums[2] = 0;
   }
   a->p.positions[voxel] = position;
@@ -369,35 +379,35 @@ DK_KERNEL (finish_voxel, Args)
 DK_DEVICE void
 copy_first_row (const Args *a, uint32_t voxel)
 {
-  dk_column_copy_row (&a->copied, voxel, a->cells.voxels[voxel].first);
+  dk_column_copy_row (&a->copied, voxel, a->hash.voxels[voxel].first);
 }
 DK_KERNEL (copy_first_row, Args)
 
 void
 DK_FN (voxelize_downsample) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
-                             const DkDownsampleParams *thin)
+                             const DkDownsampleParams *downsample)
 {
-  Args a = { .p = *thin };
+  Args a = { .p = *downsample };
 
-  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_FROM_MIN, 0, &a.cells);
-  size_t n_summed = thin->centroid ? a.cells.max_voxels : 0;
-  for (uint32_t i = 0; i < thin->n_averaged; i++)
-    a.n_values += thin->averaged[i].width;
+  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_FROM_MIN, 0, &a.hash);
+  size_t n_summed = downsample->centroid ? a.hash.max_voxels : 0;
+  for (uint32_t i = 0; i < downsample->n_averaged; i++)
+    a.n_values += downsample->averaged[i].width;
   a.offset_sums = (int64_t *) dk_scratch_zeroed (
       stream, &state->sums, n_summed * (4 * sizeof (int64_t) + a.n_values * sizeof (ValueSum)));
   if (!dk_stream_ok (stream))
     return;
   a.value_sums = (ValueSum *) (a.offset_sums + 4 * n_summed);
-  a.cells.extra_items = 1;
-  DkRows items = { a.cells.max_voxels + 1, a.cells.n_items },
-         voxels = { a.cells.max_voxels, a.cells.n_kept };
+  a.hash.extra_items = 1;
+  DkRows items = { a.hash.max_voxels + 1, a.hash.n_items },
+         voxels = { a.hash.max_voxels, a.hash.n_kept };
 
-  DK_FN (voxel_hash_group) (stream, &a.cells);
-  if (thin->centroid)
+  DK_FN (voxel_hash_group) (stream, &a.hash);
+  if (downsample->centroid)
     add_points (stream, &a);
   DK_FOR (stream, finish_voxel, items, &a);
-  for (uint32_t i = 0; i < thin->n_copied; i++) {
-    a.copied = thin->copied[i];
+  for (uint32_t i = 0; i < downsample->n_copied; i++) {
+    a.copied = downsample->copied[i];
     DK_FOR (stream, copy_first_row, voxels, &a);
   }
 }

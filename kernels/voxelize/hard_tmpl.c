@@ -1,4 +1,5 @@
-/* cudavoxelize's hard. Most voxels have a point or two, so the teams are small. */
+/* Hard voxelization, cudavoxelize's mode "hard": each voxel gets a padded row with the features of
+ * its first points. Most voxels have only a point or two, so the teams are small. */
 #define DK_GPU_TEAM_LANES 8
 #include "voxelrows.h"
 
@@ -13,8 +14,9 @@ write_features (const Args *a, uint32_t point, uint32_t *to)
 DK_DEVICE void
 write_voxel (const Args *a, uint32_t voxel)
 {
-  DK_TEAM_DYNAMIC_SHARED (room, ROOM_WORDS (a->cells.max_points), ROOM_WORDS (DK_MAX_VOXEL_POINTS));
-  Row row = begin_row (a, voxel, room);
+  DK_TEAM_DYNAMIC_SHARED (shared, SHARED_WORDS (a->hash.max_points),
+                          SHARED_WORDS (DK_MAX_VOXEL_POINTS));
+  Row row = begin_row (a, voxel, shared);
 
   DK_EACH_LANE (t, row.n_points)
     write_features (a, row.points[t], row.words + (size_t) t * a->point_words);
@@ -30,5 +32,5 @@ DK_FN (voxelize_hard) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
   for (uint32_t i = 0; i < hard->n_features; i++)
     a.point_words += hard->features[i].width;
   DkRows items = group_points (stream, state, params, &a);
-  DK_FOR_WITH_SHARED (stream, write_voxel, items, &a, ROOM_WORDS (hard->max_points));
+  DK_FOR_WITH_SHARED (stream, write_voxel, items, &a, SHARED_WORDS (hard->max_points));
 }

@@ -1,23 +1,25 @@
-/* cudavoxelize's pillar-points. Each pillar sums its points' offsets from its centre, and their
- * squares, as integers. */
+/* Dynamic pillar voxelization, cudavoxelize's mode "pillar-points": each point gets a row of
+ * features. A pillar sums its points' offsets from its centre, and their squares, as integers, so
+ * that their order doesn't matter. */
 #include "voxelhash.h"
 
-/* Offsets are in pillar sizes, and so within a half; up to two where the range is no whole number.
- */
+/* Offsets are summed in fixed point, with this many steps to the pillar's size. An offset is within
+ * half that size, or up to twice it where the range isn't a whole number of pillars. */
 #define STEPS 0x1p33
-#define LEAST_RADIUS 1e-6f
+/* The feature 1 / r takes r to be at least this, in metres. */
+#define MIN_RADIUS_M 1e-6f
 
-typedef struct __attribute__ ((aligned (16))) {
-  int64_t at[6];
+typedef struct {
+  alignas (16) int64_t at[6];
 } Sums;
 
-typedef struct __attribute__ ((aligned (16))) {
-  DkVec3 mean; /* from the centre */
+typedef struct {
+  alignas (16) DkVec3 mean; /* from the centre */
   DkVec3 variance;
 } Moments;
 
 typedef struct {
-  DkVoxelHash cells;
+  DkVoxelHash hash;
   DkPillarPointsParams p;
   uint32_t padded_rows, n_pillars;
   double size[3], inverse_size[3];
@@ -32,7 +34,7 @@ typedef struct {
 DK_DEVICE uint32_t
 points_used (const Args *a)
 {
-  uint32_t n = dk_rows_count (a->cells.points);
+  uint32_t n = dk_rows_count (a->hash.points);
 
   return a->padded_rows ? DK_MIN (n, a->padded_rows) : n;
 }
@@ -42,21 +44,21 @@ from_centre (const Args *a, DkVec3 point, DkCell cell, int axis)
 {
   int32_t index = axis == 0 ? cell.x : axis == 1 ? cell.y : 0;
 
-  return ((double) dk_axis (point, axis) - dk_axis (a->cells.min, axis)) -
+  return ((double) dk_axis (point, axis) - dk_axis (a->hash.min, axis)) -
          (index + 0.5) * a->size[axis];
 }
 
 DK_DEVICE void
 add_point (const Args *a, uint32_t i)
 {
-  const DkVoxelHash *c = &a->cells;
-  DkVec3 point = c->positions[i];
-  DkCell cell = dk_cell_of (c, point);
+  const DkVoxelHash *hash = &a->hash;
+  DkVec3 point = hash->positions[i];
+  DkCell cell = dk_cell_of (hash, point);
   Sums sums = { {} };
 
   cell.x = i < points_used (a) ? cell.x : DK_NO_CELL;
-  DkInsertion in = dk_voxel_hash_insert (c, i, dk_rows_count (c->points), cell);
-  c->slots[i] = in.slot;
+  DkInsertion in = dk_voxel_hash_insert (hash, i, dk_rows_count (hash->points), cell);
+  hash->slots[i] = in.slot;
   for (int axis = 0; axis < 3 && in.slot != DK_NONE; axis++) {
     double offset = from_centre (a, point, cell, axis) * a->inverse_size[axis];
 
@@ -65,25 +67,26 @@ add_point (const Args *a, uint32_t i)
   }
   dk_peers_sum (dk_peers_where (in.peers, in.slot != DK_NONE), sums.at, 6);
   if (in.slot != DK_NONE && dk_peers_leads (in.peers)) {
-    dk_atomic_add (&c->table[in.slot].count, dk_peers_count (in.peers));
+    dk_atomic_add (&hash->table[in.slot].count, dk_peers_count (in.peers));
     for (int k = 0; k < 6; k++)
       dk_atomic_add64 (&a->sums[in.slot].at[k], sums.at[k]);
   }
 }
 DK_KERNEL (add_point, Args)
 
-/* An item is a slot, and also a word of the pillars' masks. */
+/* Turns a slot's sums into moments and empties the slot. Each item also clears four of the pillars'
+ * masks. */
 DK_DEVICE void
 finish_pillar (const Args *a, uint32_t i)
 {
-  const DkVoxelHash *c = &a->cells;
+  const DkVoxelHash *hash = &a->hash;
   const DkCellHead empty = { 0, 0 };
   const Sums zero = { {} };
 
   for (uint32_t pillar = 4 * i;
        pillar < DK_MIN (4 * i + 4, a->n_pillars) && i < DK_DIV_UP (a->n_pillars, 4); pillar++)
     a->p.pillar_masks[pillar] = 0;
-  uint32_t count = i < c->table_size ? c->table[i].count : 0;
+  uint32_t count = i < hash->table_size ? hash->table[i].count : 0;
   if (count == 0)
     return;
 
@@ -94,24 +97,24 @@ finish_pillar (const Args *a, uint32_t i)
     double m = (double) sums.at[axis] * scale, v = (double) sums.at[3 + axis] * scale - m * m;
 
     mean[axis] = (float) (m * a->size[axis]);
-    /* Less than the sums' own rounding is none. */
+    /* A variance below the rounding of the sums counts as 0. */
     variance[axis] = v > 1 / STEPS ? (float) (v * a->size[axis] * a->size[axis]) : 0;
   }
   Moments moments = { dk_vec3 (mean[0], mean[1], mean[2]),
                       dk_vec3 (variance[0], variance[1], variance[2]) };
   a->moments[i] = moments;
   a->sums[i] = zero;
-  c->table[i] = empty;
+  hash->table[i] = empty;
 }
 DK_KERNEL (finish_pillar, Args)
 
-/* Returns the point's pillar. */
+/* Writes a point's features to @f, and returns its pillar. */
 DK_DEVICE uint32_t
 describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
 {
-  const DkVoxelHash *c = &a->cells;
-  DkVec3 p = c->positions[i];
-  DkCell cell = dk_cell_of (c, p);
+  const DkVoxelHash *hash = &a->hash;
+  DkVec3 p = hash->positions[i];
+  DkCell cell = dk_cell_of (hash, p);
   Moments moments = a->moments[slot];
   float r = sqrtf (p.x * p.x + p.y * p.y),
         intensity = (dk_column_value (&a->p.intensity, i, 0) - a->p.offset) / a->p.divisor;
@@ -120,8 +123,8 @@ describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
   f[1] = p.y;
   f[2] = p.z;
   f[3] = r;
-  f[4] = p.z - c->min.z;
-  f[5] = 1 / dk_maxf (r, LEAST_RADIUS);
+  f[4] = p.z - hash->min.z;
+  f[5] = 1 / dk_maxf (r, MIN_RADIUS_M);
   f[6] = r > 0 ? p.y / r : 0;
   f[7] = r > 0 ? p.x / r : 1;
   f[11] = isnan (intensity) ? NAN : DK_CLAMP (intensity, a->p.low, a->p.high);
@@ -132,10 +135,10 @@ describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
     f[12 + axis] = offset - dk_axis (moments.mean, axis);
     f[15 + axis] = axis < 2 ? offset : (float) (p.z - a->p.center_z);
   }
-  return (uint32_t) cell.x * c->size[1] + (uint32_t) cell.y;
+  return (uint32_t) cell.x * hash->size[1] + (uint32_t) cell.y;
 }
 
-/* Rows pass through shared memory, to leave as whole cache lines. */
+/* Rows are staged in shared memory, so that they are stored as whole cache lines. */
 DK_DEVICE void
 write_rows (const Args *a, uint32_t team)
 {
@@ -144,12 +147,12 @@ write_rows (const Args *a, uint32_t team)
   uint32_t first = team * 32, n = first < n_rows ? DK_MIN (n_rows - first, 32u) : 0;
 
   if (team == 0 && dk_team_leads ()) {
-    dk_counters_publish (a->cells.counters, DK_PILLAR_POINTS, used);
-    dk_counters_publish (a->cells.counters, DK_PILLAR_POINTS_DROPPED,
-                         dk_rows_count (a->cells.points) - used);
+    dk_counters_publish (a->hash.counters, DK_PILLAR_POINTS, used);
+    dk_counters_publish (a->hash.counters, DK_PILLAR_POINTS_DROPPED,
+                         dk_rows_count (a->hash.points) - used);
   }
   DK_EACH_LANE (lane, n) {
-    uint32_t i = first + lane, slot = i < used ? a->cells.slots[i] : DK_NONE, pillar = a->n_pillars;
+    uint32_t i = first + lane, slot = i < used ? a->hash.slots[i] : DK_NONE, pillar = a->n_pillars;
     float features[DK_POINT_FEATURES] = {};
 
     if (slot != DK_NONE) {
@@ -175,19 +178,19 @@ DK_FN (voxelize_pillar_points) (DkStream *stream, DkVoxelize *state, const DkVox
 {
   Args a = { .p = *pillars, .padded_rows = params->padded_rows };
 
-  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_PILLARS, 0, &a.cells);
-  a.n_pillars = a.cells.size[0] * a.cells.size[1];
+  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_PILLARS, 0, &a.hash);
+  a.n_pillars = a.hash.size[0] * a.hash.size[1];
   for (int axis = 0; axis < 3; axis++) {
     a.size[axis] =
         axis < 2 ? params->grid.voxel_size[axis] : params->range_max[2] - params->grid.min[2];
     a.inverse_size[axis] = 1 / a.size[axis];
   }
-  a.sums = (Sums *) dk_scratch_zeroed (stream, &state->sums, a.cells.table_size * sizeof (Sums));
-  a.moments = (Moments *) dk_scratch (stream, &state->extra, a.cells.table_size * sizeof (Moments));
+  a.sums = (Sums *) dk_scratch_zeroed (stream, &state->sums, a.hash.table_size * sizeof (Sums));
+  a.moments = (Moments *) dk_scratch (stream, &state->extra, a.hash.table_size * sizeof (Moments));
   uint32_t n_rows = a.padded_rows ? a.padded_rows : params->points.bound;
 
   DK_FOR (stream, add_point, params->points, &a);
-  DK_FOR (stream, finish_pillar, dk_rows (DK_MAX (a.cells.table_size, DK_DIV_UP (a.n_pillars, 4))),
+  DK_FOR (stream, finish_pillar, dk_rows (DK_MAX (a.hash.table_size, DK_DIV_UP (a.n_pillars, 4))),
           &a);
   DK_FOR (stream, write_rows, dk_rows (n_rows / 32 + 1), &a);
 }

@@ -1,9 +1,10 @@
-/* cudavoxelize's ptv3. Only the voxels are sorted, not the points, and by a z-order code without
- * the bits that no cell of the range has. */
+/* Point Transformer V3 input, cudavoxelize's mode "ptv3": a point for each voxel, in z-order
+ * (Morton order). Only the voxels are sorted, not the points, and the sort key leaves out the bits
+ * that no cell of the range has. */
 #include "voxelhash.h"
 
 typedef struct {
-  DkVoxelHash cells;
+  DkVoxelHash hash;
   DkPtv3Params p;
   uint32_t max_voxels, padded_rows;
   uint32_t axis_bits[3];
@@ -11,7 +12,7 @@ typedef struct {
   uint32_t *order, *row_of_voxel;
 } Args;
 
-/* Puts two zeros between the bits. */
+/* Puts two zeros between the bits, to interleave three coordinates into a Morton code. */
 DK_DEVICE uint64_t
 spread (int32_t coordinate)
 {
@@ -27,7 +28,7 @@ spread (int32_t coordinate)
 DK_DEVICE void
 make_key (const Args *a, uint32_t voxel)
 {
-  DkCell cell = dk_cell_of (&a->cells, a->cells.positions[a->cells.voxels[voxel].first]);
+  DkCell cell = dk_cell_of (&a->hash, a->hash.positions[a->hash.voxels[voxel].first]);
   const int32_t coordinates[3] = { cell.x, cell.y, cell.z };
   uint64_t key = 0;
 
@@ -42,7 +43,7 @@ DK_KERNEL (make_key, Args)
 DK_DEVICE DkFloat4
 features_of (const Args *a, uint32_t point)
 {
-  DkVec3 p = a->cells.positions[point];
+  DkVec3 p = a->hash.positions[point];
   float intensity = dk_column_value (&a->p.intensity, point, 0);
   DkFloat4 features = { { p.x, p.y, p.z,
                           a->p.intensity.type == DK_U8 ? intensity / 255 : intensity } };
@@ -53,23 +54,23 @@ features_of (const Args *a, uint32_t point)
 DK_DEVICE void
 write_voxel (const Args *a, uint32_t row)
 {
-  const DkVoxelHash *c = &a->cells;
-  uint32_t n_opened = *c->n_opened, n_kept = DK_MIN (n_opened, a->max_voxels),
+  const DkVoxelHash *hash = &a->hash;
+  uint32_t n_opened = *hash->n_opened, n_kept = DK_MIN (n_opened, a->max_voxels),
            n_rows = a->padded_rows ? a->padded_rows : n_kept;
   DkFloat4 features = { { 0, 0, 0, 0 } };
   DkCell cell = { 0, 0, 0 };
   int64_t source = -1;
 
   if (row < n_opened) {
-    DkCellHead head = c->voxels[a->order[row]];
+    DkCellHead head = hash->voxels[a->order[row]];
 
     a->row_of_voxel[a->order[row]] = row;
     if (row < n_kept) {
       source = head.first;
       features = features_of (a, head.first);
-      cell = dk_cell_of (c, c->positions[head.first]);
+      cell = dk_cell_of (hash, hash->positions[head.first]);
     } else {
-      dk_voxel_hash_drop (c, row, head.count);
+      dk_voxel_hash_drop (hash, row, head.count);
     }
   }
   if (row >= n_rows)
@@ -90,16 +91,17 @@ DK_KERNEL (write_voxel, Args)
 DK_DEVICE void
 write_point (const Args *a, uint32_t i)
 {
-  const DkVoxelHash *c = &a->cells;
+  const DkVoxelHash *hash = &a->hash;
 
   if (i == 0) {
-    dk_voxel_hash_publish (c, a->max_voxels);
-    dk_counters_publish (c->counters, DK_VOXELIZE_KEPT_POINTS, *dk_marks_total (c->kept));
+    dk_voxel_hash_publish (hash, a->max_voxels);
+    dk_counters_publish (hash->counters, DK_VOXELIZE_KEPT_POINTS, *dk_marks_total (hash->kept));
   }
-  if (i >= dk_rows_count (c->points) || !(a->p.crop_mask[i] = c->slots[i] != DK_NONE))
+  if (i >= dk_rows_count (hash->points) || !(a->p.crop_mask[i] = hash->slots[i] != DK_NONE))
     return;
 
-  uint32_t row = a->row_of_voxel[dk_voxel_hash_voxel_of (c, i)], k = dk_marks_rank (c->kept, i);
+  uint32_t row = a->row_of_voxel[dk_voxel_hash_voxel_of (hash, i)],
+           k = dk_marks_rank (hash->kept, i);
   a->p.inverse_map[k] = row < a->max_voxels ? (int64_t) row : -1;
   if (a->p.source_features) {
     ((DkFloat4 *) a->p.source_features)[k] = features_of (a, i);
@@ -117,13 +119,14 @@ DK_FN (voxelize_ptv3) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
   uint32_t n_points = params->points.bound;
   int key_bits = 0;
 
-  /* The cap keeps the lowest codes, which only the sort can tell. */
+  /* The cap on voxels keeps those with the lowest codes, so it can be applied only after the
+   * sort. */
   uncapped.max_voxels = UINT32_MAX;
-  DK_FN (voxel_hash_begin) (stream, state, &uncapped, DK_CELLS_LATTICE, 0, &a.cells);
+  DK_FN (voxel_hash_begin) (stream, state, &uncapped, DK_CELLS_LATTICE, 0, &a.hash);
   for (int axis = 0; axis < 3; key_bits += (int) a.axis_bits[axis++])
-    while (1u << a.axis_bits[axis] < a.cells.size[axis])
+    while (1u << a.axis_bits[axis] < a.hash.size[axis])
       a.axis_bits[axis]++;
-  DkRows opened = { a.cells.max_voxels, a.cells.n_opened };
+  DkRows opened = { a.hash.max_voxels, a.hash.n_opened };
 
   DK_LAY_OUT (layout, stream, &state->extra) {
     a.keys = DK_TAKE (&layout, uint64_t, opened.bound);
@@ -131,7 +134,7 @@ DK_FN (voxelize_ptv3) (DkStream *stream, DkVoxelize *state, const DkVoxelizePara
     a.row_of_voxel = DK_TAKE (&layout, uint32_t, opened.bound);
   }
 
-  DK_FN (voxel_hash_group) (stream, &a.cells);
+  DK_FN (voxel_hash_group) (stream, &a.hash);
   DK_FOR (stream, make_key, opened, &a);
   DK_FN (argsort) (stream, a.keys, opened, DK_MAX (key_bits, 1), a.order, &state->sort);
   DK_FOR (stream, write_voxel,

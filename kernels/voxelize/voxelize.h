@@ -1,5 +1,6 @@
-/* Points to voxels: as a thinner cloud, or as the input of a network. All modes group the points
- * with one engine, cells.h, and their results don't depend on the order of the work. */
+/* Voxelization: turns points into a downsampled cloud, or into the input of a network. All modes
+ * group the points with the voxel hash of voxelhash.h, and their results don't depend on the order
+ * of the work. */
 #pragma once
 
 #include "kernels/core/grid.h"
@@ -14,9 +15,9 @@ DK_BEGIN_DECLS
 #define DK_POINT_FEATURES 18
 
 typedef struct {
-  DkScratch zeroed, memory; /* the engine's */
+  DkScratch zeroed, memory; /* for the voxel hash */
   uint32_t parity;
-  DkScratch sums, extra, sort; /* the modes'; sums are zero between frames */
+  DkScratch sums, extra, sort; /* for the modes; sums are zero between frames */
 } DkVoxelize;
 
 enum {
@@ -37,19 +38,21 @@ typedef struct {
   DkRows points;
   DkGrid grid; /* with size 0 it has no bounds */
   double range_max[3];
-  uint32_t max_voxels;  /* at most the rows of the outputs */
-  uint32_t padded_rows; /* if not 0, outputs have so many rows, and the unused ones are filled */
+  uint32_t max_voxels; /* at most the rows of the outputs */
+  /* If this isn't 0, the outputs have this many rows, and the unused ones are filled. */
+  uint32_t padded_rows;
   DkCounters counters;
 } DkVoxelizeParams;
 
-/* Voxels are numbered by their first point. */
+/* Voxel downsampling gives a point for each voxel. Voxels come in the order of their first
+ * points. */
 typedef struct {
-  bool centroid; /* or each voxel's first point */
+  bool centroid; /* false gives each voxel's first point */
   DkVec3 *positions;
   int32_t *counts;
-  void *coords; /* 3 of int32_t, or if they are wide of int64_t */
+  void *coords; /* three int32_t for each voxel, or int64_t with wide_coords */
   bool wide_coords;
-  int64_t first_cell[3]; /* is added to them */
+  int64_t first_cell[3]; /* is added to the coordinates */
   DkColumn averaged[3];
   uint32_t n_averaged;
   const DkColumn *copied; /* from the first point */
@@ -58,7 +61,7 @@ typedef struct {
 
 typedef struct {
   uint32_t max_points;
-  /* The columns that make up a point's features; or for pillars, the intensity alone. */
+  /* These columns make up a point's features. For pillars there is only the intensity. */
   DkColumn features[DK_MAX_FEATURES];
   uint32_t n_features;
   bool half; /* only for pillars */
@@ -69,7 +72,7 @@ typedef struct {
 
 typedef struct {
   DkColumn intensity;
-  /* It becomes clamp ((intensity - offset) / divisor, low, high). */
+  /* The intensity becomes clamp ((intensity - offset) / divisor, low, high). */
   float offset, divisor, low, high;
   double center_z;
   int64_t *pillar_ids;
@@ -82,33 +85,34 @@ typedef struct {
   float *voxel_features;
   int64_t *voxel_coords, *voxel_hashes, *source_index, *inverse_map;
   uint8_t *crop_mask;
-  float *source_features; /* NULL if this and the next are not wanted */
+  float *source_features; /* null if this and the next are not wanted */
   int64_t *crop_indices;
   const DkColumn *of_voxels, *of_sources;
   uint32_t n_others;
 } DkPtv3Params;
 
 DK_OPERATOR (voxelize_downsample, DkVoxelize *state, const DkVoxelizeParams *params,
-             const DkDownsampleParams *thin);
+             const DkDownsampleParams *downsample);
 DK_OPERATOR (voxelize_hard, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkHardParams *hard);
 DK_OPERATOR (voxelize_pillars, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkHardParams *hard);
-/* Here the padded rows are points, and there is no cap on voxels. */
+/* In this mode the padded rows are points, and the number of voxels has no cap. */
 DK_OPERATOR (voxelize_pillar_points, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkPillarPointsParams *pillars);
 DK_OPERATOR (voxelize_ptv3, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkPtv3Params *ptv3);
 
-/* The most voxels that so many points can open among so many cells; 0 cells are any number. */
+/* Returns the most voxels that @n_points can occupy among @n_cells cells. 0 cells means no
+ * limit. */
 static inline uint32_t
 dk_voxelize_bound (double n_cells, uint32_t n_points)
 {
   return n_cells > 0 && n_cells < n_points ? (uint32_t) n_cells : n_points;
 }
 
-/* ptv3's cells lie on the lattice through the origin. How many of them a range touches on an axis.
- */
+/* Returns how many of ptv3's cells a range touches on one axis. They lie on a lattice through the
+ * origin. */
 static inline double
 dk_ptv3_cells (double min, double max, double voxel_size)
 {

@@ -1,22 +1,26 @@
-/* What cudavoxelize's hard and pillars share. A team takes a voxel, picks its first points from its
- * lists, and clears its row. For templates. */
+/* Selection of each voxel's first points, which cudavoxelize's modes "hard" and "pillars" share. A
+ * team takes a voxel, picks its earliest points from its lists, and clears its row of the output.
+ * It is for templates. */
 #pragma once
 
 #include "voxelhash.h"
 
-/* Nodes are gathered until there are so many more than the points that are wanted. */
+/* A team gathers nodes until it has this many more than the points that it wants, and then keeps
+ * only the earliest points. */
 #define SPARE_NODES 26
-/* They are compared four at a time. */
-#define MOST_NODES(points) DK_ROUND_UP ((points) + SPARE_NODES + DK_CELL_LISTS + 4, 4)
-/* An odd number of fours spreads the teams over the banks of shared memory. */
-#define ROOM_WORDS(points) (DK_ROUND_UP (2 * MOST_NODES (points) + (points), 4) | 4)
-/* Before those for the voxels, a kernel has a team for so many points, to tell them their voxel.
- */
+/* The arrays of nodes are padded, because nodes are compared four at a time. */
+#define MAX_NODES(points) DK_ROUND_UP ((points) + SPARE_NODES + DK_CELL_LISTS + 4, 4)
+/* This is a team's dynamic shared memory. An odd multiple of four words spreads the teams over its
+ * banks. */
+#define SHARED_WORDS(points) (DK_ROUND_UP (2 * MAX_NODES (points) + (points), 4) | 4)
+/* A kernel's first items aren't voxels. Each of them tells this many points which voxel they are
+ * in. */
 #define POINTS_PER_TEAM (DK_TEAM_LANES > 1 ? 8 * DK_TEAM_LANES : 256)
+/* A lane walks each list, and the number is rounded up to whole teams. */
 #define WALKERS DK_ROUND_UP (DK_CELL_LISTS, DK_TEAM_LANES)
 
 typedef struct {
-  DkVoxelHash cells;
+  DkVoxelHash hash;
   DkHardParams p;
   uint32_t point_words; /* in a row */
   uint32_t padded_rows;
@@ -27,8 +31,8 @@ typedef struct {
   uint32_t *chosen;
 } Workspace;
 
-/* Nodes don't interleave, so a node's place is the number of points in those that start before it.
- */
+/* Puts the earliest @wanted points of the nodes into work->chosen, in order. Nodes don't
+ * interleave, so a node's place is the number of points in the nodes that start before it. */
 DK_DEVICE void
 choose (const Workspace *work, uint32_t n_nodes, uint32_t wanted)
 {
@@ -56,9 +60,9 @@ choose (const Workspace *work, uint32_t n_nodes, uint32_t wanted)
 
 /* Leaves the voxel's first @wanted points in work->chosen. */
 DK_DEVICE void
-walk_lists (const DkVoxelHash *c, uint32_t voxel, uint32_t wanted, const Workspace *work)
+walk_lists (const DkVoxelHash *hash, uint32_t voxel, uint32_t wanted, const Workspace *work)
 {
-  const DkCellLists *lists = (const DkCellLists *) c->voxels + voxel;
+  const DkCellLists *lists = (const DkCellLists *) hash->voxels + voxel;
   uint32_t links[DK_LANE_SHARE (WALKERS)], n_nodes = 0, cutoff = DK_NONE;
 
   DK_EACH_SHARE (i, own, WALKERS)
@@ -71,7 +75,7 @@ walk_lists (const DkVoxelHash *c, uint32_t voxel, uint32_t wanted, const Workspa
       DkCellNode node = { 0, 0 };
 
       if (links[own])
-        node = c->nodes[start];
+        node = hash->nodes[start];
 
       links[own] = node.next;
       more |= node.next != 0;
@@ -98,18 +102,18 @@ walk_lists (const DkVoxelHash *c, uint32_t voxel, uint32_t wanted, const Workspa
 }
 
 DK_DEVICE void
-tell_points (const Args *a, uint32_t item)
+write_point_voxels (const Args *a, uint32_t item)
 {
-  const DkVoxelHash *c = &a->cells;
-  uint32_t begin = item * POINTS_PER_TEAM, n = dk_rows_count (c->points),
+  const DkVoxelHash *hash = &a->hash;
+  uint32_t begin = item * POINTS_PER_TEAM, n = dk_rows_count (hash->points),
            voxels[DK_LANE_SHARE (POINTS_PER_TEAM)];
 
   if (item == 0 && dk_team_leads ())
-    dk_voxel_hash_publish (c, c->max_voxels);
+    dk_voxel_hash_publish (hash, hash->max_voxels);
   DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
-    voxels[own] = begin + i < n ? c->slots[begin + i] : DK_NONE;
+    voxels[own] = begin + i < n ? hash->slots[begin + i] : DK_NONE;
   DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
-    voxels[own] = voxels[own] == DK_NONE ? DK_NONE : c->voxel_of_slot[voxels[own]];
+    voxels[own] = voxels[own] == DK_NONE ? DK_NONE : hash->voxel_of_slot[voxels[own]];
   DK_EACH_SHARE (i, own, POINTS_PER_TEAM)
     if (begin + i < n)
       a->p.point_voxel[begin + i] = (int32_t) voxels[own];
@@ -122,32 +126,35 @@ typedef struct {
   uint32_t *words; /* for their features */
 } Row;
 
-/* Does all for an item but write the features of its points, if it has any. */
+/* Does all of an item's work except writing the features of its points. The row that it returns has
+ * no points if the item is not a voxel, or is padding. */
 DK_DEVICE Row
-begin_row (const Args *a, uint32_t item, uint32_t *room)
+begin_row (const Args *a, uint32_t item, uint32_t *shared)
 {
-  const DkVoxelHash *c = &a->cells;
-  const uint32_t voxel = item - c->extra_items, row_words = c->max_points * a->point_words;
-  const size_t most_nodes = MOST_NODES (c->max_points);
-  const Workspace work = { room, room + most_nodes, room + 2 * most_nodes };
-  Row row = { 0, work.chosen, { 0, 0, 0 }, (uint32_t *) a->p.voxels };
+  const DkVoxelHash *hash = &a->hash;
+  const uint32_t voxel = item - hash->extra_items, row_words = hash->max_points * a->point_words;
+  const size_t max_nodes = MAX_NODES (hash->max_points);
+  const Workspace work = { .starts = shared,
+                           .members = shared + max_nodes,
+                           .chosen = shared + 2 * max_nodes };
+  Row row = { .points = work.chosen, .words = (uint32_t *) a->p.voxels };
   DkCellHead head = { 0, 0 };
 
-  if (item < c->extra_items) {
-    tell_points (a, item);
+  if (item < hash->extra_items) {
+    write_point_voxels (a, item);
     return row;
   }
-  if (!a->padded_rows || voxel < *c->n_kept) {
-    head = ((const DkCellLists *) c->voxels)[voxel].head;
-    row.cell = c->first_cells[head.first];
+  if (!a->padded_rows || voxel < *hash->n_kept) {
+    head = ((const DkCellLists *) hash->voxels)[voxel].head;
+    row.cell = hash->first_cells[head.first];
   }
-  row.n_points = DK_MIN (head.count, c->max_points);
+  row.n_points = DK_MIN (head.count, hash->max_points);
   row.words += (size_t) voxel * row_words;
   dk_team_zero (row.words, row_words);
 
   dk_team_sync ();
   if (row.n_points > 1)
-    walk_lists (c, voxel, row.n_points, &work);
+    walk_lists (hash, voxel, row.n_points, &work);
   else if (dk_team_leads ())
     work.chosen[0] = head.first;
   if (dk_team_leads ()) {
@@ -164,11 +171,11 @@ begin_row (const Args *a, uint32_t item, uint32_t *room)
 static inline DkRows
 group_points (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params, Args *a)
 {
-  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_FROM_MIN, a->p.max_points, &a->cells);
-  uint32_t extra = a->cells.extra_items = params->points.bound / POINTS_PER_TEAM + 1;
-  DkRows found = { a->cells.max_voxels + extra, a->cells.n_items };
+  DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_FROM_MIN, a->p.max_points, &a->hash);
+  uint32_t extra = a->hash.extra_items = params->points.bound / POINTS_PER_TEAM + 1;
+  DkRows found = { a->hash.max_voxels + extra, a->hash.n_items };
 
-  DK_FN (voxel_hash_group) (stream, &a->cells);
+  DK_FN (voxel_hash_group) (stream, &a->hash);
   a->padded_rows = params->padded_rows;
   return a->padded_rows ? dk_rows (a->padded_rows + extra) : found;
 }
