@@ -1,4 +1,4 @@
-/* Pictures of several cameras to a grid of motion. */
+/* Multi-camera motion fusion: turns the pictures of several cameras into a voxel grid of motion. */
 #pragma once
 
 #include "kernels/motion/backproject/backproject.h"
@@ -7,7 +7,7 @@
 
 DK_BEGIN_DECLS
 
-/* What is kept for each camera. */
+/* The state that is kept for each camera from frame to frame. */
 typedef struct {
   DkDetector detector;
   DkRayTable rays;
@@ -27,7 +27,7 @@ typedef enum {
 } DkFuseMode;
 
 typedef struct {
-  DkView *views; /* with room for every camera */
+  DkView *views; /* with an element for every camera */
   uint32_t n_views;
   DkDetectParams detect;
   DkFuseMode mode;
@@ -41,8 +41,9 @@ typedef struct {
   uint32_t n_counters;
 } DkMotionVoxelParams;
 
-/* For each set: begin, add each camera that has a picture, and fuse. One camera is worked on while
- * the next one's picture is still on its way. @counter is the first of the camera's. */
+/* For each set of pictures, call this, then motion_add() for each camera that has a picture, and
+ * then motion_fuse(). That way one camera is processed while the next one's picture is still being
+ * uploaded. @counter is the index of a camera's first counter. */
 static inline void
 dk_motion_begin (DkStream *stream, DkMotionVoxelParams *params)
 {
@@ -52,7 +53,7 @@ dk_motion_begin (DkStream *stream, DkMotionVoxelParams *params)
 
 DK_OPERATOR (motion_add, DkMotionVoxelParams *params, DkMotionCamera *kept, const DkCamera *camera,
              const DkImage *picture, uint32_t counter);
-/* For a camera whose detector ran elsewhere. */
+/* This replaces motion_add() for a camera whose detector ran elsewhere. */
 DK_OPERATOR (motion_add_sparse, DkMotionVoxelParams *params, DkMotionCamera *kept,
              const DkCamera *camera, const DkSparse *sparse, uint32_t counter);
 DK_OPERATOR (motion_fuse, DkMotionVoxel *state, const DkMotionVoxelParams *params);

@@ -1,7 +1,9 @@
+/* Multi-camera motion fusion. It detects motion in each view, calls the chosen way of fusing them,
+ * and adds the decayed last grid. */
 #include "kernels/backend/backend.h"
 #include "motion.h"
 
-/* A fading trail ends here, well before it turns into slow subnormal numbers. */
+/* A decaying value is cut to 0 below this, well before it would become subnormal and slow. */
 #define FADED 1e-20f
 
 typedef struct {
@@ -75,18 +77,24 @@ DK_FN (motion_fuse) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxel
   Args a = { .values = params->values,
              .decay = (float) params->decay,
              .counters = params->counters };
-  DkBackprojectParams cast = { params->views, params->n_views, params->grid, params->attenuation,
-                               params->values };
-  DkConsensusParams vote = { params->views,    params->n_views,
-                             params->grid,     (uint32_t) params->min_cameras,
-                             params->match,    params->values,
-                             a.counters.device };
+  DkBackprojectParams backproject = { .views = params->views,
+                                      .n_views = params->n_views,
+                                      .grid = params->grid,
+                                      .attenuation = params->attenuation,
+                                      .values = params->values };
+  DkConsensusParams vote = { .views = params->views,
+                             .n_views = params->n_views,
+                             .grid = params->grid,
+                             .min_cameras = (uint32_t) params->min_cameras,
+                             .match = params->match,
+                             .values = params->values,
+                             .counters = a.counters.device };
   switch (params->mode) {
     case DK_FUSE_CONSENSUS:
       DK_FN (consensus) (stream, &state->consensus, &vote);
       break;
     case DK_FUSE_SUM:
-      DK_FN (backproject) (stream, &state->cast, &cast);
+      DK_FN (backproject) (stream, &state->cast, &backproject);
       break;
     case DK_FUSE_COVERAGE:
       DK_FN (coverage) (stream, &state->consensus, &vote);

@@ -1,14 +1,15 @@
-/* What the operators that fuse cameras are given for each. */
+/* A view: one camera's calibration and detected motion, as the operators that fuse cameras take
+ * it. */
 #pragma once
 
 #include "kernels/camera/rays.h"
 #include "kernels/motion/detect/detect.h"
 
 enum {
-  DK_CAMERA_CHANGED,   /* pixels */
-  DK_CAMERA_IN_VIEW,   /* things found that it could have seen */
+  DK_CAMERA_CHANGED,   /* changed pixels */
+  DK_CAMERA_IN_VIEW,   /* targets found that the camera could have seen */
   DK_CAMERA_CONFIRMED, /* those that it did see */
-  DK_CAMERA_ERROR,     /* how far from there it saw them, summed, in sixteenths of a pixel */
+  DK_CAMERA_ERROR,     /* their summed reprojection error, in sixteenths of a pixel */
   DK_CAMERA_COUNTERS
 };
 

@@ -1,4 +1,4 @@
-/* Adds each weighted pixel to every voxel that its ray crosses. */
+/* Back-projection: adds each pixel's weight to every voxel that its ray crosses. */
 #pragma once
 
 #include "kernels/core/grid.h"

@@ -1,10 +1,12 @@
-/* A tile of pixels sees a narrow beam, and each lane takes one of the grid's slabs across it.
+/* Back-projection of changed pixels into a voxel grid, by a slice sweep. A team takes a tile of
+ * pixels, whose rays form a narrow frustum, and each lane takes one of the grid's slices across it.
  *
- * A tile with few changed pixels is cast ray by ray: a ray meets at most three voxels of a slab.
- * For a busy tile the job is turned round, and each voxel sums the rays that cross it.
+ * A tile with few changed pixels is traced ray by ray, and a ray meets at most three voxels of a
+ * slice. For a busy tile the scatter becomes a gather: each voxel sums the rays that cross it.
  *
- * Rays that stand alone share no voxel with their neighbours, and each addition would be a trip to
- * memory. So all cameras' are cast together, through one cache-sized window of the grid at a time.
+ * Lone rays, those of nearly still tiles, share no voxel with their neighbours, so each addition
+ * would miss the cache. The lone rays of all cameras are therefore traced together, through one
+ * cache-sized window of the grid at a time.
  *
  * Lengths are in voxels, and positions are relative to the camera, unless a name says otherwise. */
 #include "backproject.h"
@@ -12,18 +14,24 @@
 
 #include <stdlib.h>
 
-#define RAYS_PER_BATCH 64
-/* A busy tile is shared by up to this many teams, each for a part of the slabs. */
+/* A team holds this many rays in shared memory at a time. */
+#define RAYS_AT_ONCE 64
+/* On the GPU, a tile gets a team for every PIXELS_PER_PART changed pixels, up to MAX_PARTS. Each
+ * team takes a part of the slices. */
 #define MAX_PARTS 16
 #define PIXELS_PER_PART 8
+/* Tiles are listed in columns of this height. */
 #define BAND_TILES 32
+/* A tile with up to this many changed pixels has lone rays. */
 #define MAX_LONE_RAYS 6
+/* A window of the grid has about this size, so that it stays in the cache. */
 #define WINDOW_BYTES 16e6
-/* Lone rays get a thread for each window, up to so many: blocks start in order and so keep to one
- * window, which threads that loop don't. */
+/* A lone ray gets a thread for each window, up to this many threads in all. Blocks start in order,
+ * so they keep to one window at a time, which threads that loop over the windows don't. */
 #define MAX_LONE_THREADS (1u << 24)
-/* How far, in voxels, a lens may bend a tile's beam away from a pinhole's for outlines to hold. */
-#define MAX_BEND 3e-3
+/* A tile is treated as a frustum only if the lens moves its rays by at most this many voxels from a
+ * pinhole's. */
+#define MAX_DISTORTION_VOXELS 3e-3
 
 typedef struct {
   DkMotion motion;
@@ -31,8 +39,8 @@ typedef struct {
   DkPose grid_from_camera; /* for directions */
   int32_t cell[3];         /* the camera is at cell + fraction */
   float fraction[3];
-  uint32_t busy_pixels; /* from so many in a tile, outlines are faster */
-  float max_bend;       /* in normalised coordinates */
+  uint32_t busy_pixels; /* from this many in a tile, a frustum is faster */
+  float max_distortion; /* in normalised coordinates */
 } Camera;
 
 typedef struct {
@@ -41,9 +49,11 @@ typedef struct {
   uint8_t part, n_parts;
 } Task;
 
-typedef struct __attribute__ ((aligned (16))) {
-  float slope_b, slope_c;
-  float attenuation; /* per slab */
+/* A ray's slopes are its drift along b and c for each slice. */
+typedef struct {
+  alignas (16) float slope_b;
+  float slope_c;
+  float attenuation; /* per slice */
   uint8_t weight, heading;
   uint16_t camera;
 } Ray;
@@ -65,7 +75,7 @@ typedef struct {
 typedef union {
   struct {
     uint32_t pixels_and_weights[DK_TILE_PIXELS / 4];
-    Ray batch[RAYS_PER_BATCH];
+    Ray rays[RAYS_AT_ONCE];
   } sparse;
   DkRowTotals totals;
 } Workspace;
@@ -73,39 +83,41 @@ typedef union {
 DK_DEVICE DkSliceAxis
 axis_of (const Args *a, const Camera *camera, int i)
 {
-  DkSliceAxis axis = { camera->cell[i], a->stride[i], 0, a->size[i], camera->fraction[i] };
+  DkSliceAxis axis = { .cell = camera->cell[i],
+                       .stride = a->stride[i],
+                       .size = a->size[i],
+                       .fraction = camera->fraction[i] };
   return axis;
 }
 
-/* The task's part of the slabs that lie ahead of the camera. */
+/* Returns the task's part of the slices that lie ahead of the camera. */
 DK_DEVICE DkSliceSweep
-slabs_of (const Args *a, const Camera *camera, Task task, int heading)
+sweep_of (const Args *a, const Camera *camera, Task task, int heading)
 {
   int along = heading / 2;
-  DkSliceSweep s = { axis_of (a, camera, along),
-                     axis_of (a, camera, (along + 1) % 3),
-                     axis_of (a, camera, (along + 2) % 3),
-                     heading & 1 ? -1.0f : 1.0f,
-                     0,
-                     0 };
+  DkSliceSweep s = { .a = axis_of (a, camera, along),
+                     .b = axis_of (a, camera, (along + 1) % 3),
+                     .c = axis_of (a, camera, (along + 2) % 3),
+                     .sign = heading & 1 ? -1.0f : 1.0f };
   int32_t first = heading & 1 ? 0 : DK_MAX (s.a.cell, 0);
   int32_t end = heading & 1 ? DK_MIN (s.a.cell + 1, s.a.size) : s.a.size;
   int32_t per_part = DK_ROUND_UP (DK_DIV_UP (DK_MAX (end - first, 0), task.n_parts), 32);
 
-  s.first_slab = first + task.part * per_part;
-  s.n_slabs = DK_CLAMP (end - s.first_slab, 0, per_part);
+  s.first_slice = first + task.part * per_part;
+  s.n_slices = DK_CLAMP (end - s.first_slice, 0, per_part);
   return s;
 }
 
-/* Neighbouring rays mostly meet the same voxels, so their weights are gathered before they are
- * added. That also keeps small weights from being rounded away in the huge sums near a camera. */
+/* Neighbouring rays mostly meet the same voxels, so their weights are accumulated here before they
+ * are added to the grid. That also keeps small weights from being rounded away in the huge sums
+ * near a camera. */
 typedef struct {
   int32_t voxel;
   float sum;
 } Pending;
 
 DK_DEVICE void
-gather (const Args *a, Pending *pending, int32_t voxel, float weight)
+accumulate (const Args *a, Pending *pending, int32_t voxel, float weight)
 {
   if (voxel != pending->voxel) {
     if (pending->voxel >= 0)
@@ -123,11 +135,11 @@ attenuated (const Args *a, Ray ray, float distance)
 }
 
 DK_DEVICE void
-cast_rays_through_slab (const Args *a, const DkSliceSweep *s, int32_t slab, const Ray *rays,
-                        uint32_t n, int heading)
+trace_rays_in_slice (const Args *a, const DkSliceSweep *s, int32_t slice, const Ray *rays,
+                     uint32_t n, int heading)
 {
-  float near = DK_MAX (dk_slice_near (s, slab), 0.0f), far = dk_slice_far (s, slab);
-  Pending first = { -1, 0 }, middle = first, last = first;
+  float near = DK_MAX (dk_slice_near (s, slice), 0.0f), far = dk_slice_far (s, slice);
+  Pending first = { .voxel = -1 }, middle = first, last = first;
 
   for (uint32_t i = 0; i < n; i++) {
     Ray ray = rays[i];
@@ -137,41 +149,44 @@ cast_rays_through_slab (const Args *a, const DkSliceSweep *s, int32_t slab, cons
     int32_t b0 = dk_index_at (s->b, ray.slope_b, near), b1 = dk_index_at (s->b, ray.slope_b, far);
     int32_t c0 = dk_index_at (s->c, ray.slope_c, near), c1 = dk_index_at (s->c, ray.slope_c, far);
 
-    gather (a, &first, dk_slice_voxel (s, slab, b0, c0), attenuated (a, ray, near));
+    accumulate (a, &first, dk_slice_voxel (s, slice, b0, c0), attenuated (a, ray, near));
     if (b0 == b1 && c0 == c1)
       continue;
     float to_b = b0 == b1 ? 0 : dk_plane (s->b, DK_MAX (b0, b1)) / ray.slope_b;
     float to_c = c0 == c1 ? 0 : dk_plane (s->c, DK_MAX (c0, c1)) / ray.slope_c;
     if (b0 != b1 && c0 != c1)
-      gather (a, &middle, dk_slice_voxel (s, slab, to_b < to_c ? b1 : b0, to_b < to_c ? c0 : c1),
-              attenuated (a, ray, DK_MIN (to_b, to_c)));
-    gather (a, &last, dk_slice_voxel (s, slab, b1, c1), attenuated (a, ray, DK_MAX (to_b, to_c)));
+      accumulate (a, &middle,
+                  dk_slice_voxel (s, slice, to_b < to_c ? b1 : b0, to_b < to_c ? c0 : c1),
+                  attenuated (a, ray, DK_MIN (to_b, to_c)));
+    accumulate (a, &last, dk_slice_voxel (s, slice, b1, c1),
+                attenuated (a, ray, DK_MAX (to_b, to_c)));
   }
-  gather (a, &first, -1, 0);
-  gather (a, &middle, -1, 0);
-  gather (a, &last, -1, 0);
+  accumulate (a, &first, -1, 0);
+  accumulate (a, &middle, -1, 0);
+  accumulate (a, &last, -1, 0);
 }
 
-/* Pixels for which the lens has no ray get a heading that is never cast. */
+/* A pixel for which the lens has no ray gets DK_NO_HEADING, and is never traced. */
 DK_DEVICE Ray
 make_ray (const Args *a, const Camera *camera, uint32_t u, uint32_t v, uint32_t weight)
 {
   DkVec3 d = dk_rotate (&camera->grid_from_camera, dk_ray_direction (&camera->rays, u, v));
   int heading = dk_heading_of (d);
   DkVec3 turned = dk_turn_to_heading (d, heading);
-  Ray ray = { turned.y / turned.x,
-              turned.z / turned.x,
-              a->attenuation * dk_length (dk_mul (d, a->voxel_size_m)) / turned.x,
-              (uint8_t) weight,
-              (uint8_t) (dk_is_finite (d) ? heading : DK_NO_HEADING),
-              (uint16_t) (camera - a->cameras) };
+  Ray ray = { .slope_b = turned.y / turned.x,
+              .slope_c = turned.z / turned.x,
+              .attenuation = a->attenuation * dk_length (dk_mul (d, a->voxel_size_m)) / turned.x,
+              .weight = (uint8_t) weight,
+              .heading = (uint8_t) (dk_is_finite (d) ? heading : DK_NO_HEADING),
+              .camera = (uint16_t) (camera - a->cameras) };
   return ray;
 }
 
-/* Casts the @n_words words of the tile's weights from @first_word, which must fit the list. */
+/* Traces the rays of @n_words words of the tile's weights, from @first_word. Their changed pixels
+ * must fit the workspace's list. */
 DK_DEVICE void
-cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint32_t first_word,
-           uint32_t n_words)
+trace_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint32_t first_word,
+            uint32_t n_words)
 {
   const uint32_t *words = (const uint32_t *) dk_tile_weights (&camera->motion, task.tile);
   uint32_t left = dk_tile_left (&camera->motion, task.tile);
@@ -190,16 +205,16 @@ cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint
     n += dk_team_sum (count);
   }
 
-  for (uint32_t done = 0; done < n; done += RAYS_PER_BATCH) {
-    uint32_t n_rays = DK_MIN (n - done, RAYS_PER_BATCH), headings = 0;
+  for (uint32_t done = 0; done < n; done += RAYS_AT_ONCE) {
+    uint32_t n_rays = DK_MIN (n - done, RAYS_AT_ONCE), headings = 0;
 
     dk_team_sync ();
     DK_EACH_LANE (i, n_rays) {
       uint32_t pixel = list[done + i] >> 8;
 
-      work->sparse.batch[i] =
+      work->sparse.rays[i] =
           make_ray (a, camera, left + pixel % DK_TILE, top + pixel / DK_TILE, list[done + i] & 255);
-      headings |= 1u << work->sparse.batch[i].heading;
+      headings |= 1u << work->sparse.rays[i].heading;
     }
     headings = dk_team_or (headings);
     dk_team_sync ();
@@ -207,64 +222,66 @@ cast_rays (const Args *a, const Camera *camera, Task task, Workspace *work, uint
     for (int heading = 0; heading < DK_NO_HEADING; heading++) {
       if (!(headings >> heading & 1))
         continue;
-      DkSliceSweep s = slabs_of (a, camera, task, heading);
-      DK_EACH_LANE (i, s.n_slabs)
-        cast_rays_through_slab (a, &s, s.first_slab + (int32_t) i, work->sparse.batch, n_rays,
-                                heading);
+      DkSliceSweep s = sweep_of (a, camera, task, heading);
+      DK_EACH_LANE (i, s.n_slices)
+        trace_rays_in_slice (a, &s, s.first_slice + (int32_t) i, work->sparse.rays, n_rays,
+                             heading);
     }
   }
   dk_team_sync ();
 }
 
 DK_DEVICE void
-cast_beam_through_slab (const Args *a, const Workspace *work, const DkFrustum *beam,
-                        const DkSliceSweep *s, int32_t slab)
+sum_frustum_in_slice (const Args *a, const Workspace *work, const DkFrustum *frustum,
+                      const DkSliceSweep *s, int32_t slice)
 {
-  float begin = dk_slice_near (s, slab), near = DK_MAX (begin, 0.0f), far = dk_slice_far (s, slab);
-  int32_t b0 = DK_MAX (dk_index_at (s->b, beam->b_low, beam->b_low < 0 ? far : near), 0);
-  int32_t c0 = DK_MAX (dk_index_at (s->c, beam->c_low, beam->c_low < 0 ? far : near), 0);
+  float begin = dk_slice_near (s, slice), near = DK_MAX (begin, 0.0f),
+        far = dk_slice_far (s, slice);
+  int32_t b0 = DK_MAX (dk_index_at (s->b, frustum->b_low, frustum->b_low < 0 ? far : near), 0);
+  int32_t c0 = DK_MAX (dk_index_at (s->c, frustum->c_low, frustum->c_low < 0 ? far : near), 0);
   int32_t b1 =
-      DK_MIN (dk_index_at (s->b, beam->b_high, beam->b_high > 0 ? far : near), s->b.size - 1);
+      DK_MIN (dk_index_at (s->b, frustum->b_high, frustum->b_high > 0 ? far : near), s->b.size - 1);
   int32_t c1 =
-      DK_MIN (dk_index_at (s->c, beam->c_high, beam->c_high > 0 ? far : near), s->c.size - 1);
+      DK_MIN (dk_index_at (s->c, frustum->c_high, frustum->c_high > 0 ? far : near), s->c.size - 1);
 
-  /* One loop, so that lanes whose rectangles differ in shape keep in step. */
+  /* This is one loop and not two, so that lanes whose rectangles differ in shape keep in step. */
   for (int32_t b = b0, c = c0; b <= b1 && c0 <= c1; b += c == c1, c = c == c1 ? c0 : c + 1) {
     float sum = dk_frustum_sum_through (
-        beam, &work->totals, dk_vec3 (begin, dk_plane (s->b, b), dk_plane (s->c, c)),
+        frustum, &work->totals, dk_vec3 (begin, dk_plane (s->b, b), dk_plane (s->c, c)),
         dk_vec3 (far, dk_plane (s->b, b + 1), dk_plane (s->c, c + 1)), a->attenuation);
     if (sum > 0)
-      dk_atomic_add_float (&a->values[dk_slice_voxel (s, slab, b, c)], sum);
+      dk_atomic_add_float (&a->values[dk_slice_voxel (s, slice, b, c)], sum);
   }
 }
 
-/* Returns false, with nothing added, if the tile must be cast ray by ray. */
+/* Back-projects a tile as a frustum. Returns false, with nothing added, if the tile must be traced
+ * ray by ray. */
 DK_DEVICE bool
-cast_beam (const Args *a, const Camera *camera, Task task, Workspace *work)
+backproject_frustum (const Args *a, const Camera *camera, Task task, Workspace *work)
 {
   const DkMotion *motion = &camera->motion;
-  DkFrustum beam;
+  DkFrustum frustum;
 
-  if (!dk_frustum_fit (&beam, &camera->rays, dk_tile_left (motion, task.tile),
-                       dk_tile_top (motion, task.tile), camera->max_bend))
+  if (!dk_frustum_fit (&frustum, &camera->rays, dk_tile_left (motion, task.tile),
+                       dk_tile_top (motion, task.tile), camera->max_distortion))
     return false;
 
-  dk_frustum_total_rows (&beam, &work->totals,
+  dk_frustum_total_rows (&frustum, &work->totals,
                          (const uint32_t *) dk_tile_weights (motion, task.tile));
 
-  int heading = dk_frustum_aim (&beam, &camera->grid_from_camera, a->voxel_size_m);
+  int heading = dk_frustum_aim (&frustum, &camera->grid_from_camera, a->voxel_size_m);
   if (heading >= 0) {
-    DkSliceSweep s = slabs_of (a, camera, task, heading);
+    DkSliceSweep s = sweep_of (a, camera, task, heading);
 
-    DK_EACH_LANE (i, s.n_slabs)
-      cast_beam_through_slab (a, work, &beam, &s, s.first_slab + (int32_t) i);
+    DK_EACH_LANE (i, s.n_slices)
+      sum_frustum_in_slice (a, work, &frustum, &s, s.first_slice + (int32_t) i);
   }
   dk_team_sync ();
   return heading >= 0;
 }
 
 DK_DEVICE void
-cast_tile (const Args *a, uint32_t index)
+backproject_tile (const Args *a, uint32_t index)
 {
   DK_TEAM_SHARED (Workspace, work);
   const uint32_t list_size = sizeof work->sparse.pixels_and_weights / sizeof (uint32_t);
@@ -272,19 +289,19 @@ cast_tile (const Args *a, uint32_t index)
   const Camera *camera = &a->cameras[task.camera];
   uint32_t changed = camera->motion.changed[task.tile];
 
-  if (changed >= camera->busy_pixels && cast_beam (a, camera, task, work))
+  if (changed >= camera->busy_pixels && backproject_frustum (a, camera, task, work))
     return;
 
   uint32_t n_words = (changed <= list_size ? DK_TILE_PIXELS : list_size) / 4;
   for (uint32_t word = 0; word < DK_TILE_PIXELS / 4; word += n_words)
-    cast_rays (a, camera, task, work, word, n_words);
+    trace_rays (a, camera, task, work, word, n_words);
 }
-DK_TEAM_KERNEL (cast_tile, Args)
+DK_TEAM_KERNEL (backproject_tile, Args)
 
 DK_DEVICE void
-cast_lone_ray (const Args *a, uint32_t item)
+trace_lone_ray (const Args *a, uint32_t item)
 {
-  const Task whole = { 0, 0, 0, 1 };
+  const Task whole = { .n_parts = 1 };
   const Ray ray = a->lone_rays[item % *a->n_lone_rays];
   int32_t first = (int32_t) (item / *a->n_lone_rays) * a->window_planes,
           size = DK_MIN (a->window_planes, a->size[0] - first);
@@ -292,12 +309,12 @@ cast_lone_ray (const Args *a, uint32_t item)
 
   if (ray.heading == DK_NO_HEADING)
     return;
-  DkSliceSweep s = slabs_of (a, &a->cameras[ray.camera], whole, ray.heading);
+  DkSliceSweep s = sweep_of (a, &a->cameras[ray.camera], whole, ray.heading);
   if (along == 0) {
-    int32_t end = DK_MIN (s.first_slab + s.n_slabs, first + size);
+    int32_t end = DK_MIN (s.first_slice + s.n_slices, first + size);
 
-    s.first_slab = DK_MAX (s.first_slab, first);
-    s.n_slabs = DK_MAX (end - s.first_slab, 0);
+    s.first_slice = DK_MAX (s.first_slice, first);
+    s.n_slices = DK_MAX (end - s.first_slice, 0);
   }
   s.b.first = along == 2 ? first : 0;
   s.b.size = along == 2 ? size : s.b.size;
@@ -305,33 +322,33 @@ cast_lone_ray (const Args *a, uint32_t item)
   s.c.size = along == 1 ? size : s.c.size;
   dk_sweep_clip (&s, s.b, ray.slope_b);
   dk_sweep_clip (&s, s.c, ray.slope_c);
-  for (int32_t i = 0; i < s.n_slabs; i++)
-    cast_rays_through_slab (a, &s, s.first_slab + i, &ray, 1, ray.heading);
+  for (int32_t i = 0; i < s.n_slices; i++)
+    trace_rays_in_slice (a, &s, s.first_slice + i, &ray, 1, ray.heading);
 }
 
 DK_DEVICE void
-cast_lone_rays (const Args *a, uint32_t item)
+trace_lone_rays (const Args *a, uint32_t item)
 {
   for (; item < *a->n_lone_rays * a->n_windows; item += MAX_LONE_THREADS)
-    cast_lone_ray (a, item);
+    trace_lone_ray (a, item);
 }
-DK_KERNEL (cast_lone_rays, Args)
+DK_KERNEL (trace_lone_rays, Args)
 
 DK_DEVICE void
 list_lone_rays (const Args *a, const Camera *camera, uint32_t tile, uint32_t changed)
 {
-  const DkByteBatch *runs = (const DkByteBatch *) dk_tile_weights (&camera->motion, tile);
+  const DkByteBatch *batches = (const DkByteBatch *) dk_tile_weights (&camera->motion, tile);
   uint32_t left = dk_tile_left (&camera->motion, tile), top = dk_tile_top (&camera->motion, tile);
   Ray *ray = a->lone_rays + dk_atomic_add (a->n_lone_rays, changed);
 
-  for (uint32_t i = 0; i < DK_TILE_PIXELS / sizeof *runs; i++) {
-    DkByteBatch run = runs[i];
-    bool any = run.words[0] | run.words[1] | run.words[2] | run.words[3];
+  for (uint32_t i = 0; i < DK_TILE_PIXELS / sizeof *batches; i++) {
+    DkByteBatch batch = batches[i];
+    bool any = batch.words[0] | batch.words[1] | batch.words[2] | batch.words[3];
 
-    for (uint32_t pixel = i * sizeof run; any && pixel < (i + 1) * sizeof run; pixel++)
-      if (((const uint8_t *) runs)[pixel])
+    for (uint32_t pixel = i * sizeof batch; any && pixel < (i + 1) * sizeof batch; pixel++)
+      if (((const uint8_t *) batches)[pixel])
         *ray++ = make_ray (a, camera, left + pixel % DK_TILE, top + pixel / DK_TILE,
-                           ((const uint8_t *) runs)[pixel]);
+                           ((const uint8_t *) batches)[pixel]);
   }
 }
 
@@ -344,8 +361,8 @@ list_tile (const Args *a, uint32_t i)
            row = i / BAND_TILES / motion->tiles_x * BAND_TILES + i % BAND_TILES;
   uint32_t tile = row * motion->tiles_x + column,
            changed = tile < motion->n_tiles ? motion->changed[tile] : 0;
-  uint32_t most_parts = DK_TEAM_LANES > 1 ? MAX_PARTS : 1;
-  uint32_t n_parts = DK_MIN (DK_DIV_UP (changed, PIXELS_PER_PART), most_parts);
+  uint32_t max_parts = DK_TEAM_LANES > 1 ? MAX_PARTS : 1;
+  uint32_t n_parts = DK_MIN (DK_DIV_UP (changed, PIXELS_PER_PART), max_parts);
 
   if (changed > 0 && changed <= MAX_LONE_RAYS)
     list_lone_rays (a, &a->cameras[a->camera], tile, changed);
@@ -353,23 +370,40 @@ list_tile (const Args *a, uint32_t i)
     return;
   Task *tasks = a->tasks + dk_atomic_add (a->n_tasks, n_parts);
   for (uint32_t part = 0; part < n_parts; part++) {
-    Task task = { tile, (uint16_t) a->camera, (uint8_t) part, (uint8_t) n_parts };
+    Task task = { .tile = tile,
+                  .camera = (uint16_t) a->camera,
+                  .part = (uint8_t) part,
+                  .n_parts = (uint8_t) n_parts };
     tasks[part] = task;
   }
 }
 DK_KERNEL (list_tile, Args)
 
-/* How many changed pixels of a tile cost as much to cast as its outlines do. */
+/* The cost model takes a typical voxel to be at this fraction of the distance to the grid's
+ * farthest corner. */
+constexpr double TYPICAL_REACH = 0.6;
+/* It takes a frustum to touch this many voxels more than its width. */
+constexpr double FRUSTUM_MARGIN_VOXELS = 1.5;
+/* It takes one voxel's outline to cost as much as this many rays. */
+constexpr double RAYS_PER_OUTLINE = 10;
+/* A tile counts as narrow from this focal length on, and attenuation as slight up to this much. */
+constexpr double NARROW_FOCAL_PX = 1000;
+constexpr double SLIGHT_ATTENUATION_PER_VOXEL = 0.02;
+
+/* Returns how many changed pixels of a tile cost as much to trace one by one as its frustum
+ * does. */
 static uint32_t
 busy_pixels (const DkBackprojectParams *params, const DkLens *lens, double voxel_m, double reach_m)
 {
-  double focal = DK_MIN (lens->fx, lens->fy), footprint_px = focal * voxel_m / (0.6 * reach_m);
-  double across = 1.5 + DK_TILE / footprint_px;
+  double focal = DK_MIN (lens->fx, lens->fy),
+         footprint_px = focal * voxel_m / (TYPICAL_REACH * reach_m);
+  double across = FRUSTUM_MARGIN_VOXELS + DK_TILE / footprint_px;
 
-  /* One attenuation serves all of a tile's rays in a voxel only if either is small. */
-  if (focal < 1000 && params->attenuation * voxel_m > 0.02)
+  /* A frustum attenuates all of its rays in a voxel alike, which is accurate only if the tile is
+   * narrow or the attenuation slight. */
+  if (focal < NARROW_FOCAL_PX && params->attenuation * voxel_m > SLIGHT_ATTENUATION_PER_VOXEL)
     return UINT32_MAX;
-  return (uint32_t) DK_MIN (10 * across * across, 2.0 * DK_TILE_PIXELS);
+  return (uint32_t) DK_MIN (RAYS_PER_OUTLINE * across * across, 2.0 * DK_TILE_PIXELS);
 }
 
 static void
@@ -395,7 +429,7 @@ place_camera (Camera *camera, const DkView *view, const DkBackprojectParams *par
     voxel_m = DK_MIN (voxel_m, size_m);
   }
   camera->busy_pixels = busy_pixels (params, &view->camera->lens, voxel_m, sqrt (reach2_m));
-  camera->max_bend = (float) (MAX_BEND * voxel_m / sqrt (reach2_m));
+  camera->max_distortion = (float) (MAX_DISTORTION_VOXELS * voxel_m / sqrt (reach2_m));
 }
 
 void
@@ -427,13 +461,13 @@ DK_FN (backproject) (DkStream *stream, DkBackproject *state, const DkBackproject
   if (!dk_stream_ok (stream))
     return;
   a.n_lone_rays = a.n_tasks + 1;
-  double most_lone_rays = (double) n_tiles * MAX_LONE_RAYS;
+  double max_lone_rays = (double) n_tiles * MAX_LONE_RAYS;
   double windows = DK_MIN (ceil (dk_grid_cells (&params->grid) * sizeof (float) / WINDOW_BYTES),
-                           floor (INT32_MAX / (most_lone_rays + 1)));
+                           floor (INT32_MAX / (max_lone_rays + 1)));
   a.window_planes = (int32_t) ceil (size[0] / DK_MAX (windows, 1));
   a.n_windows = (uint32_t) DK_DIV_UP (size[0], a.window_planes);
   DkRows tasks = { (uint32_t) (n_tiles * MAX_PARTS), a.n_tasks },
-         lone_items = dk_rows (DK_MIN ((uint32_t) most_lone_rays * a.n_windows, MAX_LONE_THREADS));
+         lone_items = dk_rows (DK_MIN ((uint32_t) max_lone_rays * a.n_windows, MAX_LONE_THREADS));
 
   dk_fill (stream, a.n_tasks, 0, 2 * sizeof *a.n_tasks);
   dk_fill (stream, a.values, 0, (size_t) dk_grid_cells (&params->grid) * sizeof (float));
@@ -443,6 +477,6 @@ DK_FN (backproject) (DkStream *stream, DkBackproject *state, const DkBackproject
     DK_FOR (stream, list_tile,
             dk_rows (DK_ROUND_UP (motion->n_tiles, BAND_TILES * motion->tiles_x)), &a);
   }
-  DK_FOR (stream, cast_lone_rays, lone_items, &a);
-  DK_FOR (stream, cast_tile, tasks, &a);
+  DK_FOR (stream, trace_lone_rays, lone_items, &a);
+  DK_FOR (stream, backproject_tile, tasks, &a);
 }

@@ -1,7 +1,8 @@
-/* The rays of a tile of pixels, taken together. For templates.
+/* Tile frustums: the rays of a tile of pixels, back-projected together. It is for templates.
  *
- * The rays that cross a voxel are those within its outline, which in each row of pixels is one
- * interval, and that is summed from the row's running totals. Lengths are as in slabs.h. */
+ * The rays that cross a voxel are those within its outline in the picture. In each row of pixels
+ * that is one interval, whose weight comes from the row's prefix sums. Lengths are as in
+ * slicesweep.h. */
 #pragma once
 
 #include "kernels/camera/rays.h"
@@ -11,30 +12,32 @@
 /* The direction through pixel (u, v) of a tile is origin + u right + v down. */
 typedef struct {
   DkVec3 origin, right, down;
-  uint32_t first_row, end_row;        /* those with a weight */
-  float b_low, b_high, c_low, c_high; /* its slopes */
+  uint32_t first_row, end_row;        /* the rows that have a weight */
+  float b_low, b_high, c_low, c_high; /* the range of the rays' slopes */
   DkVec3 voxel_size_m;
 } DkFrustum;
 
-/* Of a tile's weights. The odd number of words in a row spreads the rows over the banks. */
+/* The prefix sums along each row of a tile's weights. A row has an odd number of words, which
+ * spreads the rows over the banks of shared memory. */
 typedef struct {
   uint16_t before[DK_TILE][DK_TILE + 2];
 } DkRowTotals;
 
 DK_DEVICE DkVec3
-dk_frustum_at (const DkFrustum *beam, float u, float v)
+dk_frustum_at (const DkFrustum *frustum, float u, float v)
 {
-  return dk_advance (dk_advance (beam->origin, beam->right, u), beam->down, v);
+  return dk_advance (dk_advance (frustum->origin, frustum->right, u), frustum->down, v);
 }
 
-/* Fits the beam of the tile at @left and @top, in the camera's frame. Returns whether the lens
- * bends it by at most @max_bend, in normalised coordinates. */
-DK_DEVICE bool
-dk_frustum_fit (DkFrustum *beam, const DkRays *rays, uint32_t left, uint32_t top, float max_bend)
+/* Fits a pinhole frustum to the tile at @left and @top, in the camera's frame. Returns whether the
+ * lens's rays depart from it by at most @max_distortion, in normalised coordinates. */
+[[nodiscard]] DK_DEVICE bool
+dk_frustum_fit (DkFrustum *frustum, const DkRays *rays, uint32_t left, uint32_t top,
+                float max_distortion)
 {
-  beam->origin = dk_ray_direction (rays, left, top);
-  beam->right = dk_vec3 (rays->inverse_fx, 0, 0);
-  beam->down = dk_vec3 (0, rays->inverse_fy, 0);
+  frustum->origin = dk_ray_direction (rays, left, top);
+  frustum->right = dk_vec3 (rays->inverse_fx, 0, 0);
+  frustum->down = dk_vec3 (0, rays->inverse_fy, 0);
   if (!rays->corrections)
     return true;
 
@@ -45,25 +48,26 @@ dk_frustum_fit (DkFrustum *beam, const DkRays *rays, uint32_t left, uint32_t top
          q = dk_ray_direction (rays, left + high, top + low);
   DkVec3 r = dk_ray_direction (rays, left + low, top + high),
          s = dk_ray_direction (rays, left + high, top + high);
-  beam->right = dk_scale (dk_add (dk_sub (q, p), dk_sub (s, r)), per_pixel);
-  beam->down = dk_scale (dk_add (dk_sub (r, p), dk_sub (s, q)), per_pixel);
-  beam->origin = dk_advance (dk_scale (dk_add (dk_add (p, q), dk_add (r, s)), 0.25f),
-                             dk_add (beam->right, beam->down), -middle);
+  frustum->right = dk_scale (dk_add (dk_sub (q, p), dk_sub (s, r)), per_pixel);
+  frustum->down = dk_scale (dk_add (dk_sub (r, p), dk_sub (s, q)), per_pixel);
+  frustum->origin = dk_advance (dk_scale (dk_add (dk_add (p, q), dk_add (r, s)), 0.25f),
+                                dk_add (frustum->right, frustum->down), -middle);
 
-  bool straight = true;
+  bool fits = true;
   for (uint32_t corner = 0; corner < 4; corner++) {
     uint32_t u = corner % 2 * (DK_TILE - 1), v = corner / 2 * (DK_TILE - 1);
-    DkVec3 bend = dk_sub (dk_ray_direction (rays, left + u, top + v),
-                          dk_frustum_at (beam, (float) u, (float) v));
+    DkVec3 residual = dk_sub (dk_ray_direction (rays, left + u, top + v),
+                              dk_frustum_at (frustum, (float) u, (float) v));
 
-    straight = straight && dk_length (bend) <= max_bend;
+    fits = fits && dk_length (residual) <= max_distortion;
   }
-  return straight;
+  return fits;
 }
 
-/* Sums the rows of the tile's weights, and finds those that have any. For a whole team. */
+/* Makes the prefix sums of the tile's weights, and finds the rows that have any. The whole team
+ * must call it. */
 DK_DEVICE void
-dk_frustum_total_rows (DkFrustum *beam, DkRowTotals *totals, const uint32_t *words)
+dk_frustum_total_rows (DkFrustum *frustum, DkRowTotals *totals, const uint32_t *words)
 {
   uint32_t first_row = DK_TILE, end_row = 0;
 
@@ -79,54 +83,59 @@ dk_frustum_total_rows (DkFrustum *beam, DkRowTotals *totals, const uint32_t *wor
     first_row = total ? DK_MIN (first_row, row) : first_row;
     end_row = total ? row + 1 : end_row;
   }
-  beam->first_row = dk_team_min (first_row);
-  beam->end_row = dk_team_max (end_row);
+  frustum->first_row = dk_team_min (first_row);
+  frustum->end_row = dk_team_max (end_row);
   dk_team_sync ();
 }
 
-/* Turns the beam into the frame of its heading, which it returns; or -1 if it is too wide. */
+/* Rotates the frustum into the frame of its heading. Returns that heading, or -1 if the frustum is
+ * too wide for one sweep. */
 DK_DEVICE int
-dk_frustum_aim (DkFrustum *beam, const DkPose *turn, DkVec3 voxel_size_m)
+dk_frustum_aim (DkFrustum *frustum, const DkPose *turn, DkVec3 voxel_size_m)
 {
+  /* A ray may drift by less than this many voxels in a slice. */
+  constexpr float max_slope = 2;
   int heading =
-      dk_heading_of (dk_rotate (turn, dk_frustum_at (beam, DK_TILE / 2.0f, DK_TILE / 2.0f)));
+      dk_heading_of (dk_rotate (turn, dk_frustum_at (frustum, DK_TILE / 2.0f, DK_TILE / 2.0f)));
 
-  beam->origin = dk_turn_to_heading (dk_rotate (turn, beam->origin), heading);
-  beam->right = dk_turn_to_heading (dk_rotate (turn, beam->right), heading);
-  beam->down = dk_turn_to_heading (dk_rotate (turn, beam->down), heading);
-  beam->voxel_size_m = dk_turn_to_heading (voxel_size_m, heading & ~1);
-  beam->b_low = beam->c_low = INFINITY;
-  beam->b_high = beam->c_high = -INFINITY;
+  frustum->origin = dk_turn_to_heading (dk_rotate (turn, frustum->origin), heading);
+  frustum->right = dk_turn_to_heading (dk_rotate (turn, frustum->right), heading);
+  frustum->down = dk_turn_to_heading (dk_rotate (turn, frustum->down), heading);
+  frustum->voxel_size_m = dk_turn_to_heading (voxel_size_m, heading & ~1);
+  frustum->b_low = frustum->c_low = INFINITY;
+  frustum->b_high = frustum->c_high = -INFINITY;
   for (uint32_t corner = 0; corner < 4; corner++) {
-    DkVec3 d = dk_frustum_at (beam, corner % 2 ? DK_TILE - 1 : 0,
-                              (float) (corner / 2 ? beam->end_row - 1 : beam->first_row));
+    DkVec3 d = dk_frustum_at (frustum, corner % 2 ? DK_TILE - 1 : 0,
+                              (float) (corner / 2 ? frustum->end_row - 1 : frustum->first_row));
     float b = d.y / d.x, c = d.z / d.x;
 
-    if (!(d.x > 0 && fabsf (b) < 2 && fabsf (c) < 2))
+    if (!(d.x > 0 && fabsf (b) < max_slope && fabsf (c) < max_slope))
       return -1;
-    beam->b_low = DK_MIN (beam->b_low, b);
-    beam->b_high = DK_MAX (beam->b_high, b);
-    beam->c_low = DK_MIN (beam->c_low, c);
-    beam->c_high = DK_MAX (beam->c_high, c);
+    frustum->b_low = DK_MIN (frustum->b_low, b);
+    frustum->b_high = DK_MAX (frustum->b_high, b);
+    frustum->c_low = DK_MIN (frustum->c_low, c);
+    frustum->c_high = DK_MAX (frustum->c_high, c);
   }
   return heading;
 }
 
-/* A limit on the columns of a tile's row v: at + slope v. */
+/* A line that limits the columns of a tile. In row v it is at column at + slope v. */
 typedef struct {
   float at, slope;
 } DkRowLimit;
 
-/* A ray meets a box if it meets the box's shadow along each of the three axes. A shadow is a
- * rectangle, and the rays that meet it lie between two of its corners. That is one limit on each
- * side of a row, except near the shadow's vanishing line, where both may fall on the same side:
- * those go into the second half of the arrays. */
+/* A voxel's outline in a tile. A ray meets a box if it does so in the orthographic projection along
+ * each of the three axes. In each of those the box's shadow is a rectangle, and the rays that meet
+ * it lie between two of its corners. That gives one limit on each side of a row. Near the shadow's
+ * vanishing line both may fall on the same side; then the second goes into the second half of the
+ * arrays, and the outline is lopsided. */
 typedef struct {
   DkRowLimit left[6], right[6];
   bool lopsided;
 } DkOutline;
 
-/* Of the pixels where at + per_column u + per_row v >= 0. Returns whether they are to its right. */
+/* Finds the edge of the half-plane at + per_column u + per_row v >= 0. Returns whether the
+ * half-plane is to its right, which makes it a left limit. */
 DK_DEVICE bool
 dk_row_limit (float at, float per_column, float per_row, bool prefer_left, DkRowLimit *limit)
 {
@@ -140,8 +149,9 @@ dk_row_limit (float at, float per_column, float per_row, bool prefer_left, DkRow
   return per_column > 0;
 }
 
+/* Sets limits @i of the outline from the box's shadow on the plane of axes @x and @y. */
 DK_DEVICE void
-dk_outline_shadow (DkOutline *outline, int i, const DkFrustum *beam, int x, int y, DkVec3 low,
+dk_outline_shadow (DkOutline *outline, int i, const DkFrustum *frustum, int x, int y, DkVec3 low,
                    DkVec3 high)
 {
   const DkRowLimit no_left = { -INFINITY, 0 }, no_right = { INFINITY, 0 };
@@ -153,15 +163,15 @@ dk_outline_shadow (DkOutline *outline, int i, const DkFrustum *beam, int x, int 
   if (x0 < 0 && x1 > 0 && y0 < 0 && y1 > 0)
     return;
 
-  /* The corners furthest clockwise (p) and anticlockwise (q). */
+  /* p is the shadow's corner that is furthest clockwise, and q the one furthest anticlockwise. */
   float px = y0 > 0 || (x1 < 0 && y1 > 0) ? x1 : x0, py = x1 < 0 || (y1 < 0 && x0 < 0) ? y1 : y0;
   float qy = x0 > 0 || (y1 < 0 && x1 > 0) ? y1 : y0, qx = y1 < 0 || (x1 < 0 && y0 < 0) ? x1 : x0;
 #define CROSS(cx, cy, d) ((cx) * dk_axis (d, y) - (cy) * dk_axis (d, x))
   DkRowLimit p, q;
-  bool p_left = dk_row_limit (CROSS (px, py, beam->origin), CROSS (px, py, beam->right),
-                              CROSS (px, py, beam->down), true, &p);
-  bool q_left = dk_row_limit (-CROSS (qx, qy, beam->origin), -CROSS (qx, qy, beam->right),
-                              -CROSS (qx, qy, beam->down), !p_left, &q);
+  bool p_left = dk_row_limit (CROSS (px, py, frustum->origin), CROSS (px, py, frustum->right),
+                              CROSS (px, py, frustum->down), true, &p);
+  bool q_left = dk_row_limit (-CROSS (qx, qy, frustum->origin), -CROSS (qx, qy, frustum->right),
+                              -CROSS (qx, qy, frustum->down), !p_left, &q);
 #undef CROSS
 
   outline->left[i] = p_left ? p : q_left ? q : no_left;
@@ -178,14 +188,15 @@ typedef struct {
   uint32_t twice_u, v; /* weighted sums */
 } DkCovered;
 
+/* Sums the weights within an outline. With @locate, it also makes the sums for their centroid. */
 DK_DEVICE DkCovered
-dk_frustum_sum_within (const DkFrustum *beam, const DkRowTotals *totals, const DkOutline *outline,
-                       int n_limits, bool locate)
+dk_frustum_sum_within (const DkFrustum *frustum, const DkRowTotals *totals,
+                       const DkOutline *outline, int n_limits, bool locate)
 {
   DkCovered covered = { 0, 0, 0 };
-  float v = (float) beam->first_row;
+  float v = (float) frustum->first_row;
 
-  for (uint32_t row = beam->first_row; row < beam->end_row; row++, v++) {
+  for (uint32_t row = frustum->first_row; row < frustum->end_row; row++, v++) {
     float left = 0, right = DK_TILE;
 
     DK_UNROLL
@@ -213,29 +224,30 @@ dk_entry_on_axis (float low, float high, float d)
   return low > 0 && d > 0 ? low / d : high < 0 && d < 0 ? high / d : 0;
 }
 
-/* The sum of the rays through a voxel. They are all attenuated like the one in their middle. */
+/* Returns the summed weight of the rays through a voxel. All are attenuated like the ray through
+ * their centroid. */
 DK_DEVICE float
-dk_frustum_sum_through (const DkFrustum *beam, const DkRowTotals *totals, DkVec3 low, DkVec3 high,
-                        float attenuation)
+dk_frustum_sum_through (const DkFrustum *frustum, const DkRowTotals *totals, DkVec3 low,
+                        DkVec3 high, float attenuation)
 {
   DkOutline outline;
 
   outline.lopsided = false;
-  dk_outline_shadow (&outline, 0, beam, 0, 1, low, high);
-  dk_outline_shadow (&outline, 1, beam, 0, 2, low, high);
-  dk_outline_shadow (&outline, 2, beam, 1, 2, low, high);
+  dk_outline_shadow (&outline, 0, frustum, 0, 1, low, high);
+  dk_outline_shadow (&outline, 1, frustum, 0, 2, low, high);
+  dk_outline_shadow (&outline, 2, frustum, 1, 2, low, high);
   if (attenuation == 0 && !outline.lopsided)
-    return (float) dk_frustum_sum_within (beam, totals, &outline, 3, false).weight;
+    return (float) dk_frustum_sum_within (frustum, totals, &outline, 3, false).weight;
 
-  DkCovered covered = outline.lopsided ? dk_frustum_sum_within (beam, totals, &outline, 6, true)
-                                       : dk_frustum_sum_within (beam, totals, &outline, 3, true);
+  DkCovered covered = outline.lopsided ? dk_frustum_sum_within (frustum, totals, &outline, 6, true)
+                                       : dk_frustum_sum_within (frustum, totals, &outline, 3, true);
   if (covered.weight == 0)
     return 0;
   float weight = (float) covered.weight;
   DkVec3 d =
-      dk_frustum_at (beam, (float) covered.twice_u / (2 * weight), (float) covered.v / weight);
+      dk_frustum_at (frustum, (float) covered.twice_u / (2 * weight), (float) covered.v / weight);
   float entry = dk_maxf (
       dk_entry_on_axis (low.x, high.x, d.x),
       dk_maxf (dk_entry_on_axis (low.y, high.y, d.y), dk_entry_on_axis (low.z, high.z, d.z)));
-  return weight / fmaf (attenuation, entry * dk_length (dk_mul (d, beam->voxel_size_m)), 1);
+  return weight / fmaf (attenuation, entry * dk_length (dk_mul (d, frustum->voxel_size_m)), 1);
 }

@@ -1,9 +1,9 @@
-/* Tells things from ghosts.
+/* Data association, which tells targets from ghosts by a greedy assignment of blobs.
  *
- * Where rays to different things happen to cross, a voxel gets its votes although nothing is there.
- * The blobs that vote for a voxel make a candidate. Round by round, the candidates that explain the
- * most blobs not yet explained, and whose rays meet best, claim their blobs. A ghost is left with
- * nothing to explain. */
+ * Where rays to different targets happen to cross, a voxel gets its votes although nothing is
+ * there. That is a ghost. The blobs that vote for a voxel make a candidate. In each round, blobs
+ * are assigned to the candidates that explain the most unassigned ones, and whose rays meet best. A
+ * ghost is left with nothing to explain. */
 #pragma once
 
 #include "blobs.h"
@@ -11,7 +11,8 @@
 
 DK_BEGIN_DECLS
 
-/* With more than half as many candidates as this, nothing is matched. */
+/* The hash table of candidates has this many slots. A frame that fills more than half of them gets
+ * no data association. */
 #define DK_CANDIDATE_SLOTS 131072
 #define DK_NO_BLOB UINT32_MAX
 
@@ -19,26 +20,28 @@ typedef struct {
   DkVec3 voxel;    /* the first that these blobs vote for */
   DkVec3 position; /* where their rays meet, from the grid's centre */
   uint32_t slot;
-  uint32_t fit; /* greater is better */
-  uint64_t bid;
-  float radius2_m;
+  uint32_t fit;    /* greater is better */
+  uint64_t bid;    /* the round, then n_unassigned, then fit; 0 if it proposes nothing */
+  float radius2_m; /* the target's squared radius */
   uint32_t votes, n_unclaimed;
-  bool settled; /* accepted, or not worth a bid */
+  bool settled; /* accepted, or rejected as a likely false alarm */
 } DkCandidate;
 
-/* All but the list start at zero. */
+/* A hash table of candidates, keyed by their sets of blobs, and a list of them. Everything but the
+ * list must start at zero. */
 typedef struct {
   uint64_t *keys;
-  uint32_t *first_voxels; /* beside the keys: ~index */
-  uint32_t *n;            /* and a second word for the matching's own use */
+  uint32_t *first_voxels; /* for each slot, the complement of its first voxel's index */
+  uint32_t *n;            /* the count, and a second word that associate() uses */
   DkCandidate *list;
   uint32_t grid_size[3];
 } DkCandidates;
 
-/* Also adds to each camera's counters. */
+/* Assigns blobs to candidates, and adds to each camera's counters. */
 DK_OPERATOR (associate, DkGridProjections projections, DkCandidates candidates, uint32_t *counters);
 
-/* The blob that votes for a voxel: the one with most pixels near its centre. */
+/* Returns the blob that votes for a voxel, or DK_NO_BLOB. It looks for the one with the most pixels
+ * near the voxel's centre, by halving the footprint down to one cell. */
 DK_DEVICE uint32_t
 dk_projection_blob (const DkGridProjection *projection, DkVec3 voxel)
 {
@@ -52,6 +55,7 @@ dk_projection_blob (const DkGridProjection *projection, DkVec3 voxel)
   if (changed == 0)
     return DK_NO_BLOB;
 
+  /* The middle third of the footprint is preferred, if anything has changed there. */
   footprint.half_u /= 3;
   footprint.half_v /= 3;
   DkBox inner = dk_projection_box (projection, &footprint);
@@ -102,7 +106,7 @@ dk_candidates_add (DkCandidates candidates, uint64_t key, uint32_t voxel)
   }
 }
 
-/* The accepted candidate that claimed a blob, or NULL. */
+/* Returns the accepted candidate that a blob is assigned to, or null. */
 DK_DEVICE const DkCandidate *
 dk_blob_owner (const DkBlob *blob, DkCandidates candidates)
 {

@@ -1,24 +1,45 @@
+/* Data association: triangulates each candidate, and then assigns blobs to candidates in rounds. In
+ * a round, each candidate proposes itself to its blobs with a priority, and is accepted if none of
+ * them has a higher one. */
 #include "association.h"
 
+/* The assignment takes this many rounds. */
 #define ROUNDS 7
+/* The rounds' kernels are launched for this many candidates, and loop if there are more. */
 #define USUAL_CANDIDATES 4096
+/* The triangulation is reweighted least squares, with this many passes. */
 #define TRIANGULATIONS 3
-/* A blob with more than this many times a thing's area is mostly something else. */
-#define MOST_SHARERS 5
-/* How far from a blob's centre a thing may be, in the blob's radii, and be all that it shows. */
-#define MOST_MISS 0.25f
-/* From this round on, a blob that is still unclaimed may go to something smaller, or off its
+/* A blob with more than this many times a target's area is mostly something else. */
+#define MAX_AREA_RATIO 5
+/* A target explains a whole blob only if it is within this many of the blob's radii from its
  * centre. */
+#define MAX_MISS_RADII 0.25f
+/* From this round on, a blob that is still unassigned may go to a target that is smaller, or off
+ * its centre. */
 #define LENIENT_ROUND 5
-/* How often in a frame a match as good as an accepted one may come about by chance. */
-#define MOST_FALSE_ALARMS 0.03f
-/* How well a clean blob's centre is known: a part of its radius, and a part of a pixel. */
-#define CENTRE_ERROR 0.15f
+/* A candidate with three or more blobs is rejected unless chance would give one as good less often
+ * than this in a frame. */
+#define MAX_FALSE_ALARMS 0.03f
+/* The error of a clean blob's centre has two parts: a fraction of its radius, and a fraction of a
+ * pixel. */
+#define CENTRE_ERROR_RADII 0.15f
 #define CENTRE_ERROR_PX 0.3f
+
+/* A candidate proposes itself only if at least one in this many of its blobs is free for it. With
+ * many cameras a target is seldom hidden in most of them, but a ghost always is. */
+constexpr int MIN_UNASSIGNED_DIVISOR = 3;
+/* It also needs this many blobs that are free for it or of its size, or all its blobs if it has
+ * fewer. */
+constexpr uint32_t MIN_EVIDENCE = 3;
+/* Scaling the identity by this keeps the triangulation solvable when all rays are parallel. */
+constexpr float DIAGONAL_DAMPING = 1.00001f;
+/* DK_CAMERA_ERROR counts in these steps, and one target adds at most this error. */
+constexpr int ERROR_STEPS_PER_PX = 16;
+constexpr int MAX_ERROR_PX = 1000;
 
 typedef struct {
   const DkGridProjection *projections;
-  uint32_t n_sights;
+  uint32_t n_cameras;
   DkCandidates candidates;
   uint32_t *counters;
   uint32_t round;
@@ -32,7 +53,7 @@ blob_of (const DkGridProjection *projection, const DkCandidate *candidate)
   return number == DK_NO_BLOB ? nullptr : &projection->blobs[number];
 }
 
-/* The angle between a blob's ray and a point. */
+/* Returns the sine of the angle between a blob's ray and the ray to a point. */
 DK_DEVICE float
 miss_angle (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point)
 {
@@ -40,46 +61,51 @@ miss_angle (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point
       dk_normalize (dk_sub (point, projection->world_from_camera.translation)), blob->direction));
 }
 
-/* A blob as a sighting of something near a point. */
+/* A blob as an observation of a target near a point. It has the squared sizes of the blob and of a
+ * pixel at that distance. */
 typedef struct {
-  DkVec3 camera; /* from that point */
+  DkVec3 camera; /* relative to that point */
   float radius2_m, pixel2_m;
-} Sighting;
+} Observation;
 
-DK_DEVICE Sighting
-sighting_of (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point)
+DK_DEVICE Observation
+observation_of (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point)
 {
   DkVec3 camera = dk_sub (projection->world_from_camera.translation, point);
   float distance2 = dk_dot (camera, camera);
-  Sighting sighting = { camera, blob->radius * blob->radius * distance2,
-                        projection->rays.inverse_fx * projection->rays.inverse_fx * distance2 };
+  Observation observation = { .camera = camera,
+                              .radius2_m = blob->radius * blob->radius * distance2,
+                              .pixel2_m = projection->rays.inverse_fx *
+                                          projection->rays.inverse_fx * distance2 };
 
-  return sighting;
+  return observation;
 }
 
+/* Returns the variance of the centre of a blob that shows only a target of this squared radius. */
 DK_DEVICE float
-clean_variance (Sighting sighting, float radius2_m)
+clean_variance (Observation observation, float radius2_m)
 {
-  return CENTRE_ERROR * CENTRE_ERROR * radius2_m +
-         CENTRE_ERROR_PX * CENTRE_ERROR_PX * sighting.pixel2_m;
+  return CENTRE_ERROR_RADII * CENTRE_ERROR_RADII * radius2_m +
+         CENTRE_ERROR_PX * CENTRE_ERROR_PX * observation.pixel2_m;
 }
 
-/* A thing is as large as its smallest view. What a blob has beyond that is something else, which
- * has drawn its centre aside. */
+/* A target is as large as its smallest view. Whatever a blob has beyond that is something else,
+ * which has pulled its centre aside and so adds to the variance. */
 DK_DEVICE float
-variance (Sighting sighting, float radius2_m)
+variance (Observation observation, float radius2_m)
 {
-  return clean_variance (sighting, radius2_m) + (sighting.radius2_m - radius2_m);
+  return clean_variance (observation, radius2_m) + (observation.radius2_m - radius2_m);
 }
 
-#define EACH_BLOB(projection, blob, a, candidate)                       \
-  for (const DkGridProjection *projection = (a)->projections;           \
-       (projection) < (a)->projections + (a)->n_sights; (projection)++) \
+#define EACH_BLOB(projection, blob, a, candidate)                        \
+  for (const DkGridProjection *projection = (a)->projections;            \
+       (projection) < (a)->projections + (a)->n_cameras; (projection)++) \
     for (const DkBlob *blob = blob_of (projection, candidate); blob; (blob) = nullptr)
 
-/* Any few of a camera's many weak blobs line up with another's somewhere. This is how many sets of
- * blobs as strong as the candidate's would meet as closely if they were strewn at random: each ray
- * must fall into a small part of its picture, less the three freedoms of a point. */
+/* Returns the number of false alarms of an a contrario test, which is needed because some of a
+ * camera's many weak blobs always line up with another's. It is how many sets of blobs as strong as
+ * the candidate's would meet as closely if they were scattered at random. Each ray must fall into a
+ * small part of its picture, less the three degrees of freedom of a point. */
 DK_DEVICE float
 false_alarms (const Args *a, const DkCandidate *candidate)
 {
@@ -88,10 +114,10 @@ false_alarms (const Args *a, const DkCandidate *candidate)
   EACH_BLOB (projection, blob, a, candidate) {
     float half_view =
         sqrtf (projection->width / projection->fx * projection->height / projection->fy) / 2;
-    float miss =
-        dk_maxf (miss_angle (projection, blob, candidate->position),
-                 CENTRE_ERROR * blob->radius + CENTRE_ERROR_PX * projection->rays.inverse_fx) /
-        half_view;
+    float miss = dk_maxf (miss_angle (projection, blob, candidate->position),
+                          CENTRE_ERROR_RADII * blob->radius +
+                              CENTRE_ERROR_PX * projection->rays.inverse_fx) /
+                 half_view;
     uint32_t as_strong = 0;
 
     for (uint32_t i = blob->energy_class; i < DK_BLOB_CLASSES; i++)
@@ -102,6 +128,7 @@ false_alarms (const Args *a, const DkCandidate *candidate)
   return alarms / (least * least * least);
 }
 
+/* Returns the squared distance from a point to a blob's ray. */
 DK_DEVICE float
 miss2_m (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point)
 {
@@ -111,28 +138,29 @@ miss2_m (const DkGridProjection *projection, const DkBlob *blob, DkVec3 point)
   return dk_dot (miss, miss);
 }
 
-/* The point nearest to all rays solves sum w (I - d d') (point - camera) = 0. One lane walks the
- * cameras in order, so that the floats come out the same on every back end. With @again, rays that
- * pass far from @near count for little. */
+/* Returns the point nearest to all rays, which solves sum w (I - d d') (point - camera) = 0. One
+ * lane visits the cameras in order, so that the floats come out the same on every back end. With
+ * @reweight, rays that pass far from @near count for little. */
 DK_DEVICE DkVec3
 meeting_point (const Args *a, const DkCandidate *candidate, DkVec3 near, float radius2_m,
-               bool again)
+               bool reweight)
 {
   DkVec3 rows[3] = { { 0, 0, 0 }, { 0, 0, 0 }, { 0, 0, 0 } }, sum = { 0, 0, 0 };
 
   EACH_BLOB (projection, blob, a, candidate) {
-    Sighting sighting = sighting_of (projection, blob, near);
-    float weight = radius2_m / (variance (sighting, radius2_m) +
-                                (again ? miss2_m (projection, blob, near) : 0));
+    Observation observation = observation_of (projection, blob, near);
+    float weight = radius2_m / (variance (observation, radius2_m) +
+                                (reweight ? miss2_m (projection, blob, near) : 0));
     DkVec3 d = blob->direction;
 
-    /* The little extra settles rays that are all parallel. */
     for (int i = 0; i < 3; i++)
-      rows[i] = dk_advance (
-          rows[i],
-          dk_advance (dk_scale (dk_vec3 (i == 0, i == 1, i == 2), 1.00001f), d, -dk_axis (d, i)),
-          weight);
-    sum = dk_advance (sum, dk_advance (sighting.camera, d, -dk_dot (d, sighting.camera)), weight);
+      rows[i] =
+          dk_advance (rows[i],
+                      dk_advance (dk_scale (dk_vec3 (i == 0, i == 1, i == 2), DIAGONAL_DAMPING), d,
+                                  -dk_axis (d, i)),
+                      weight);
+    sum = dk_advance (sum, dk_advance (observation.camera, d, -dk_dot (d, observation.camera)),
+                      weight);
   }
   DkVec3 across = dk_cross (rows[1], rows[2]);
   DkVec3 solved = dk_vec3 (dk_dot (across, sum), dk_dot (dk_cross (rows[2], rows[0]), sum),
@@ -151,18 +179,18 @@ triangulate (const Args *a, uint32_t index)
   candidate->voxel = dk_vec3 ((float) first.x, (float) first.y, (float) first.z);
   DkVec3 near = dk_projection_centred (a->projections, candidate->voxel), position = near;
   EACH_BLOB (projection, blob, a, candidate)
-    radius2_m = dk_minf (radius2_m, sighting_of (projection, blob, near).radius2_m);
+    radius2_m = dk_minf (radius2_m, observation_of (projection, blob, near).radius2_m);
   for (int pass = 0; pass < TRIANGULATIONS; pass++)
     position = meeting_point (a, candidate, position, radius2_m, pass > 0);
 
-  /* Twice the negative log likelihood: rays that miss count against it, and so do sizes that
-   * differ. */
+  /* The cost is twice the negative log likelihood. Rays that miss add to it, and so do sizes that
+   * differ. The difference of the floats' bits approximates a logarithm. */
   EACH_BLOB (projection, blob, a, candidate) {
-    Sighting sighting = sighting_of (projection, blob, near);
-    float spread = variance (sighting, radius2_m);
+    Observation observation = observation_of (projection, blob, near);
+    float spread = variance (observation, radius2_m);
 
     cost += miss2_m (projection, blob, position) / spread +
-            (float) (dk_float_bits (spread / clean_variance (sighting, radius2_m)) -
+            (float) (dk_float_bits (spread / clean_variance (observation, radius2_m)) -
                      dk_float_bits (1)) *
                 (0.693f / (1 << 23));
     n++;
@@ -170,22 +198,23 @@ triangulate (const Args *a, uint32_t index)
   candidate->position = dk_is_finite (position) ? position : near;
   candidate->radius2_m = radius2_m;
   candidate->fit = ~dk_float_bits (cost < INFINITY ? cost / n : INFINITY);
-  candidate->settled = n > 2 && !(false_alarms (a, candidate) < MOST_FALSE_ALARMS);
+  candidate->settled = n > 2 && !(false_alarms (a, candidate) < MAX_FALSE_ALARMS);
 }
 DK_KERNEL (triangulate, Args)
 
 DK_DEVICE bool
 is_its_size (const DkGridProjection *projection, const DkBlob *blob, const DkCandidate *candidate)
 {
-  return sighting_of (projection, blob, candidate->position).radius2_m <
-         MOST_SHARERS * candidate->radius2_m;
+  return observation_of (projection, blob, candidate->position).radius2_m <
+         MAX_AREA_RATIO * candidate->radius2_m;
 }
 
 DK_DEVICE bool
 is_centred_on (const DkGridProjection *projection, const DkBlob *blob, const DkCandidate *candidate)
 {
   return miss2_m (projection, blob, candidate->position) <
-         MOST_MISS * MOST_MISS * sighting_of (projection, blob, candidate->position).radius2_m +
+         MAX_MISS_RADII * MAX_MISS_RADII *
+                 observation_of (projection, blob, candidate->position).radius2_m +
              dk_dot (projection->voxel_size_m, projection->voxel_size_m) / 12;
 }
 
@@ -198,49 +227,50 @@ suits (const Args *a, const DkGridProjection *projection, const DkBlob *blob,
 }
 
 DK_DEVICE bool
-may_claim (const Args *a, const DkGridProjection *projection, const DkBlob *blob,
-           const DkCandidate *candidate)
+is_free_for (const Args *a, const DkGridProjection *projection, const DkBlob *blob,
+             const DkCandidate *candidate)
 {
   return blob && !blob->owner && suits (a, projection, blob, candidate);
 }
 
-/* A later round's bids beat all of an earlier one's, so nothing has to be cleared between them. */
+/* Proposes a candidate to its free blobs. A later round's priorities exceed all of an earlier
+ * one's, so nothing has to be cleared between rounds. */
 DK_DEVICE void
-place_bid (const Args *a, uint32_t index)
+propose_assignment (const Args *a, uint32_t index)
 {
   DkCandidate *candidate = &a->candidates.list[index];
-  uint32_t votes = 0, unclaimed = 0, evidence = 0;
+  uint32_t votes = 0, unassigned = 0, evidence = 0;
 
   if (candidate->settled)
     return;
-  DK_EACH_LANE (i, a->n_sights) {
+  DK_EACH_LANE (i, a->n_cameras) {
     const DkBlob *blob = blob_of (&a->projections[i], candidate);
 
     votes += blob != nullptr;
-    unclaimed += may_claim (a, &a->projections[i], blob, candidate);
-    evidence += may_claim (a, &a->projections[i], blob, candidate) ||
+    unassigned += is_free_for (a, &a->projections[i], blob, candidate);
+    evidence += is_free_for (a, &a->projections[i], blob, candidate) ||
                 (blob && is_its_size (&a->projections[i], blob, candidate));
   }
-  unclaimed = dk_team_sum (unclaimed);
+  unassigned = dk_team_sum (unassigned);
   votes = dk_team_sum (votes);
   evidence = dk_team_sum (evidence);
-  /* With many cameras a thing is seldom hidden in most of them, but a ghost always is. */
-  bool stands = unclaimed >= DK_DIV_UP (votes, 3) && evidence >= DK_MIN (votes, 3u);
+  bool proposes = unassigned >= DK_DIV_UP (votes, MIN_UNASSIGNED_DIVISOR) &&
+                  evidence >= DK_MIN (votes, MIN_EVIDENCE);
 
-  uint64_t bid = !stands ? 0 : (uint64_t) (a->round << 16 | unclaimed) << 32 | candidate->fit;
-  DK_EACH_LANE (i, bid ? a->n_sights : 0) {
+  uint64_t bid = !proposes ? 0 : (uint64_t) (a->round << 16 | unassigned) << 32 | candidate->fit;
+  DK_EACH_LANE (i, bid ? a->n_cameras : 0) {
     DkBlob *blob = blob_of (&a->projections[i], candidate);
 
-    if (may_claim (a, &a->projections[i], blob, candidate))
+    if (is_free_for (a, &a->projections[i], blob, candidate))
       dk_atomic_max64 (&blob->bid, bid);
   }
   if (dk_team_leads ()) {
     candidate->bid = bid;
     candidate->votes = votes;
-    candidate->n_unclaimed = unclaimed;
+    candidate->n_unclaimed = unassigned;
   }
 }
-DK_TEAM_KERNEL (place_bid, Args)
+DK_TEAM_KERNEL (propose_assignment, Args)
 
 DK_DEVICE void
 count_for_camera (const Args *a, const DkGridProjection *projection, const DkCandidate *candidate,
@@ -255,8 +285,9 @@ count_for_camera (const Args *a, const DkGridProjection *projection, const DkCan
         miss_angle (projection, blob, candidate->position) / projection->rays.inverse_fx;
 
     dk_atomic_add (&counters[DK_CAMERA_CONFIRMED], 1u);
-    dk_atomic_add (&counters[DK_CAMERA_ERROR],
-                   (uint32_t) (16 * (error_px < 1000 ? error_px : 1000)));
+    dk_atomic_add (
+        &counters[DK_CAMERA_ERROR],
+        (uint32_t) (ERROR_STEPS_PER_PX * (error_px < MAX_ERROR_PX ? error_px : MAX_ERROR_PX)));
   }
   if (blob ||
       (!projection->motion.status->blind &&
@@ -266,24 +297,24 @@ count_for_camera (const Args *a, const DkGridProjection *projection, const DkCan
     dk_atomic_add (&counters[DK_CAMERA_IN_VIEW], 1u);
 }
 
-/* A candidate wins if none of its blobs has a better bid. Those claimed before have only older
- * ones. */
+/* Accepts a candidate if none of its blobs has a proposal of higher priority. Blobs that were
+ * assigned earlier have only older, and so lower, ones. */
 DK_DEVICE void
-settle_bid (const Args *a, uint32_t index)
+accept_assignment (const Args *a, uint32_t index)
 {
   DkCandidate *candidate = &a->candidates.list[index];
-  bool outbid = false;
+  bool beaten = false;
 
   if (candidate->settled || candidate->bid == 0)
     return;
-  DK_EACH_LANE (i, a->n_sights) {
+  DK_EACH_LANE (i, a->n_cameras) {
     const DkBlob *blob = blob_of (&a->projections[i], candidate);
-    outbid |= blob && blob->bid > candidate->bid && suits (a, &a->projections[i], blob, candidate);
+    beaten |= blob && blob->bid > candidate->bid && suits (a, &a->projections[i], blob, candidate);
   }
-  if (dk_team_any (outbid))
+  if (dk_team_any (beaten))
     return;
 
-  DK_EACH_LANE (i, a->n_sights) {
+  DK_EACH_LANE (i, a->n_cameras) {
     DkBlob *blob = blob_of (&a->projections[i], candidate);
 
     if (blob && blob->bid == candidate->bid)
@@ -294,9 +325,10 @@ settle_bid (const Args *a, uint32_t index)
   if (dk_team_leads ())
     candidate->settled = true;
 }
-DK_TEAM_KERNEL (settle_bid, Args)
+DK_TEAM_KERNEL (accept_assignment, Args)
 
-/* What got into a table that overflowed is a matter of chance, so none of it is looked at. */
+/* Which candidates got into a table that overflowed is a matter of chance, so none of them is
+ * used. */
 DK_DEVICE void
 count_candidates (const Args *a, uint32_t unused)
 {
@@ -308,15 +340,19 @@ void
 DK_FN (associate) (DkStream *stream, DkGridProjections projections, DkCandidates candidates,
                    uint32_t *counters)
 {
-  Args a = { projections.on_device, projections.n, candidates, counters, 0 };
+  Args a = { .projections = projections.on_device,
+             .n_cameras = projections.n,
+             .candidates = candidates,
+             .counters = counters,
+             .round = 0 };
   DkRows all = { DK_CANDIDATE_SLOTS / 2, candidates.n + 1 };
-  /* A kernel strides on to its count, so it is launched for no more than are usual. */
+  /* A kernel loops up to its count, so the launch need only be sized for the usual number. */
   DkRows list = { USUAL_CANDIDATES, candidates.n + 1 };
 
   DK_FOR (stream, count_candidates, dk_rows (1), &a);
   DK_FOR (stream, triangulate, all, &a);
   for (a.round = 1; a.round <= ROUNDS; a.round++) {
-    DK_FOR (stream, place_bid, list, &a);
-    DK_FOR (stream, settle_bid, list, &a);
+    DK_FOR (stream, propose_assignment, list, &a);
+    DK_FOR (stream, accept_assignment, list, &a);
   }
 }

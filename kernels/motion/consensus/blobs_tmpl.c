@@ -1,16 +1,20 @@
+/* Builds each camera's summed-area table, and labels its connected components by union-find. */
 #include "blobs.h"
 #include "kernels/core/unionfind.h"
 
-/* What a team sums down at a time: the GPU needs many loads under way, and the CPU long rows. */
+/* A team sums down a block of this many columns and rows at a time. The GPU needs many loads in
+ * flight, and the CPU needs long rows. */
 #define COLUMNS (DK_TEAM_LANES > 1 ? 32 : 256)
 #define ROWS_AT_ONCE (DK_TEAM_LANES > 1 ? 32 : 1)
-/* Cells of a row that a team visits. */
-#define SEGMENT 64
-/* Real sensors and codecs have long tails. A blob's squared excess over the noise floor must be so
- * many times the floor's square: one pixel at 3 times the floor, or four at twice. */
-#define SIGNIFICANT 4
+/* A team labels this many cells of a row. */
+#define SEGMENT_CELLS 64
+/* The noise of real sensors and codecs has long tails. So a blob's squared excess over the noise
+ * floor must be this many times the floor's square: one pixel at three times the floor, or four at
+ * twice. */
+#define MIN_ENERGY_RATIO 4
 
-/* A kernel's items are so many for each camera, of which a smaller picture uses fewer. */
+/* A kernel has @per_camera items for each camera. A camera with a smaller picture leaves some of
+ * them idle. */
 typedef struct {
   const DkGridProjection *projections;
   uint32_t per_camera;
@@ -82,7 +86,8 @@ is_significant (const DkGridProjection *projection, uint32_t cell)
          projection->blobs[projection->links[cell] & ~DK_SET_NUMBERED].radius > 0;
 }
 
-/* The table's first row and column are zero, and so start the sums. */
+/* Makes the prefix sums along a row. The table's first row and column are zero. The first pass also
+ * starts a set for each changed cell. */
 DK_DEVICE void
 sum_along_row (const Args *a, uint32_t item)
 {
@@ -140,7 +145,7 @@ DK_TEAM_KERNEL (sum_down_columns, Args)
 static void
 sum_cells (DkStream *stream, DkGridProjections projections, bool blobs_only)
 {
-  Args rows = { projections.on_device, 0, blobs_only }, columns = rows;
+  Args rows = { .projections = projections.on_device, .blobs_only = blobs_only }, columns = rows;
 
   for (uint32_t i = 0; i < projections.n; i++) {
     rows.per_camera = DK_MAX (rows.per_camera, projections.on_host[i].rows + 1);
@@ -157,6 +162,7 @@ DK_FN (build_summed_areas) (DkStream *stream, DkGridProjections projections)
   sum_cells (stream, projections, false);
 }
 
+/* Labelling visits every changed cell in each of these steps. */
 typedef enum {
   JOIN,
   NUMBER,
@@ -176,7 +182,8 @@ join_earlier_cells (const DkGridProjection *projection, int32_t column, int32_t 
          c <= DK_MIN (column + reach, columns - 1) && r * columns + c < cell; c++) {
       bool changed = dk_atomic_load (&projection->links[r * columns + c]) != 0;
 
-      /* Cells side by side join each other. */
+      /* Cells that are side by side join each other, so only the first of them needs to be joined
+       * here. */
       if (changed && !joined)
         dk_set_join (projection->links, cell, r * columns + c);
       joined = changed;
@@ -218,8 +225,8 @@ DK_DEVICE void
 visit_segment (const StepArgs *a, uint32_t item)
 {
   const DkGridProjection *projection = &a->items.projections[item / a->items.per_camera];
-  uint32_t row = item % a->items.per_camera / a->per_row, first = item % a->per_row * SEGMENT,
-           end = DK_MIN (first + SEGMENT, projection->columns);
+  uint32_t row = item % a->items.per_camera / a->per_row, first = item % a->per_row * SEGMENT_CELLS,
+           end = DK_MIN (first + SEGMENT_CELLS, projection->columns);
   DkBox segment = { (int32_t) first, (int32_t) row, (int32_t) end, (int32_t) row + 1 };
 
   if (row >= projection->rows || first >= end || dk_projection_changed (projection, segment) == 0)
@@ -229,8 +236,9 @@ visit_segment (const StepArgs *a, uint32_t item)
 }
 DK_TEAM_KERNEL (visit_segment, StepArgs)
 
+/* Finds the ray through a blob's centroid, and the blob's angular radius and energy class. */
 DK_DEVICE void
-aim_blob (const Args *a, uint32_t item)
+finish_blob (const Args *a, uint32_t item)
 {
   const DkGridProjection *projection = &a->projections[item / DK_MAX_BLOBS];
   uint32_t number = item % DK_MAX_BLOBS;
@@ -248,23 +256,23 @@ aim_blob (const Args *a, uint32_t item)
   ray = dk_advance (ray, dk_sub (dk_ray_direction (&projection->rays, u, v + 1), corner),
                     (float) (blob->sum_v % n) / (float) n);
   blob->direction = dk_normalize (dk_rotate (&projection->world_from_camera, ray));
-  blob->radius = blob->energy >= SIGNIFICANT * noise * noise && dk_is_finite (ray)
+  blob->radius = blob->energy >= MIN_ENERGY_RATIO * noise * noise && dk_is_finite (ray)
                      ? sqrtf ((float) blob->n_pixels / 3.14159f) * projection->rays.inverse_fx
                      : 0;
   blob->energy_class = (dk_float_bits ((float) blob->energy) >> 23) - 127;
   dk_atomic_add (&projection->n_by_class[blob->energy_class], 1u);
 }
-DK_KERNEL (aim_blob, Args)
+DK_KERNEL (finish_blob, Args)
 
 void
 DK_FN (find_blobs) (DkStream *stream, DkGridProjections projections)
 {
-  StepArgs a = { { projections.on_device, 0 }, 0, JOIN };
+  StepArgs a = { .items = { .projections = projections.on_device }, .step = JOIN };
   uint32_t n_rows = 0;
 
   for (uint32_t i = 0; i < projections.n; i++) {
     n_rows = DK_MAX (n_rows, projections.on_host[i].rows);
-    a.per_row = DK_MAX (a.per_row, DK_DIV_UP (projections.on_host[i].columns, SEGMENT));
+    a.per_row = DK_MAX (a.per_row, DK_DIV_UP (projections.on_host[i].columns, SEGMENT_CELLS));
   }
   a.items.per_camera = n_rows * a.per_row;
   for (int step = JOIN; step <= MEASURE; step++) {
@@ -272,6 +280,6 @@ DK_FN (find_blobs) (DkStream *stream, DkGridProjections projections)
     DK_FOR (stream, visit_segment, dk_rows (projections.n * a.items.per_camera), &a);
   }
   DK_FN (split_blobs) (stream, projections);
-  DK_FOR (stream, aim_blob, dk_rows (projections.n * DK_MAX_BLOBS), &a.items);
+  DK_FOR (stream, finish_blob, dk_rows (projections.n * DK_MAX_BLOBS), &a.items);
   sum_cells (stream, projections, true);
 }

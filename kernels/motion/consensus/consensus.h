@@ -1,4 +1,4 @@
-/* Scores the voxels in which enough cameras see motion. */
+/* Multi-view voting: scores the voxels in which enough cameras see motion. */
 #pragma once
 
 #include "kernels/core/grid.h"
@@ -17,14 +17,16 @@ typedef struct {
   const DkView *views;
   uint32_t n_views;
   DkGrid grid;
-  uint32_t min_cameras; /* 0: by how many see the voxel */
-  bool match;           /* blobs, to remove ghosts and to centre the score */
-  float *values;        /* overwritten, from 0 to 1 */
-  uint32_t *counters;   /* of the views */
+  uint32_t min_cameras; /* 0: it depends on how many cameras watch the voxel */
+  /* This turns on data association, which removes ghosts and centres the score on each target. */
+  bool match;
+  float *values;      /* overwritten, from 0 to 1 */
+  uint32_t *counters; /* of the views */
 } DkConsensusParams;
 
 DK_OPERATOR (consensus, DkConsensus *state, const DkConsensusParams *params);
-/* In place of a score, the number of cameras that watch a voxel, if there are enough. */
+/* In place of a score, this gives the number of cameras that watch a voxel, or 0 if they are too
+ * few. */
 DK_OPERATOR (coverage, DkConsensus *state, const DkConsensusParams *params);
 
 static inline void

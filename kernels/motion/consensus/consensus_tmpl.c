@@ -1,24 +1,41 @@
-/* The grid is cut into bricks, and only those that enough cameras may see move are looked at. There
- * each voxel asks each of those cameras how much of its footprint has changed.
+/* Multi-view voting on voxels, as for a visual hull. The grid is cut into bricks, and only those in
+ * which enough cameras may see motion are visited. There each voxel looks up how much of its
+ * footprint has changed in each of those cameras.
  *
- * A score is the voters' share of all cameras, times: in a plain vote, the geometric mean of how
- * much of the footprint has changed; after matching, the voxel's nearness to the thing's centre,
- * and less for a thing smaller than a voxel. */
+ * A score is the voters' fraction of all cameras, times a factor. In a plain vote, that is the
+ * geometric mean of the changed fractions of the footprints. After data association, it is the
+ * voxel's nearness to its target's centre, reduced for a target that is smaller than a voxel. */
 #include "association.h"
 #include "consensus.h"
 
 #include <stdlib.h>
 
+/* A brick's side is this many voxels. */
 #define BRICK 8
 #define NO_BRICK UINT32_MAX
-/* Adding floats' bits multiplies them, near enough, and exactly alike on every back end. */
+/* A float's bits approximate its logarithm, and adding them gives exactly the same on every back
+ * end. They are shifted right by this much, so that a sum over all cameras fits 32 bits. */
 #define LOG_SHIFT 10
-/* How far a matched thing may reach from its centre. */
+/* A target's score reaches this many of its radii from its centre. */
 #define MAX_RADII 4.0f
+
+/* Two rays cross by chance all the time. So a voxel needs SAFE_VOTES wherever that many cameras
+ * work, and MIN_VOTES otherwise. */
+enum : uint32_t {
+  MIN_VOTES = 2,
+  SAFE_VOTES = 3,
+};
+
+/* It also needs the votes of this many thirds of the cameras that watch it. */
+constexpr int QUORUM_THIRDS = 2;
+/* A voxel belongs to a target if it has this many fifths of the target's blobs. Fewer will do
+ * within the target's radius, or a hole in one view would split the target into many peaks. */
+constexpr int INNER_SHARED_FIFTHS = 3;
+constexpr int OUTER_SHARED_FIFTHS = 4;
 
 typedef struct {
   const DkGridProjection *projections;
-  uint32_t n_sights;
+  uint32_t n_cameras;
   uint32_t min_cameras;
   uint32_t size[3], bricks[3];
   float brick_radius_m;
@@ -39,34 +56,35 @@ brick_corner (const Args *a, uint32_t brick)
   return corner;
 }
 
-/* What the cameras have to say about a brick as a whole. */
+/* The number of cameras that aren't blind, and of those that are sure to watch the whole of a
+ * brick. */
 typedef struct {
   uint32_t n_working, n_watching;
-} Poll;
+} CameraCounts;
 
-/* Returns whether the camera may have seen motion there. */
+/* Adds a camera to @counts, and returns whether it may have seen motion in the brick. */
 DK_DEVICE bool
-ask_about_brick (const Args *a, const DkGridProjection *projection, DkIndex corner, Poll *poll)
+may_see_motion (const Args *a, const DkGridProjection *projection, DkIndex corner,
+                CameraCounts *counts)
 {
   const float middle = (BRICK - 1) / 2.0f;
   DkVec3 centre = dk_projection_locate (projection, (float) corner.x + middle,
                                         (float) corner.y + middle, (float) corner.z + middle);
   bool working = !projection->motion.status->blind;
 
-  poll->n_working += working;
-  poll->n_watching += working && !a->min_cameras &&
-                      dk_projection_watches_all (projection, centre, a->brick_radius_m);
+  counts->n_working += working;
+  counts->n_watching += working && !a->min_cameras &&
+                        dk_projection_watches_all (projection, centre, a->brick_radius_m);
   return dk_projection_may_have_changed (projection, centre, a->brick_radius_m);
 }
 
-/* What any voxel of the brick needs. Two rays cross by chance all the time, so it takes three
- * wherever there are three cameras. */
+/* Returns a lower bound on the votes that any voxel of the brick needs. */
 DK_DEVICE uint32_t
-least_votes (const Args *a, Poll poll)
+min_votes_for (const Args *a, CameraCounts counts)
 {
-  return a->min_cameras
-             ? a->min_cameras
-             : DK_MAX (DK_CLAMP (poll.n_working, 2u, 3u), DK_DIV_UP (2 * poll.n_watching, 3));
+  return a->min_cameras ? a->min_cameras
+                        : DK_MAX (DK_CLAMP (counts.n_working, MIN_VOTES, SAFE_VOTES),
+                                  DK_DIV_UP (QUORUM_THIRDS * counts.n_watching, 3));
 }
 
 DK_DEVICE uint32_t
@@ -75,7 +93,7 @@ count_watchers (const Args *a, DkVec3 voxel, bool working_only)
   uint32_t n = 0;
 
   for (const DkGridProjection *projection = a->projections;
-       projection < a->projections + a->n_sights; projection++) {
+       projection < a->projections + a->n_cameras; projection++) {
     DkFootprint footprint;
 
     n += dk_projection_footprint (projection,
@@ -88,10 +106,10 @@ count_watchers (const Args *a, DkVec3 voxel, bool working_only)
 }
 
 DK_DEVICE bool
-enough_votes (const Args *a, DkVec3 voxel, uint32_t votes, uint32_t least)
+enough_votes (const Args *a, DkVec3 voxel, uint32_t votes, uint32_t min_votes)
 {
-  return votes >= least && (a->min_cameras || 3 * votes >= 2 * a->n_sights ||
-                            3 * votes >= 2 * count_watchers (a, voxel, true));
+  return votes >= min_votes && (a->min_cameras || 3 * votes >= QUORUM_THIRDS * a->n_cameras ||
+                                3 * votes >= QUORUM_THIRDS * count_watchers (a, voxel, true));
 }
 
 DK_DEVICE void
@@ -99,12 +117,12 @@ list_brick (const Args *a, uint32_t brick)
 {
   DkIndex corner = brick_corner (a, brick);
   uint32_t n_moved = 0;
-  Poll poll = { 0, 0 };
+  CameraCounts counts = { 0, 0 };
 
   for (const DkGridProjection *projection = a->projections;
-       projection < a->projections + a->n_sights; projection++)
-    n_moved += ask_about_brick (a, projection, corner, &poll);
-  if (n_moved >= least_votes (a, poll))
+       projection < a->projections + a->n_cameras; projection++)
+    n_moved += may_see_motion (a, projection, corner, &counts);
+  if (n_moved >= min_votes_for (a, counts))
     a->listed[dk_atomic_add (a->n_listed, 1u)] = brick;
 }
 DK_KERNEL (list_brick, Args)
@@ -118,9 +136,11 @@ log_of (float value)
 DK_DEVICE float
 score_of (const Args *a, uint32_t log_sum, uint32_t votes)
 {
-  return dk_bits_float (log_sum / votes << LOG_SHIFT) * ((float) votes / (float) a->n_sights);
+  return dk_bits_float (log_sum / votes << LOG_SHIFT) * ((float) votes / (float) a->n_cameras);
 }
 
+/* A plain vote takes only the first of these passes. Data association takes the second to list the
+ * candidates, and the third once it has assigned the blobs. */
 typedef enum {
   SCORE_BY_COVER,
   NOMINATE,
@@ -134,14 +154,16 @@ owner_for (const Args *a, uint32_t camera, uint32_t blob)
                             : dk_blob_owner (&a->projections[camera].blobs[blob], a->candidates);
 }
 
-/* A voxel belongs to the nearest thing that owns one of its blobs, if it has most of that one's. */
+/* In the pass NOMINATE, this adds the voxel's blobs as a candidate. Otherwise it returns the
+ * voxel's score. A voxel belongs to the nearest target that owns one of its blobs, if it has most
+ * of that target's blobs. */
 DK_DEVICE float
-match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxel, uint32_t index,
-             Pass pass)
+associate_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxel,
+                 uint32_t index, Pass pass)
 {
   DkVec3 centre = dk_projection_centred (a->projections, voxel),
          side = a->projections->voxel_size_m;
-  const DkCandidate *thing = nullptr;
+  const DkCandidate *target = nullptr;
   float nearest2 = MAX_RADII * MAX_RADII;
   uint32_t shared = 0;
   uint64_t key = 0;
@@ -157,29 +179,30 @@ match_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 voxe
       DkVec3 off = dk_sub (centre, owner->position);
       float radii2 = dk_dot (off, off) / (owner->radius2_m + dk_dot (side, side));
 
-      /* The nearest is first met at its first blob, so its count is complete. */
-      shared = radii2 < nearest2 ? 1 : shared + (owner == thing);
-      thing = radii2 < nearest2 ? owner : thing;
+      /* The nearest target becomes the nearest at its first blob, so its count misses none. */
+      shared = radii2 < nearest2 ? 1 : shared + (owner == target);
+      target = radii2 < nearest2 ? owner : target;
       nearest2 = dk_minf (nearest2, radii2);
     }
   }
 
   if (pass == NOMINATE)
     dk_candidates_add (a->candidates, key, index);
-  /* Within a thing fewer views will do, or a hole in one would split it into many peaks. Further
-   * out, fewer than three rays don't pin a voxel to it. */
-  if (!thing || 5 * shared < (nearest2 < 1 ? 3 : 4) * thing->n_unclaimed ||
-      (shared < DK_MIN (thing->votes, 3u) && nearest2 >= 1))
+  /* Outside the target's radius, fewer than SAFE_VOTES rays don't tie a voxel to it. */
+  if (!target ||
+      5 * shared <
+          (nearest2 < 1 ? INNER_SHARED_FIFTHS : OUTER_SHARED_FIFTHS) * target->n_unclaimed ||
+      (shared < DK_MIN (target->votes, SAFE_VOTES) && nearest2 >= 1))
     return 0;
-  float bulk = thing->radius2_m / (thing->radius2_m + dk_dot (side, side) / 3);
-  return (float) thing->votes / (float) a->n_sights * sqrtf (bulk) / (1 + nearest2);
+  float bulk = target->radius2_m / (target->radius2_m + dk_dot (side, side) / 3);
+  return (float) target->votes / (float) a->n_cameras * sqrtf (bulk) / (1 + nearest2);
 }
 
-/* A lane takes a column of the brick. Lanes side by side in the horizontal mostly look at the same
- * rows of a picture. Returns whether any voxel had the least number of votes. */
+/* A lane takes a column of the brick along z, since lanes that are side by side in the horizontal
+ * mostly read the same rows of a picture. Returns whether any voxel had @min_votes. */
 DK_DEVICE bool
-vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t least, DkIndex at,
-                Pass pass)
+vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t min_votes,
+                DkIndex at, Pass pass)
 {
   uint32_t votes[BRICK] = {}, log_sums[BRICK] = {};
 
@@ -210,8 +233,8 @@ vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t
   uint32_t n = DK_MIN (BRICK, a->size[2] - at.z), scoring = 0;
   DK_UNROLL
   for (uint32_t k = 0; k < BRICK; k++) {
-    scoring |= (uint32_t) (k < n && votes[k] >= least) << k;
-    scores[k] = votes[k] >= least && pass != NOMINATE ? score_of (a, log_sums[k], votes[k]) : 0;
+    scoring |= (uint32_t) (k < n && votes[k] >= min_votes) << k;
+    scores[k] = votes[k] >= min_votes && pass != NOMINATE ? score_of (a, log_sums[k], votes[k]) : 0;
   }
   if (!scoring)
     return false;
@@ -224,16 +247,17 @@ vote_in_column (const Args *a, const Voters *voters, uint32_t n_voters, uint32_t
     return true;
   }
 
-  /* Shifting the arrays along keeps them in registers without unrolling all of this. */
+  /* Shifting the arrays, in place of indexing them, keeps them in registers without unrolling this
+   * loop. */
   for (uint32_t k = 0; scoring >> k; k++) {
     DkVec3 voxel = dk_vec3 ((float) at.x, (float) at.y, (float) (at.z + k));
 
-    if (enough_votes (a, voxel, votes[0], least)) {
-      float score =
-          pass == SCORE_BY_COVER ||
-                  (pass == SCORE_BY_BLOBS && dk_candidates_overflow (a->candidates))
-              ? scores[0]
-              : match_voxel (a, voters, n_voters, voxel, (uint32_t) (values + k - a->values), pass);
+    if (enough_votes (a, voxel, votes[0], min_votes)) {
+      float score = pass == SCORE_BY_COVER ||
+                            (pass == SCORE_BY_BLOBS && dk_candidates_overflow (a->candidates))
+                        ? scores[0]
+                        : associate_voxel (a, voters, n_voters, voxel,
+                                           (uint32_t) (values + k - a->values), pass);
 
       if (score > 0)
         values[k] = score;
@@ -255,25 +279,26 @@ vote_in_brick (const Args *a, uint32_t index, Voters *voters, Pass pass)
 
   DkIndex corner = brick_corner (a, a->listed[index]);
   uint32_t n_voters = 0;
-  Poll own = { 0, 0 };
+  CameraCounts own = { 0, 0 };
   bool any = false;
 
-  DK_EACH_LANE (i, DK_ROUND_UP (a->n_sights, DK_TEAM_LANES)) {
-    bool moved = i < a->n_sights && ask_about_brick (a, &a->projections[i], corner, &own);
+  DK_EACH_LANE (i, DK_ROUND_UP (a->n_cameras, DK_TEAM_LANES)) {
+    bool moved = i < a->n_cameras && may_see_motion (a, &a->projections[i], corner, &own);
     uint32_t at = dk_team_place (moved, &n_voters);
 
     if (moved)
       voters->cameras[at] = (uint16_t) i;
   }
-  Poll poll = { dk_team_sum (own.n_working), dk_team_sum (own.n_watching) };
-  uint32_t least = least_votes (a, poll);
+  CameraCounts counts = { .n_working = dk_team_sum (own.n_working),
+                          .n_watching = dk_team_sum (own.n_watching) };
+  uint32_t min_votes = min_votes_for (a, counts);
   dk_team_sync ();
 
   DK_EACH_LANE (column, BRICK * BRICK) {
     DkIndex at = { corner.x + column / BRICK, corner.y + column % BRICK, corner.z };
 
     if (at.x < a->size[0] && at.y < a->size[1])
-      any |= vote_in_column (a, voters, n_voters, least, at, pass);
+      any |= vote_in_column (a, voters, n_voters, min_votes, at, pass);
   }
   if (pass == NOMINATE && !dk_team_any (any) && dk_team_leads ())
     a->listed[index] = NO_BRICK;
@@ -298,12 +323,12 @@ cover_voxel (const Args *a, uint32_t i)
   DkIndex at = dk_unravel (i, a->size);
   uint32_t n = count_watchers (a, dk_vec3 ((float) at.x, (float) at.y, (float) at.z), false);
 
-  a->values[i] = n >= (a->min_cameras ? a->min_cameras : 2) ? (float) n : 0;
+  a->values[i] = n >= (a->min_cameras ? a->min_cameras : MIN_VOTES) ? (float) n : 0;
 }
 DK_KERNEL (cover_voxel, Args)
 
-/* Returns the cameras for the host, to be freed, and in @zeroed_bytes how much from n_listed on has
- * to start at zero. */
+/* Sets up @a and the projections. Returns the host's copy of those, which the caller frees.
+ * @zeroed_bytes gets the size of the memory from n_listed on that has to start at zero. */
 static DkGridProjection *
 prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, Args *a,
          size_t *zeroed_bytes)
@@ -312,7 +337,7 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
       (DkGridProjection *) dk_host_new (params->n_views * sizeof (DkGridProjection));
   size_t n_slots = params->match ? DK_CANDIDATE_SLOTS : 0;
 
-  a->n_sights = params->n_views;
+  a->n_cameras = params->n_views;
   a->min_cameras = params->min_cameras;
   a->values = params->values;
   a->brick_radius_m = BRICK / 2.0f * dk_length (dk_vec3_from_doubles (params->grid.voxel_size));
@@ -359,7 +384,9 @@ DK_FN (consensus) (DkStream *stream, DkConsensus *state, const DkConsensusParams
   Args a = {};
   size_t zeroed_bytes = 0;
   DkGridProjection *on_host = prepare (stream, state, params, &a, &zeroed_bytes);
-  DkGridProjections projections = { on_host, a.projections, a.n_sights };
+  DkGridProjections projections = { .on_host = on_host,
+                                    .on_device = a.projections,
+                                    .n = a.n_cameras };
   DkRows listed = { a.bricks[0] * a.bricks[1] * a.bricks[2], a.n_listed };
 
   dk_fill (stream, a.n_listed, 0, zeroed_bytes);

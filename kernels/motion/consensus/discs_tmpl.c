@@ -1,34 +1,47 @@
-/* Things that overlap in a view make one blob, whose centre is that of none of them. A blob that is
- * a few discs with a neck between each two is split into those.
+/* Splits blobs into discs, by a distance transform. Targets that overlap in a view make one blob,
+ * whose centre is that of none of them. A blob that is a few discs, with a neck between each two,
+ * is split into those.
  *
- * A cell's clearance is the radius of the largest disc round it that stays in the blob. At a
- * thing's centre, much of that disc's rim runs along the blob's outline. Lengths are in cells. */
+ * A cell's clearance is its distance to the blob's outline, and so the radius of the largest disc
+ * round it that stays in the blob. At a target's centre, much of that disc's rim is in contact with
+ * the outline. Lengths are in cells. */
 #define DK_GPU_TEAM_LANES 256
 #include "blobs.h"
 #include "kernels/core/unionfind.h"
 
 #define TEAMS_PER_CAMERA 128
+/* A blob stays whole if it has more discs than this, or a larger bounding box. A cell's index in
+ * that box must fit 16 bits. */
 #define MAX_DISCS 24
 #define MAX_BOX_CELLS (1u << 16)
-#define LEAST_CLEARANCE 2.0f
+/* A disc has at least this radius. */
+#define MIN_CLEARANCE 2.0f
+/* A bounding box of fewer cells than this is too small to be split. */
+constexpr float MIN_BOX_CELLS = 6 * MIN_CLEARANCE * MIN_CLEARANCE;
+/* A cell is no disc's centre if a neighbour's clearance is greater by more than this. */
+constexpr float MAX_CLEARANCE_RISE = 0.6f;
+/* A disc's rim is sampled at RIM_SAMPLES points, RIM_MARGIN beyond its radius. At least MIN_CONTACT
+ * of them must be outside the blob. */
 #define RIM_SAMPLES 24
-/* How far beyond a disc its rim is sampled, and how many of the samples must be outside. */
 #define RIM_MARGIN 1.0f
-#define LEAST_CONTACT 8
-/* How much narrower than its two discs a neck is. */
-#define LEAST_NECK 0.2f
-/* Lesser discs than so much of the first are the blob's bumps. */
-#define LEAST_RATIO 0.4f
-/* The share of a blob that the discs must cover. */
-#define LEAST_COVER 0.85f
+#define MIN_CONTACT 8
+/* A neck's clearance is at least this much less than that of its two discs, interpolated. */
+#define MIN_NECK_DIP 0.2f
+/* The search for a neck divides the line between two discs into this many steps. */
+constexpr int NECK_STEPS = 8;
+/* A disc whose radius is less than this fraction of the first one's is only a bump of the blob. */
+#define MIN_RADIUS_RATIO 0.4f
+/* The discs must cover this fraction of the blob. */
+#define MIN_COVER 0.85f
 
 typedef struct {
   const DkGridProjection *projections;
 } Args;
 
+/* A blob's bounding box. */
 typedef struct {
   const DkGridProjection *projection;
-  uint32_t link; /* of its cells */
+  uint32_t link; /* what the blob's cells are labelled with */
   int32_t left, top, width, height;
 } Patch;
 
@@ -41,7 +54,8 @@ typedef struct {
   uint32_t n_cells[MAX_DISCS];
 } Discs;
 
-/* NULL unless the cell is the patch's. Others may be relabelling theirs, but never as ours. */
+/* Returns null unless the cell is in this blob. Other teams may be relabelling their cells
+ * meanwhile, but never with this blob's label. */
 DK_DEVICE DkCellShape *
 shape_at (const Patch *patch, int32_t u, int32_t v)
 {
@@ -68,7 +82,8 @@ clearance_at (const Patch *patch, int32_t u, int32_t v)
   return shape ? sqrtf (shape->clearance2) : 0;
 }
 
-/* Returns the number of cells. */
+/* Does an exact Euclidean distance transform, along the rows and then across them. Returns the
+ * blob's number of cells. */
 DK_DEVICE uint32_t
 measure_clearance (const Patch *patch)
 {
@@ -99,20 +114,22 @@ measure_clearance (const Patch *patch)
   return dk_team_sum (n_cells);
 }
 
-/* Whether a disc beside this one holds it. */
+/* Tells whether the cell's disc all but lies within a neighbour's larger one. */
 DK_DEVICE bool
 is_on_a_slope (const Patch *patch, int32_t u, int32_t v, float clearance)
 {
   bool rises = false;
 
   for (int32_t i = 0; i < 9; i++)
-    rises |= clearance_at (patch, u + i % 3 - 1, v + i / 3 - 1) > clearance + 0.6f;
+    rises |= clearance_at (patch, u + i % 3 - 1, v + i / 3 - 1) > clearance + MAX_CLEARANCE_RISE;
   return rises;
 }
 
 DK_DEVICE uint32_t
 contact_of (const Patch *patch, int32_t u, int32_t v, float clearance)
 {
+  /* These rotate by 15 degrees. */
+  static_assert (RIM_SAMPLES == 360 / 15);
   const float cos_step = 0.96592583f, sin_step = 0.25881905f;
   float x = clearance + RIM_MARGIN, y = 0;
   uint32_t outside = 0;
@@ -127,19 +144,21 @@ contact_of (const Patch *patch, int32_t u, int32_t v, float clearance)
   return outside;
 }
 
-/* In a convex blob the clearance between two points is never less than theirs, interpolated. */
+/* In a convex blob the clearance between two points is never less than theirs, interpolated. So a
+ * dip below that is a neck. */
 DK_DEVICE bool
 has_neck (const Patch *patch, Disc a, Disc b)
 {
   bool found = false;
 
-  for (int i = 1; i < 8; i++) {
-    float t = (float) i / 8, u = a.u + (b.u - a.u) * t, v = a.v + (b.v - a.v) * t, widest = 0;
+  for (int i = 1; i < NECK_STEPS; i++) {
+    float t = (float) i / NECK_STEPS, u = a.u + (b.u - a.u) * t, v = a.v + (b.v - a.v) * t,
+          widest = 0;
 
     for (int32_t k = 0; k < 4; k++)
       widest = dk_maxf (widest, clearance_at (patch, (int32_t) (k % 2 ? ceilf (u) : u),
                                               (int32_t) (k / 2 ? ceilf (v) : v)));
-    found |= widest < a.radius + (b.radius - a.radius) * t - LEAST_NECK;
+    found |= widest < a.radius + (b.radius - a.radius) * t - MIN_NECK_DIP;
   }
   return found;
 }
@@ -151,15 +170,16 @@ disc_at (const Patch *patch, int32_t u, int32_t v)
   return disc;
 }
 
-/* Takes the disc with the longest contact, strikes out those that are the same thing, and again.
- * Returns more than MAX_DISCS if there are too many. */
+/* Greedily takes the disc with the longest contact, strikes out those that belong to the same
+ * target, and repeats. Returns the number of discs, which exceeds MAX_DISCS if there are too
+ * many. */
 DK_DEVICE uint32_t
 choose_discs (const Patch *patch, Discs *discs)
 {
   EACH_CELL (shape, u, v, patch) {
     float clearance = sqrtf (shape->clearance2);
 
-    shape->contact = clearance < LEAST_CLEARANCE || is_on_a_slope (patch, u, v, clearance)
+    shape->contact = clearance < MIN_CLEARANCE || is_on_a_slope (patch, u, v, clearance)
                          ? 0
                          : (uint8_t) contact_of (patch, u, v, clearance);
   }
@@ -167,10 +187,10 @@ choose_discs (const Patch *patch, Discs *discs)
     uint32_t best = 0;
 
     EACH_CELL (shape, u, v, patch) {
-      if (shape->contact < LEAST_CONTACT)
+      if (shape->contact < MIN_CONTACT)
         continue;
       Disc disc = disc_at (patch, u, v);
-      if (n > 0 && (disc.radius < LEAST_RATIO * discs->at[0].radius ||
+      if (n > 0 && (disc.radius < MIN_RADIUS_RATIO * discs->at[0].radius ||
                     !has_neck (patch, discs->at[n - 1], disc)))
         shape->contact = 0;
       else
@@ -225,15 +245,18 @@ count_covered (const Patch *patch, const Discs *discs, uint32_t n)
   return dk_team_sum (covered);
 }
 
-/* A part is as large as its disc, or as the cells that fell to it if something else is in them. */
+/* Makes a blob for one disc. It is as large as the disc, or as the cells nearest to it if those are
+ * more, as they are when they hold something else too. */
 DK_DEVICE DkBlob
 part_of (const Patch *patch, const DkBlob *whole, uint32_t whole_cells, Disc disc, uint32_t n_cells)
 {
   uint32_t size = 1u << patch->projection->cell_log2;
   float share = dk_maxf (area_of (disc), (float) n_cells) / (float) whole_cells;
-  DkBlob part = { 2, (2 * (uint64_t) (patch->left + (int32_t) disc.u) + 1) * size - 1,
-                  (2 * (uint64_t) (patch->top + (int32_t) disc.v) + 1) * size - 1,
-                  (uint64_t) ((float) whole->energy * share) + 1 };
+  /* A mass of 2 puts the centroid in the middle of the disc's cell, with integer sums. */
+  DkBlob part = { .mass = 2,
+                  .sum_u = (2 * (uint64_t) (patch->left + (int32_t) disc.u) + 1) * size - 1,
+                  .sum_v = (2 * (uint64_t) (patch->top + (int32_t) disc.v) + 1) * size - 1,
+                  .energy = (uint64_t) ((float) whole->energy * share) + 1 };
 
   part.n_pixels = (uint32_t) ((float) whole->n_pixels * share) + 1;
   return part;
@@ -243,19 +266,19 @@ DK_DEVICE void
 split_blob (const DkGridProjection *projection, uint32_t number, Discs *discs)
 {
   const DkBlob whole = projection->blobs[number];
-  Patch patch = { projection,
-                  DK_SET_NUMBERED | number,
-                  (int32_t) ~whole.not_left,
-                  (int32_t) ~whole.not_top,
-                  (int32_t) (whole.right - ~whole.not_left + 1),
-                  (int32_t) (whole.bottom - ~whole.not_top + 1) };
+  Patch patch = { .projection = projection,
+                  .link = DK_SET_NUMBERED | number,
+                  .left = (int32_t) ~whole.not_left,
+                  .top = (int32_t) ~whole.not_top,
+                  .width = (int32_t) (whole.right - ~whole.not_left + 1),
+                  .height = (int32_t) (whole.bottom - ~whole.not_top + 1) };
   uint32_t box_cells = (uint32_t) (patch.width * patch.height);
 
-  if (box_cells > MAX_BOX_CELLS || (float) box_cells < 6 * LEAST_CLEARANCE * LEAST_CLEARANCE)
+  if (box_cells > MAX_BOX_CELLS || (float) box_cells < MIN_BOX_CELLS)
     return;
   uint32_t n_cells = measure_clearance (&patch), n = choose_discs (&patch, discs);
   if (n < 2 || n > MAX_DISCS ||
-      (float) count_covered (&patch, discs, n) < LEAST_COVER * (float) n_cells)
+      (float) count_covered (&patch, discs, n) < MIN_COVER * (float) n_cells)
     return;
 
   /* The first part keeps the blob's number. */

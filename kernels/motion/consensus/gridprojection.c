@@ -1,11 +1,18 @@
+/* Sets up a camera's grid projection on the host: the grid in the camera's frame, the bounds of its
+ * lens, and the size of its cells. */
 #include "gridprojection.h"
 
-/* A voxel in the middle of the grid is at least so many cells wide, if it has the pixels. */
+/* A voxel in the middle of the grid is at least this many cells wide, if it is that many pixels
+ * wide. */
 #define CELLS_PER_VOXEL 3
+/* A cell is at most 2^MAX_CELL_LOG2 pixels wide, so that it lies within one tile. */
 #define MAX_CELL_LOG2 5
+static_assert (DK_TILE % (1 << MAX_CELL_LOG2) == 0);
+/* Changed cells are joined into a blob across half a voxel's width, but at most this many cells. */
 #define MAX_JOIN_CELLS 3
 
-/* Walks out along the radius until it has left the picture, or the lens folds. */
+/* Finds the lens's greatest radius and magnification. It steps outwards until it has left the
+ * picture, or the distortion folds back. */
 static void
 measure_lens (DkGridProjection *projection, const DkLens *lens)
 {
@@ -13,7 +20,7 @@ measure_lens (DkGridProjection *projection, const DkLens *lens)
                          (DK_MAX (lens->cy, lens->height - lens->cy) + 1) / lens->fy);
   DkDistortion distortion = dk_lens_distortion (lens);
   double tangential = 6 * (fabs (distortion.k[2]) + fabs (distortion.k[3])), r = 0, image_r = 0,
-         stretch = 1;
+         magnification = 1;
 
   while (distortion.bend && image_r - tangential * r * r < corner && r < 100) {
     double step = 0.01 * corner * (1 + r * r), next = r + step,
@@ -21,18 +28,18 @@ measure_lens (DkGridProjection *projection, const DkLens *lens)
 
     if (!(next_image_r > image_r))
       break;
-    stretch = DK_MAX (stretch, (next_image_r - image_r) / step + tangential * r);
+    magnification = DK_MAX (magnification, (next_image_r - image_r) / step + tangential * r);
     r = next;
     image_r = next_image_r;
   }
   projection->distortion = dk_distortion_narrow (&distortion);
   projection->max_radius = (float) (distortion.bend ? r : corner);
-  projection->max_stretch = (float) stretch;
+  projection->max_stretch = (float) magnification;
 }
 
-/* A direction of the world in the camera's frame. */
+/* Rotates a direction from the world's frame into the camera's. */
 static DkVec3
-seen (const double *world_from_camera, const double direction[3])
+to_camera (const double *world_from_camera, const double direction[3])
 {
   double result[3] = {};
 
@@ -56,14 +63,14 @@ dk_projection_init (DkGridProjection *projection, const DkView *view, const DkGr
     double step[3] = {}, extent_m = grid->size[i] * grid->voxel_size[i];
 
     step[i] = grid->voxel_size[i];
-    DkVec3 s = projection->step[i] = seen (pose, step);
+    DkVec3 s = projection->step[i] = to_camera (pose, step);
     projection->half_voxel =
         dk_advance (projection->half_voxel, dk_vec3 (fabsf (s.x), fabsf (s.y), fabsf (s.z)), 0.5f);
     to_first[i] = grid->min[i] + step[i] / 2 - pose[4 * i + 3];
     from_centre[i] = pose[4 * i + 3] - grid->min[i] - extent_m / 2;
     extent2_m += extent_m * extent_m;
   }
-  projection->first = seen (pose, to_first);
+  projection->first = to_camera (pose, to_first);
   projection->voxel_size_m = dk_vec3_from_doubles (grid->voxel_size);
   projection->first_centred =
       dk_mul (projection->voxel_size_m,

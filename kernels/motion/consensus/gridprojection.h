@@ -1,7 +1,7 @@
-/* How a camera sees a grid: where a voxel falls in its picture, and what has changed there.
+/* Grid projection: where a voxel falls in a camera's picture, and how much has changed there.
  *
- * Changed pixels are counted in square cells, a few to a voxel's width, and a table of running sums
- * over the cells gives the count in any box from four reads. */
+ * Changed pixels are counted in square cells, a few to a voxel's width. A summed-area table over
+ * the cells gives the count in any box from four reads. */
 #pragma once
 
 #include "kernels/core/grid.h"
@@ -9,23 +9,29 @@
 
 DK_BEGIN_DECLS
 
-/* With more blobs than this, a camera's are of no use for matching. */
+/* A camera with more blobs than this is left out of the frame's data association. */
 #define DK_MAX_BLOBS 16384
+/* Blobs are counted in this many classes, one for each octave of their energy. */
 #define DK_BLOB_CLASSES 48
 
-/* A connected patch of changed pixels. */
+/* A blob is a connected component of changed pixels. */
 typedef struct {
-  uint64_t mass, sum_u, sum_v; /* of the weights above the noise floor */
-  uint64_t energy;             /* their squares */
-  uint64_t bid;
-  uint64_t owner; /* 0, or a rank to settle ties and then an index */
+  uint64_t mass, sum_u, sum_v; /* moments of the weights' excess over the noise floor */
+  uint64_t energy;             /* the sum of the squared excesses */
+  uint64_t bid;                /* the highest of the candidates that want this blob */
+  /* This is 0 until the blob is assigned. Then it has a rank that breaks ties in its high half, and
+   * the candidate's index in its low half. */
+  uint64_t owner;
   uint32_t n_pixels, energy_class;
-  uint32_t not_left, not_top, right, bottom; /* its outermost cells; inverted, so that 0 is none */
-  DkVec3 direction;                          /* through its centre: a unit vector in the world */
-  float radius;                              /* as an angle; 0 if the blob may be mere noise */
+  /* The bounding box, in cells. Left and top are inverted, so that all four start at 0 and rise. */
+  uint32_t not_left, not_top, right, bottom;
+  DkVec3 direction; /* through its centre: a unit vector in the world */
+  float radius;     /* as an angle; 0 if the blob may be mere noise */
 } DkBlob;
 
-/* Where a cell lies within its blob, as discs_tmpl.c finds it. */
+/* What discs_tmpl.c finds out about a cell of a blob: the distance to the outline along its row,
+ * the squared distance in any direction, and how many samples round its inscribed disc are outside
+ * the blob. */
 typedef struct {
   uint8_t along_row, contact;
   uint16_t clearance2;
@@ -35,23 +41,28 @@ typedef struct {
   DkMotion motion;
   DkRays rays;
   DkPose world_from_camera; /* with the grid's centre as the origin */
-  DkVec3 first, step[3]; /* voxel (0, 0, 0)'s centre, and a step along each axis, as it sees them */
-  DkVec3 first_centred, voxel_size_m;
-  DkVec3 half_voxel;    /* of the box round a voxel, in the camera's frame */
+  /* The centre of voxel (0, 0, 0), and a step along each of the grid's axes, in the camera's
+   * frame. */
+  DkVec3 first, step[3];
+  DkVec3 first_centred; /* that centre, in metres from the grid's */
+  DkVec3 voxel_size_m;
+  DkVec3 half_voxel;    /* half of a voxel's bounding box in the camera's frame */
   float fx, fy, cx, cy; /* in cells, from the picture's corner */
   float width, height;  /* in cells */
   DkDistortionf distortion;
   float max_radius;  /* normalised; nothing in the picture is beyond it */
-  float max_stretch; /* of the lens, anywhere in the picture */
+  float max_stretch; /* the lens's greatest magnification in the picture */
 
   uint32_t cell_log2, columns, rows;
-  uint32_t *sums; /* (rows + 1) x (columns + 1): the changed pixels above and to the left */
+  /* The summed-area table has (rows + 1) x (columns + 1) entries. Each counts the changed pixels
+   * above it and to its left. */
+  uint32_t *sums;
 
-  /* For matching. */
+  /* These are only for data association. */
   uint32_t join_cells;            /* cells as near as this are of one blob */
   uint32_t *links;                /* for each cell: 0, or as unionfind.h says */
   uint32_t *n_blobs, *n_by_class; /* a blob's class is the octave of its energy */
-  uint32_t *n_unsplit;
+  uint32_t *n_unsplit;            /* the number of blobs before any is split */
   DkBlob *blobs;
   DkCellShape *shapes; /* for each cell */
   uint32_t counter;    /* the first of this camera's */
@@ -60,16 +71,17 @@ typedef struct {
 /* Fills in all but the memory. @projection must be zeroed. */
 void dk_projection_init (DkGridProjection *projection, const DkView *view, const DkGrid *grid);
 
-/* Cells, the right and bottom ends excluded. */
+/* A box of cells, which excludes its right and bottom ends. */
 typedef struct {
   int32_t left, top, right, bottom;
 } DkBox;
 
-/* A voxel in a picture, in cells. */
+/* A voxel's centre and half size in a picture, in cells. */
 typedef struct {
   float u, v, half_u, half_v;
 } DkFootprint;
 
+/* Turns a voxel's indices into its centre in the camera's frame. */
 DK_INLINE DkVec3
 dk_projection_locate (const DkGridProjection *projection, float x, float y, float z)
 {
@@ -78,14 +90,16 @@ dk_projection_locate (const DkGridProjection *projection, float x, float y, floa
       projection->step[2], z);
 }
 
-/* A voxel's centre, in metres from the grid's. Any camera knows it. */
+/* Returns a voxel's centre, in metres from the grid's centre. Every camera's projection gives the
+ * same answer. */
 DK_INLINE DkVec3
 dk_projection_centred (const DkGridProjection *projection, DkVec3 voxel)
 {
   return dk_add (projection->first_centred, dk_mul (voxel, projection->voxel_size_m));
 }
 
-/* Returns the most that the lens stretches things there. */
+/* Sets the footprint's centre from normalised coordinates. Returns the most that the lens magnifies
+ * there. */
 DK_INLINE float
 dk_projection_project (const DkGridProjection *projection, float x, float y, DkFootprint *footprint)
 {
@@ -98,7 +112,8 @@ dk_projection_project (const DkGridProjection *projection, float x, float y, DkF
   return projection->distortion.bend == DK_DISTORTION_FISHEYE ? radial : projection->max_stretch;
 }
 
-/* Of the voxel whose centre is at @point in the camera's frame. Returns whether that is in view. */
+/* Finds the footprint of the voxel whose centre is at @point in the camera's frame. Returns whether
+ * that centre is in view. */
 DK_INLINE bool
 dk_projection_footprint (const DkGridProjection *projection, DkVec3 point, DkFootprint *footprint)
 {
@@ -116,7 +131,7 @@ dk_projection_footprint (const DkGridProjection *projection, DkVec3 point, DkFoo
           x * x + y * y < projection->max_radius * projection->max_radius);
 }
 
-/* Whether the voxel's centre, which is in view, isn't masked. */
+/* Tells whether the mask lets the camera watch a voxel's centre, which must be in view. */
 DK_INLINE bool
 dk_projection_watches (const DkGridProjection *projection, const DkFootprint *footprint)
 {
@@ -127,7 +142,7 @@ dk_projection_watches (const DkGridProjection *projection, const DkFootprint *fo
   return !projection->motion.mask || projection->motion.mask[pixel / 16] >> pixel % 16 & 1;
 }
 
-/* The cells that a footprint touches. Its centre may be outside the picture. */
+/* Returns the cells that a footprint touches. Its centre may be outside the picture. */
 DK_INLINE DkBox
 dk_projection_box (const DkGridProjection *projection, const DkFootprint *f)
 {
@@ -148,44 +163,51 @@ dk_projection_changed (const DkGridProjection *projection, DkBox box)
   return bottom[box.right] - bottom[box.left] - top[box.right] + top[box.left];
 }
 
-/* How far in the picture, before the lens, a ball reaches from its centre, which is at radius @r.
- */
+/* A ball's image is bounded only if its centre is more than this many radii in front of the
+ * camera. */
+constexpr float DK_MIN_BALL_DEPTH_RADII = 1.5f;
+
+/* Returns how far a ball's image reaches from its centre's, in normalised coordinates before
+ * distortion. The centre's image is at radius @r. */
 DK_INLINE float
 dk_normalised_reach (DkVec3 centre, float r, float radius_m)
 {
   return radius_m * sqrtf (1 + r * r) / (centre.z - radius_m);
 }
 
-/* Whether it is sure to watch every voxel within @radius_m of @point, in the camera's frame. */
+/* Tells whether the camera is sure to watch every voxel within @radius_m of @point, which is in the
+ * camera's frame. */
 DK_INLINE bool
 dk_projection_watches_all (const DkGridProjection *projection, DkVec3 point, float radius_m)
 {
   float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
   float reach = dk_normalised_reach (point, r, radius_m),
-        stretched = reach * projection->max_stretch;
+        magnified = reach * projection->max_stretch;
   DkFootprint at;
 
   dk_projection_project (projection, x, y, &at);
-  return !projection->motion.mask && point.z > 1.5f * radius_m &&
+  return !projection->motion.mask && point.z > DK_MIN_BALL_DEPTH_RADII * radius_m &&
          r + reach < projection->max_radius &&
-         fabsf (at.u - projection->width / 2) + stretched * projection->fx <
+         fabsf (at.u - projection->width / 2) + magnified * projection->fx <
              projection->width / 2 &&
-         fabsf (at.v - projection->height / 2) + stretched * projection->fy <
+         fabsf (at.v - projection->height / 2) + magnified * projection->fy <
              projection->height / 2;
 }
 
-/* Whether anything may have changed within @radius_m of @point, in the camera's frame. */
+/* Tells whether anything may have changed within @radius_m of @point, which is in the camera's
+ * frame. */
 DK_INLINE bool
 dk_projection_may_have_changed (const DkGridProjection *projection, DkVec3 point, float radius_m)
 {
-  DkFootprint around = { 0, 0, INFINITY, INFINITY };
+  DkFootprint around = { .u = 0, .v = 0, .half_u = INFINITY, .half_v = INFINITY };
 
   if (point.z < -radius_m)
     return false;
-  if (point.z > 1.5f * radius_m) {
+  if (point.z > DK_MIN_BALL_DEPTH_RADII * radius_m) {
     float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
     float reach = dk_normalised_reach (point, r, radius_m);
-    /* Drawing the centre in to the picture's rim brings it no further from any point within. */
+    /* Moving the centre in to the picture's rim takes it no further from any point within the
+     * picture. */
     float inwards = r > projection->max_radius ? projection->max_radius / r : 1;
 
     if (r - reach > projection->max_radius)

@@ -1,13 +1,12 @@
-/* A learnt background. For templates.
+/* Background subtraction with a learnt model of each pixel. It is for templates.
  *
- * Each pixel keeps a mean, its usual distance from that mean, and a confidence that each frame
- * raises if it matches and lowers if it doesn't. At no confidence the pixel starts again from what
- * it sees. So whatever was there at the start is soon forgotten, and whatever comes to stay is soon
- * learnt.
+ * Each pixel keeps a mean, a spread, which is its usual distance from that mean, and a confidence.
+ * A frame raises the confidence if it fits the mean, and lowers it if it doesn't. At no confidence,
+ * the pixel starts again from what it sees. So whatever was there at the start is soon forgotten,
+ * and whatever comes to stay is soon learnt.
  *
- * That is slow for a thing that lingers from the first frame on. So while the background is young,
- * a pixel that looks like plain surroundings, such as sky, is taken for background at once.
- */
+ * That is slow for a target that lingers from the first frame on. So while the background is young,
+ * a pixel that looks like its plain surroundings, such as sky, is taken for background at once. */
 #pragma once
 
 #include "detect.h"
@@ -15,23 +14,38 @@
 
 #include <stdlib.h>
 
-/* Levels are in 1/256 of an 8-bit step, and a pixel's spread in 1/8 of one. */
+/* These are fixed-point units. A mean or a threshold is a level, in 1/256 of an 8-bit step. A
+ * pixel's spread is in 1/8 of a step, and a gain in 1/4096. */
 #define DK_LEVEL 256
 #define DK_SPREAD_UNIT (DK_LEVEL / 8)
 #define DK_GAIN_ONE 4096
 
-/* A motionless thing becomes background after this many frames. */
+/* Confidence is counted in frames, so a motionless object becomes background after this many. */
 #define DK_MAX_CONFIDENCE 150
-/* What looking like its surroundings is worth to a pixel. */
+/* A pixel that looks like its plain surroundings gets at least this confidence. */
 #define DK_PLAIN_CONFIDENCE 45
+/* This is the plain level of a tile whose surroundings aren't plain. */
 #define DK_NOT_PLAIN 0xffff
 
+/* A pixel's spread rises by this many units when a frame is further from the mean, and otherwise
+ * falls by one. It therefore settles at the upper quartile of the distances. */
+constexpr int DK_SPREAD_RISE = 3;
+/* A distance of this many thresholds or more isn't noise, and doesn't raise the spread. */
+constexpr int DK_OUTLIER_THRESHOLDS = 2;
+/* The mean moves half of the way to a frame at first. From each of these confidences on, that rate
+ * halves, so that a young mean is close to a plain average. */
+constexpr int DK_RATE_4_CONFIDENCE = 2;
+constexpr int DK_RATE_8_CONFIDENCE = 5;
+constexpr int DK_RATE_16_CONFIDENCE = 11;
+
+/* A frame's gain and noise, and the thresholds that follow from them. */
 typedef struct {
   DkMotionStatus status; /* blind if nothing learnt so far fits this frame */
   uint32_t gain;         /* from the background to this frame */
   uint32_t max_confidence;
-  uint32_t threshold, spread_factor;
-  float usual_sigma; /* negative until it has been measured */
+  uint32_t threshold;     /* a level, for the whole picture */
+  uint32_t spread_factor; /* turns a pixel's spread into its own threshold */
+  float usual_sigma;      /* of the noise, in 8-bit steps; negative until it is measured */
 } DkGainNoise;
 
 typedef struct {
@@ -42,9 +56,9 @@ typedef struct {
 typedef struct {
   DkImage picture;
   uint32_t tiles_x;
-  const DkBackgroundBatch *background; /* NULL before anything is learnt */
-  float fixed_threshold;               /* or NaN */
-  DkGainNoise *light;
+  const DkBackgroundBatch *background; /* null before anything is learnt */
+  float fixed_threshold;               /* in 8-bit steps; NaN to follow the noise */
+  DkGainNoise *gain_noise;
 } DkGainNoiseParams;
 
 DK_BEGIN_DECLS
@@ -52,9 +66,9 @@ DK_OPERATOR (estimate_gain_noise, const DkGainNoiseParams *params);
 DK_END_DECLS
 
 DK_DEVICE uint16_t
-dk_background_mean (const DkBackgroundBatch *runs, size_t pixel)
+dk_background_mean (const DkBackgroundBatch *batches, size_t pixel)
 {
-  return runs[pixel / DK_BATCH_PIXELS].mean.at[pixel % DK_BATCH_PIXELS];
+  return batches[pixel / DK_BATCH_PIXELS].mean.at[pixel % DK_BATCH_PIXELS];
 }
 
 DK_DEVICE uint32_t
@@ -69,16 +83,18 @@ dk_distance (uint32_t a, uint32_t b)
   return a > b ? a - b : b - a;
 }
 
-/* The median of the means on a lattice round a tile if most are near it, or else DK_NOT_PLAIN. */
+/* Samples the means on a lattice round a tile. If most are near their median, the surroundings are
+ * plain, and it returns that median. Otherwise, or if the gain is changing, it returns
+ * DK_NOT_PLAIN. */
 DK_DEVICE uint16_t
-dk_plain_level (const DkBackgroundBatch *runs, const DkMotion *motion, uint32_t tile,
-                const DkGainNoise *light)
+dk_plain_level (const DkBackgroundBatch *batches, const DkMotion *motion, uint32_t tile,
+                const DkGainNoise *gain_noise)
 {
-  enum {
-    SIDE = 5,
-    N = SIDE * SIDE,
-    SPACING = 20
-  };
+  constexpr int SIDE = 5;
+  constexpr int N = SIDE * SIDE;
+  constexpr int SPACING_PX = 20;
+  /* This many fifths of the samples must be near the median. */
+  constexpr int MIN_NEAR_FIFTHS = 3;
   int32_t u = (int32_t) (dk_tile_left (motion, tile) + DK_TILE / 2),
           v = (int32_t) (dk_tile_top (motion, tile) + DK_TILE / 2);
   uint32_t means[N], median = 0, near = 0;
@@ -86,10 +102,12 @@ dk_plain_level (const DkBackgroundBatch *runs, const DkMotion *motion, uint32_t 
   DK_UNROLL
   for (int32_t i = 0; i < N; i++)
     means[i] = dk_background_mean (
-        runs, dk_motion_index (
-                  motion->tiles_x,
-                  DK_CLAMP (u + (i % SIDE - SIDE / 2) * SPACING, 0, (int32_t) motion->width - 1),
-                  DK_CLAMP (v + (i / SIDE - SIDE / 2) * SPACING, 0, (int32_t) motion->height - 1)));
+        batches,
+        dk_motion_index (
+            motion->tiles_x,
+            DK_CLAMP (u + (i % SIDE - SIDE / 2) * SPACING_PX, 0, (int32_t) motion->width - 1),
+            DK_CLAMP (v + (i / SIDE - SIDE / 2) * SPACING_PX, 0, (int32_t) motion->height - 1)));
+  /* The median is selected bit by bit, from the highest. */
   for (uint32_t bit = 1u << 15; bit; bit /= 2) {
     uint32_t below = 0;
 
@@ -100,65 +118,69 @@ dk_plain_level (const DkBackgroundBatch *runs, const DkMotion *motion, uint32_t 
   }
   DK_UNROLL
   for (int i = 0; i < N; i++)
-    near += dk_distance (means[i], median) <= light->threshold;
-  return (uint16_t) (5 * near >= 3 * N && light->gain == DK_GAIN_ONE ? median : DK_NOT_PLAIN);
+    near += dk_distance (means[i], median) <= gain_noise->threshold;
+  return (uint16_t) (5 * near >= MIN_NEAR_FIFTHS * N && gain_noise->gain == DK_GAIN_ONE
+                         ? median
+                         : DK_NOT_PLAIN);
 }
 
-/* Before the update: makes background of the pixels that are near a plain level. This and the
- * update use masks in place of branches, so that the C compiler uses vectors. */
+/* Makes background of the pixels that are near a plain @level. It is called before
+ * dk_background_update(). Both use masks in place of branches, so that the C compiler uses
+ * vectors. */
 DK_DEVICE void
 dk_background_trust (DkBackgroundBatch *stored, DkByteBatch luma, int32_t level,
-                     const DkGainNoise *light)
+                     const DkGainNoise *gain_noise)
 {
-  const int32_t threshold = (int32_t) light->threshold;
-  DkBackgroundBatch run = *stored;
+  const int32_t threshold = (int32_t) gain_noise->threshold;
+  DkBackgroundBatch batch = *stored;
 
   DK_EACH_OF (i, DK_BATCH_PIXELS)
   {
-    int32_t now = luma.at[i] * DK_LEVEL, mean = run.mean.at[i], confidence = run.confidence.at[i];
+    int32_t now = luma.at[i] * DK_LEVEL, mean = batch.mean.at[i],
+            confidence = batch.confidence.at[i];
     int32_t is_plain = abs (now - level) <= threshold ? -1 : 0;
     int32_t restarts = DK_MIN (abs (mean - level), abs (mean - now)) > threshold / 2 ? is_plain : 0;
 
-    run.mean.at[i] = (uint16_t) (mean + ((now - mean) & restarts));
-    run.spread.at[i] &= (uint8_t) ~restarts;
-    run.confidence.at[i] = (uint8_t) DK_MAX (confidence, DK_PLAIN_CONFIDENCE & is_plain);
+    batch.mean.at[i] = (uint16_t) (mean + ((now - mean) & restarts));
+    batch.spread.at[i] &= (uint8_t) ~restarts;
+    batch.confidence.at[i] = (uint8_t) DK_MAX (confidence, DK_PLAIN_CONFIDENCE & is_plain);
   }
-  *stored = run;
+  *stored = batch;
 }
 
-/* Learns from a run of pixels, and returns their weights. */
+/* Learns from a batch of pixels, and returns their weights. */
 DK_DEVICE DkByteBatch
-dk_background_update (DkBackgroundBatch *stored, DkByteBatch luma, const DkGainNoise *light)
+dk_background_update (DkBackgroundBatch *stored, DkByteBatch luma, const DkGainNoise *gain_noise)
 {
-  const int32_t unless_blind = light->status.blind ? 0 : -1;
-  DkBackgroundBatch run = *stored;
+  const int32_t unless_blind = gain_noise->status.blind ? 0 : -1;
+  DkBackgroundBatch batch = *stored;
   DkByteBatch weights;
 
   DK_EACH_OF (i, DK_BATCH_PIXELS)
   {
     int32_t now = luma.at[i] * DK_LEVEL,
-            mean = (int32_t) dk_apply_gain (run.mean.at[i], light->gain);
-    int32_t spread = run.spread.at[i],
-            confidence = DK_MIN (run.confidence.at[i], (int32_t) light->max_confidence);
+            mean = (int32_t) dk_apply_gain (batch.mean.at[i], gain_noise->gain);
+    int32_t spread = batch.spread.at[i],
+            confidence = DK_MIN (batch.confidence.at[i], (int32_t) gain_noise->max_confidence);
     int32_t distance = abs (now - mean);
     int32_t threshold =
-        DK_MAX ((int32_t) light->threshold, spread * (int32_t) light->spread_factor);
+        DK_MAX ((int32_t) gain_noise->threshold, spread * (int32_t) gain_noise->spread_factor);
     int32_t moves = distance > threshold ? -1 : 0;
-    /* A young mean is close to a plain average. */
-    int32_t slowness = 1 + (confidence >= 2) + (confidence >= 5) + (confidence >= 11);
-    int32_t rise = distance < 2 * threshold ? 3 : 0;
+    int32_t rate_shift = 1 + (confidence >= DK_RATE_4_CONFIDENCE) +
+                         (confidence >= DK_RATE_8_CONFIDENCE) +
+                         (confidence >= DK_RATE_16_CONFIDENCE);
+    int32_t rise = distance < DK_OUTLIER_THRESHOLDS * threshold ? DK_SPREAD_RISE : 0;
 
     weights.at[i] = (uint8_t) (DK_DIV_UP ((uint32_t) distance, DK_LEVEL) & moves & unless_blind);
-    /* These steps settle at the upper quartile of the distances, so that a noisy pixel raises its
-     * own threshold. What stands well out of the noise leaves it alone. */
+    /* The spread follows the distances, so that a noisy pixel raises its own threshold. */
     spread += distance <= spread * DK_SPREAD_UNIT ? -1 : rise;
     confidence = (confidence + (moves | 1)) & unless_blind;
-    mean += (now - mean + (1 << (slowness - 1))) >> slowness & ~moves;
+    mean += (now - mean + (1 << (rate_shift - 1))) >> rate_shift & ~moves;
 
-    run.mean.at[i] = (uint16_t) (confidence <= 0 ? now : mean);
-    run.spread.at[i] = (uint8_t) (DK_CLAMP (spread, 0, 255) & unless_blind);
-    run.confidence.at[i] = (uint8_t) DK_MAX (confidence, 1);
+    batch.mean.at[i] = (uint16_t) (confidence <= 0 ? now : mean);
+    batch.spread.at[i] = (uint8_t) (DK_CLAMP (spread, 0, 255) & unless_blind);
+    batch.confidence.at[i] = (uint8_t) DK_MAX (confidence, 1);
   }
-  *stored = run;
+  *stored = batch;
   return weights;
 }

@@ -1,4 +1,5 @@
-/* Pictures to motion: an 8-bit weight for each pixel. */
+/* Motion detection: gives each pixel of a picture an 8-bit weight, which is 0 where nothing
+ * changed. */
 #pragma once
 
 #include "kernels/backend/device.h"
@@ -6,31 +7,39 @@
 
 DK_BEGIN_DECLS
 
+/* A tile's side is this many pixels. */
 #define DK_TILE 32
 #define DK_TILE_PIXELS (DK_TILE * DK_TILE)
 
 typedef struct {
-  uint32_t blind;       /* the detector had nothing to compare this picture with */
-  uint32_t noise_floor; /* weights a little above it may be chance; 0 if the threshold was given */
+  uint32_t blind; /* the detector had nothing to compare this picture with */
+  /* Weights a little above this may be noise. It is 0 if the threshold was given. */
+  uint32_t noise_floor;
 } DkMotionStatus;
 
-/* Weights, in square tiles so that still parts of a picture cost nothing further. */
+/* A picture's weights. They are stored in square tiles, so that later steps can skip its still
+ * parts. */
 typedef struct {
   uint32_t width, height;
   uint32_t tiles_x, n_tiles;
-  uint16_t *changed; /* pixels of each tile with a weight; where 0, the weights are undefined */
-  uint8_t *weights;  /* tile after tile, each row by row; 0 beyond the picture */
-  /* A bit for each pixel that is watched, in the same order; or NULL for all. */
+  /* The number of each tile's pixels that have a weight. Where it is 0, the tile's weights are
+   * undefined. */
+  uint16_t *changed;
+  uint8_t *weights; /* tile after tile, each row by row; 0 beyond the picture */
+  /* A bit is set for each pixel that is watched, in the same order. If this is null, all are. */
   const uint16_t *mask;
   const DkMotionStatus *status;
 } DkMotion;
 
-/* With no memory yet. */
+/* Returns the motion of a picture of this size, with no memory yet. */
 static inline DkMotion
 dk_motion_sized (uint32_t width, uint32_t height)
 {
   uint32_t tiles_x = DK_DIV_UP (width, DK_TILE);
-  DkMotion motion = { width, height, tiles_x, tiles_x * DK_DIV_UP (height, DK_TILE) };
+  DkMotion motion = { .width = width,
+                      .height = height,
+                      .tiles_x = tiles_x,
+                      .n_tiles = tiles_x * DK_DIV_UP (height, DK_TILE) };
 
   return motion;
 }
@@ -42,7 +51,7 @@ dk_motion_index (uint32_t tiles_x, uint32_t u, uint32_t v)
          u % DK_TILE;
 }
 
-/* A tile's first column and row. */
+/* This and dk_tile_top() return a tile's first column and row. */
 DK_INLINE uint32_t
 dk_tile_left (const DkMotion *motion, uint32_t tile)
 {
@@ -67,12 +76,13 @@ typedef enum {
   DK_DETECT_NONE,
 } DkDetectMethod;
 
-/* One camera's. */
+/* The state of one camera's detector. */
 typedef struct {
   DkMotion motion; /* of the last picture */
   DkDetectMethod method;
   bool has_history, was_blind;
-  uint32_t age; /* of the background, in frames, as long as it is young */
+  /* The background's age in frames, which stops counting at DK_MAX_CONFIDENCE. */
+  uint32_t age;
   DkScratch memory, history, mask;
   bool has_mask;
 } DkDetector;
@@ -92,10 +102,12 @@ dk_mask_bytes (uint32_t width, uint32_t height)
   return (size_t) dk_motion_sized (width, height).n_tiles * DK_TILE_PIXELS / 8;
 }
 
-/* A mask for pictures of this size, from an @image that is stretched over them and is dark where
- * they are ignored. Both are in host memory. For free(). */
-uint16_t *dk_mask_new (const DkImage *image, uint32_t width, uint32_t height);
-/* @bits are in host memory, and hold until the pictures change size. NULL removes the mask. */
+/* Makes a mask for pictures of this size. @image is scaled to cover them, and is dark where they
+ * are to be ignored. It and the result are in host memory. The caller frees the result with
+ * free(). */
+[[nodiscard]] uint16_t *dk_mask_new (const DkImage *image, uint32_t width, uint32_t height);
+/* Copies a mask from host memory to the detector. It is valid until the pictures change size. Null
+ * @bits remove the mask. */
 void dk_detector_set_mask (DkStream *stream, DkDetector *detector, const void *bits, size_t bytes);
 
 static inline const uint16_t *

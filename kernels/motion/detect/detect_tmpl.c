@@ -1,10 +1,12 @@
+/* Motion detection by background subtraction or frame differencing, or with the luma itself as the
+ * weight. A team takes a tile. */
 #include "background.h"
 #include "detect.h"
 #include "luma.h"
 
-/* For differences, when none is set. */
+/* Frame differencing uses this threshold, in 8-bit steps, when none is set. */
 #define DEFAULT_THRESHOLD 10
-#define RUNS_PER_ROW (DK_TILE / DK_BATCH_PIXELS)
+#define BATCHES_PER_ROW (DK_TILE / DK_BATCH_PIXELS)
 #define BATCHES_PER_TILE (DK_TILE_PIXELS / DK_BATCH_PIXELS)
 
 typedef struct {
@@ -14,14 +16,14 @@ typedef struct {
   uint8_t threshold;
   DkByteBatch *previous; /* laid out like the weights */
   DkBackgroundBatch *background;
-  DkGainNoise *light;
+  DkGainNoise *gain_noise;
   uint16_t *plain_levels;
-  bool continues;
+  bool continues; /* the history fits this picture and this method */
 } Args;
 
 /* A lane's part of a tile. */
 typedef struct {
-  DkByteBatch runs[DK_LANE_SHARE (BATCHES_PER_TILE)];
+  DkByteBatch batches[DK_LANE_SHARE (BATCHES_PER_TILE)];
 } Share;
 
 DK_DEVICE void
@@ -29,29 +31,31 @@ load_tile (const Args *a, uint32_t tile, Share *luma)
 {
   uint32_t left = dk_tile_left (&a->motion, tile), top = dk_tile_top (&a->motion, tile);
 
-  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
-    luma->runs[own] = dk_luma_batch (&a->picture, left + run % RUNS_PER_ROW * DK_BATCH_PIXELS,
-                                     top + run / RUNS_PER_ROW);
+  DK_EACH_SHARE (batch, own, BATCHES_PER_TILE)
+    luma->batches[own] =
+        dk_luma_batch (&a->picture, left + batch % BATCHES_PER_ROW * DK_BATCH_PIXELS,
+                       top + batch / BATCHES_PER_ROW);
 }
 
+/* Applies the mask, counts the tile's changed pixels, and stores its weights if there are any. */
 DK_DEVICE void
 store_weights (const Args *a, uint32_t tile, Share *weights)
 {
   uint32_t changed = 0;
 
   if (a->motion.mask) {
-    DK_EACH_SHARE (run, own, BATCHES_PER_TILE) {
-      uint32_t bits = a->motion.mask[tile * BATCHES_PER_TILE + run];
+    DK_EACH_SHARE (batch, own, BATCHES_PER_TILE) {
+      uint32_t bits = a->motion.mask[tile * BATCHES_PER_TILE + batch];
 
       /* The product moves four bits into four bytes. */
       for (int i = 0; i < DK_BATCH_PIXELS / 4; i++)
-        weights->runs[own].words[i] &= ((bits >> 4 * i & 15) * 0x00204081u & 0x01010101u) * 255;
+        weights->batches[own].words[i] &= ((bits >> 4 * i & 15) * 0x00204081u & 0x01010101u) * 255;
     }
   }
 
-  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
+  DK_EACH_SHARE (batch, own, BATCHES_PER_TILE)
     for (int i = 0; i < DK_BATCH_PIXELS / 4; i++)
-      changed += dk_count_nonzero_bytes (weights->runs[own].words[i]);
+      changed += dk_count_nonzero_bytes (weights->batches[own].words[i]);
   changed = dk_team_sum (changed);
 
   if (dk_team_leads ()) {
@@ -60,8 +64,8 @@ store_weights (const Args *a, uint32_t tile, Share *weights)
       dk_atomic_add (a->total_changed, changed);
   }
   if (changed) {
-    DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
-      ((DkByteBatch *) a->motion.weights)[tile * BATCHES_PER_TILE + run] = weights->runs[own];
+    DK_EACH_SHARE (batch, own, BATCHES_PER_TILE)
+      ((DkByteBatch *) a->motion.weights)[tile * BATCHES_PER_TILE + batch] = weights->batches[own];
   }
 }
 
@@ -81,18 +85,18 @@ weigh_by_difference (const Args *a, uint32_t tile)
   DkByteBatch *previous = a->previous + tile * BATCHES_PER_TILE;
   Share before, luma, weights;
 
-  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
-    before.runs[own] = previous[run];
+  DK_EACH_SHARE (batch, own, BATCHES_PER_TILE)
+    before.batches[own] = previous[batch];
   load_tile (a, tile, &luma);
 
-  DK_EACH_SHARE (run, own, BATCHES_PER_TILE) {
-    DkByteBatch now = luma.runs[own], then = before.runs[own], weight = { {} };
+  DK_EACH_SHARE (batch, own, BATCHES_PER_TILE) {
+    DkByteBatch now = luma.batches[own], then = before.batches[own], weight = { {} };
     uint32_t differs = 0;
 
     for (int i = 0; i < DK_BATCH_PIXELS / 4; i++)
       differs |= now.words[i] ^ then.words[i];
     if (differs) {
-      previous[run] = now;
+      previous[batch] = now;
       DK_UNROLL
       for (int i = 0; i < DK_BATCH_PIXELS; i++) {
         uint8_t distance = DK_MAX (now.at[i], then.at[i]) - DK_MIN (now.at[i], then.at[i]);
@@ -100,7 +104,7 @@ weigh_by_difference (const Args *a, uint32_t tile)
         weight.at[i] = distance > a->threshold ? distance : 0;
       }
     }
-    weights.runs[own] = weight;
+    weights.batches[own] = weight;
   }
   store_weights (a, tile, &weights);
 }
@@ -109,7 +113,7 @@ DK_TEAM_KERNEL (weigh_by_difference, Args)
 DK_DEVICE void
 find_plain_level (const Args *a, uint32_t tile)
 {
-  a->plain_levels[tile] = dk_plain_level (a->background, &a->motion, tile, a->light);
+  a->plain_levels[tile] = dk_plain_level (a->background, &a->motion, tile, a->gain_noise);
 }
 DK_KERNEL (find_plain_level, Args)
 
@@ -122,8 +126,9 @@ trust_plain_pixels (const Args *a, uint32_t tile)
   if (a->plain_levels[tile] == DK_NOT_PLAIN)
     return;
   load_tile (a, tile, &luma);
-  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
-    dk_background_trust (&background[run], luma.runs[own], a->plain_levels[tile], a->light);
+  DK_EACH_SHARE (batch, own, BATCHES_PER_TILE)
+    dk_background_trust (&background[batch], luma.batches[own], a->plain_levels[tile],
+                         a->gain_noise);
 }
 DK_TEAM_KERNEL (trust_plain_pixels, Args)
 
@@ -131,12 +136,12 @@ DK_DEVICE void
 weigh_by_background (const Args *a, uint32_t tile)
 {
   DkBackgroundBatch *background = a->background + tile * BATCHES_PER_TILE;
-  DkGainNoise light = *a->light;
+  DkGainNoise gain_noise = *a->gain_noise;
   Share luma;
 
   load_tile (a, tile, &luma);
-  DK_EACH_SHARE (run, own, BATCHES_PER_TILE)
-    luma.runs[own] = dk_background_update (&background[run], luma.runs[own], &light);
+  DK_EACH_SHARE (batch, own, BATCHES_PER_TILE)
+    luma.batches[own] = dk_background_update (&background[batch], luma.batches[own], &gain_noise);
   store_weights (a, tile, &luma);
 }
 DK_TEAM_KERNEL (weigh_by_background, Args)
@@ -149,9 +154,12 @@ follow_background (DkStream *stream, DkDetector *detector, Args *a, float thresh
   a->background = (DkBackgroundBatch *) dk_scratch_zeroed (stream, &detector->history,
                                                            (size_t) tiles.bound * BATCHES_PER_TILE *
                                                                sizeof (DkBackgroundBatch));
-  DkGainNoiseParams light = { a->picture, a->motion.tiles_x, a->continues ? a->background : nullptr,
-                              threshold, a->light };
-  DK_FN (estimate_gain_noise) (stream, &light);
+  DkGainNoiseParams estimate = { .picture = a->picture,
+                                 .tiles_x = a->motion.tiles_x,
+                                 .background = a->continues ? a->background : nullptr,
+                                 .fixed_threshold = threshold,
+                                 .gain_noise = a->gain_noise };
+  DK_FN (estimate_gain_noise) (stream, &estimate);
   detector->age = a->continues ? detector->age + (detector->age < DK_MAX_CONFIDENCE) : 0;
   if (a->continues && detector->age < DK_MAX_CONFIDENCE) {
     DK_FOR (stream, find_plain_level, tiles, a);
@@ -176,17 +184,17 @@ DK_FN (detect) (DkStream *stream, DkDetector *detector, const DkDetectParams *pa
     motion->weights = DK_TAKE (&layout, uint8_t, n_pixels);
     motion->changed = DK_TAKE (&layout, uint16_t, motion->n_tiles);
     a.plain_levels = DK_TAKE (&layout, uint16_t, motion->n_tiles);
-    a.light = DK_TAKE (&layout, DkGainNoise, 1);
+    a.gain_noise = DK_TAKE (&layout, DkGainNoise, 1);
   }
   if (!dk_stream_ok (stream))
     return;
   motion->mask = dk_detector_mask (detector);
-  motion->status = &a.light->status;
+  motion->status = &a.gain_noise->status;
   a.motion = *motion;
 
   bool blind = !a.continues && params->method != DK_DETECT_NONE;
   if (params->method != DK_DETECT_BACKGROUND && (!a.continues || detector->was_blind))
-    dk_fill (stream, &a.light->status, blind, sizeof a.light->status);
+    dk_fill (stream, &a.gain_noise->status, blind, sizeof a.gain_noise->status);
   switch (params->method) {
     case DK_DETECT_NONE:
       DK_FOR (stream, weigh_by_luma, dk_rows (motion->n_tiles), &a);

@@ -1,21 +1,47 @@
-/* Before each frame, samples of the whole picture give the change of its light and its noise. One
- * large team does it all. */
+/* Gain and noise estimation. Before each frame is compared with the background, medians over
+ * samples of the whole picture give its change in brightness and its noise. One large team does it
+ * all. */
 #define DK_GPU_TEAM_LANES 512
 #include "background.h"
 
 #define N_SAMPLES 2048
 #define N_BINS 1024
-/* Of the picture's standard deviation, and of a pixel's spread. */
-#define SIGMAS 5.5f
-#define SPREADS 3
-/* Compression leaves still areas with no noise at all, and a few steps of it near edges. */
-#define LEAST_THRESHOLD 8.0f
+/* A pixel has changed if it is further from its mean than this many standard deviations of the
+ * picture's noise, and than this many times its own spread. */
+#define THRESHOLD_SIGMAS 5.5f
+#define THRESHOLD_SPREADS 3
+/* The threshold is at least this many 8-bit steps. Compression leaves still areas with no noise at
+ * all, but a few steps of it near edges. */
+#define MIN_THRESHOLD 8.0f
+
+/* A median needs at least this many samples. */
+constexpr int MIN_MEDIAN_SAMPLES = N_SAMPLES / 16;
+/* The gain is measured on pixels whose mean is in this range of 8-bit steps, so neither black nor
+ * clipped. */
+constexpr int MIN_GAIN_MEAN = 16;
+constexpr int MAX_GAIN_MEAN = 250;
+/* A gain within this many bins of 1 is taken as 1, because the means follow slight changes by
+ * themselves. */
+constexpr int GAIN_DEAD_BINS = 2;
+/* A gain that is further than GAIN_JUMP from 1 is a jump in exposure, which one gain never quite
+ * describes. The confidences are then capped at a few frames, so that the pixels that don't fit
+ * soon start again. */
+constexpr int GAIN_JUMP = DK_GAIN_ONE / 24;
+constexpr int CONFIDENCE_AFTER_JUMP = 2;
+/* A frame doesn't fit the background, and is blind, if its noise exceeds the usual noise times this
+ * factor plus this many 8-bit steps. */
+constexpr float BLIND_SIGMA_FACTOR = 2;
+constexpr float BLIND_SIGMA_STEPS = 3;
+/* The usual noise is a moving average with a time constant of this many frames. */
+constexpr float SIGMA_FRAMES = 8;
+/* Half of all normal noise lies within this many standard deviations. */
+constexpr float MEDIAN_SIGMAS = 0.6745f;
 
 typedef struct {
   uint32_t counts[N_BINS];
 } Histogram;
 
-/* A lane's. */
+/* A lane's share of the samples. */
 typedef struct {
   uint32_t means[DK_LANE_SHARE (N_SAMPLES)], lumas[DK_LANE_SHARE (N_SAMPLES)];
 } Samples;
@@ -31,7 +57,8 @@ take_samples (const DkGainNoiseParams *p, Samples *samples)
   }
 }
 
-/* The median's bin, or @otherwise if there are few counts. Leaves the histogram empty. */
+/* Returns the bin of the median, or @otherwise if there are too few samples. It leaves the
+ * histogram empty. */
 DK_DEVICE uint32_t
 median_bin (Histogram *histogram, uint32_t otherwise)
 {
@@ -50,11 +77,11 @@ median_bin (Histogram *histogram, uint32_t otherwise)
   }
   dk_team_sync ();
   median = dk_team_max (median);
-  return total >= N_SAMPLES / 16 ? median : otherwise;
+  return total >= MIN_MEDIAN_SAMPLES ? median : otherwise;
 }
 
-/* The median ratio of the samples that are neither black nor clipped. The bins are a float's top
- * bits: 256 to the octave, from 1/4 to 4. */
+/* Returns the median ratio of the frame to the background, over the samples that are neither black
+ * nor clipped. The bins are a float's top bits: 256 to the octave, from 1/4 to 4. */
 DK_DEVICE uint32_t
 find_gain (const Samples *samples, Histogram *histogram)
 {
@@ -63,7 +90,7 @@ find_gain (const Samples *samples, Histogram *histogram)
   DK_EACH_SHARE (i, own, N_SAMPLES) {
     uint32_t mean = samples->means[own], now = samples->lumas[own];
 
-    if (mean >= 16 * DK_LEVEL && mean < 250 * DK_LEVEL && now < 255) {
+    if (mean >= MIN_GAIN_MEAN * DK_LEVEL && mean < MAX_GAIN_MEAN * DK_LEVEL && now < 255) {
       float ratio = DK_CLAMP ((float) (now * DK_LEVEL) / (float) mean, 0.25f, 3.98f);
       dk_shared_add (
           &histogram->counts[((dk_float_bits (ratio) + (1u << (shift - 1))) >> shift) - lowest],
@@ -71,21 +98,23 @@ find_gain (const Samples *samples, Histogram *histogram)
     }
   }
   uint32_t bin = median_bin (histogram, unity);
-  /* The means follow slight changes by themselves. */
-  return dk_distance (bin, unity) <= 2
+  return dk_distance (bin, unity) <= GAIN_DEAD_BINS
              ? DK_GAIN_ONE
              : (uint32_t) (dk_bits_float ((bin + lowest) << shift) * DK_GAIN_ONE);
 }
 
 DK_DEVICE void
-update_light (const DkGainNoiseParams *p, uint32_t unused)
+update_gain_noise (const DkGainNoiseParams *p, uint32_t unused)
 {
   DK_TEAM_SHARED (Histogram, histogram);
   const uint32_t bins_per_step = 16;
-  DkGainNoise next = { { 1, 0 }, DK_GAIN_ONE, DK_MAX_CONFIDENCE, 0, 0, -1 };
+  DkGainNoise next = { .status = { .blind = 1 },
+                       .gain = DK_GAIN_ONE,
+                       .max_confidence = DK_MAX_CONFIDENCE,
+                       .usual_sigma = -1 };
 
   if (p->background) {
-    float usual = p->light->usual_sigma;
+    float usual = p->gain_noise->usual_sigma;
     Samples samples;
 
     take_samples (p, &samples);
@@ -100,29 +129,28 @@ update_light (const DkGainNoiseParams *p, uint32_t unused)
                      1u);
     }
 
-    /* Half of all normal noise lies within 0.6745 deviations. */
-    float sigma = (float) median_bin (histogram, 0) / (0.6745f * bins_per_step);
-    float surprising = 2 * usual + 3;
-    next.status.blind = usual >= 0 && sigma > surprising;
-    next.usual_sigma = usual < 0 ? sigma : usual + (dk_minf (sigma, surprising) - usual) / 8;
-    /* A jump in exposure is never quite one gain. What it doesn't fit is given up at once. */
-    next.max_confidence =
-        dk_distance (next.gain, DK_GAIN_ONE) > DK_GAIN_ONE / 24 ? 2 : DK_MAX_CONFIDENCE;
-    next.spread_factor = isnan (p->fixed_threshold) ? SPREADS * DK_SPREAD_UNIT : 0;
+    float sigma = (float) median_bin (histogram, 0) / (MEDIAN_SIGMAS * bins_per_step);
+    float max_sigma = BLIND_SIGMA_FACTOR * usual + BLIND_SIGMA_STEPS;
+    next.status.blind = usual >= 0 && sigma > max_sigma;
+    next.usual_sigma =
+        usual < 0 ? sigma : usual + (dk_minf (sigma, max_sigma) - usual) / SIGMA_FRAMES;
+    next.max_confidence = dk_distance (next.gain, DK_GAIN_ONE) > GAIN_JUMP ? CONFIDENCE_AFTER_JUMP
+                                                                           : DK_MAX_CONFIDENCE;
+    next.spread_factor = isnan (p->fixed_threshold) ? THRESHOLD_SPREADS * DK_SPREAD_UNIT : 0;
     next.threshold =
-        (uint32_t) (DK_LEVEL *
-                    (isnan (p->fixed_threshold)
-                         ? dk_maxf (SIGMAS * dk_maxf (sigma, next.usual_sigma), LEAST_THRESHOLD)
-                         : p->fixed_threshold));
+        (uint32_t) (DK_LEVEL * (isnan (p->fixed_threshold)
+                                    ? dk_maxf (THRESHOLD_SIGMAS * dk_maxf (sigma, next.usual_sigma),
+                                               MIN_THRESHOLD)
+                                    : p->fixed_threshold));
     next.status.noise_floor = isnan (p->fixed_threshold) ? next.threshold / DK_LEVEL : 0;
   }
   if (dk_team_leads ())
-    *p->light = next;
+    *p->gain_noise = next;
 }
-DK_TEAM_KERNEL (update_light, DkGainNoiseParams)
+DK_TEAM_KERNEL (update_gain_noise, DkGainNoiseParams)
 
 void
 DK_FN (estimate_gain_noise) (DkStream *stream, const DkGainNoiseParams *params)
 {
-  DK_FOR (stream, update_light, dk_rows (1), params);
+  DK_FOR (stream, update_gain_noise, dk_rows (1), params);
 }

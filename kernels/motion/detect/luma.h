@@ -1,11 +1,11 @@
-/* Reads any picture as 8-bit luma, a run of pixels at a time. For templates. */
+/* Conversion of any picture to 8-bit luma, a batch of pixels at a time. It is for templates. */
 #pragma once
 
 #include "kernels/backend/backend.h"
 #include "kernels/core/image.h"
 
-typedef struct __attribute__ ((aligned (16))) {
-  uint16_t at[DK_BATCH_PIXELS];
+typedef struct {
+  alignas (16) uint16_t at[DK_BATCH_PIXELS];
 } DkWordBatch;
 
 DK_DEVICE uint8_t
@@ -13,37 +13,39 @@ dk_luma (const DkImage *image, uint32_t u, uint32_t v)
 {
   const uint8_t *red = dk_image_at (image, u, v);
 
+  /* These are the weights of BT.601, in 256ths. */
   if (image->to_green)
     return (uint8_t) ((77 * red[0] + 150 * red[image->to_green] + 29 * red[image->to_blue] + 128) >>
                       8);
   return (uint8_t) (dk_image_sample (image, u, v) >> (image->bits - 8));
 }
 
-/* The pixels from column @u, a multiple of the run's length. Those beyond the picture are 0. */
+/* Reads a batch from column @u, which must be a multiple of DK_BATCH_PIXELS. Pixels beyond the
+ * picture are 0. */
 DK_DEVICE DkByteBatch
 dk_luma_batch (const DkImage *image, uint32_t u, uint32_t v)
 {
-  DkByteBatch run = { {} };
+  DkByteBatch batch = { {} };
 
   if (v >= image->height || u >= image->width)
-    return run;
+    return batch;
 
   const uint8_t *start = dk_image_at (image, u, v);
-  bool whole = u + DK_BATCH_PIXELS <= image->width && dk_can_load (start, sizeof run);
+  bool whole = u + DK_BATCH_PIXELS <= image->width && dk_can_load (start, sizeof batch);
   if (whole && image->pixel_stride == 1) {
-    dk_load (&run, start);
+    dk_load (&batch, start);
   } else if (whole && image->pixel_stride == 2 && image->bits > 8 && !image->big_endian) {
     DkWordBatch wide;
 
     dk_load (&wide, start);
     DK_UNROLL
     for (int i = 0; i < DK_BATCH_PIXELS; i++)
-      run.at[i] = (uint8_t) (wide.at[i] >> (image->shift + image->bits - 8));
+      batch.at[i] = (uint8_t) (wide.at[i] >> (image->shift + image->bits - 8));
   } else {
     DK_UNROLL
     for (int i = 0; i < DK_BATCH_PIXELS; i++)
       if (u + i < image->width)
-        run.at[i] = dk_luma (image, u + i, v);
+        batch.at[i] = dk_luma (image, u + i, v);
   }
-  return run;
+  return batch;
 }

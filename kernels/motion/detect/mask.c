@@ -1,5 +1,8 @@
-/* A detector's mask, made on the host. */
+/* Builds a detector's mask on the host, and uploads it. */
 #include "detect.h"
+
+/* A pixel is watched if the mask's image is at least this bright there, in 8-bit steps. */
+constexpr int MIN_WATCHED_GREY = 128;
 
 uint16_t *
 dk_mask_new (const DkImage *image, uint32_t width, uint32_t height)
@@ -14,7 +17,7 @@ dk_mask_new (const DkImage *image, uint32_t width, uint32_t height)
     for (uint32_t u = 0; u < width; u++) {
       size_t pixel = dk_motion_index (tiles_x, u, v);
 
-      bits[pixel / 16] |= (row[(size_t) ((u + 0.5) * scale)] >= 128) << pixel % 16;
+      bits[pixel / 16] |= (row[(size_t) ((u + 0.5) * scale)] >= MIN_WATCHED_GREY) << pixel % 16;
     }
   }
   return bits;

@@ -1,10 +1,12 @@
-/* The host's side of sparse motion: its bounds, and the checks that unpacking relies on. */
+/* Bounds and validation of run-length-coded motion, on the host. Unpacking relies on these
+ * checks. */
 #include "sparse.h"
 
 #include <string.h>
 
-/* A pixel, and the shortest gap that isn't bridged. */
-#define LEAST_RUN_PITCH 4
+/* Runs start at least this many pixels apart: one changed pixel, and the shortest gap that isn't
+ * bridged. */
+#define MIN_RUN_PITCH 4
 
 DkSparse
 dk_sparse_bound (uint32_t width, uint32_t height)
@@ -13,7 +15,7 @@ dk_sparse_bound (uint32_t width, uint32_t height)
     .width = width,
     .height = height,
     .n_strips = DK_DIV_UP (dk_motion_sized (width, height).n_tiles, DK_STRIP_TILES),
-    .n_runs = DK_DIV_UP (width, LEAST_RUN_PITCH) * height,
+    .n_runs = DK_DIV_UP (width, MIN_RUN_PITCH) * height,
     .n_weights = width * height,
   };
 }
@@ -25,7 +27,7 @@ typedef struct {
   uint64_t weight;
 } Cursor;
 
-/* Past the end, a tile opens. */
+/* Past the last run, this returns one that opens a tile, which ends the last tile. */
 static uint32_t
 peek_run (const Cursor *at)
 {
@@ -36,8 +38,9 @@ peek_run (const Cursor *at)
   return run;
 }
 
+/* Checks a tile's runs and moves the cursor past them. Returns what is wrong, or null. */
 static const char *
-pass_tile (Cursor *at, uint64_t tile)
+check_tile (Cursor *at, uint64_t tile)
 {
   const DkMotion *picture = &at->picture;
 
@@ -49,7 +52,7 @@ pass_tile (Cursor *at, uint64_t tile)
   uint32_t columns = DK_MIN (picture->width - dk_tile_left (picture, tile), DK_TILE),
            rows = DK_MIN (picture->height - dk_tile_top (picture, tile), DK_TILE), end = 0;
   do {
-    uint32_t start = dk_batch_start (peek_run (at)), length = dk_batch_length (peek_run (at));
+    uint32_t start = dk_run_start (peek_run (at)), length = dk_run_length (peek_run (at));
 
     if (start % DK_TILE + length > columns || start / DK_TILE >= rows)
       return "a run leaves its tile or the picture";
@@ -65,7 +68,7 @@ pass_tile (Cursor *at, uint64_t tile)
 const char *
 dk_sparse_fault (const DkSparse *sparse)
 {
-  Cursor at = { sparse, dk_motion_sized (sparse->width, sparse->height) };
+  Cursor at = { .sparse = sparse, .picture = dk_motion_sized (sparse->width, sparse->height) };
   const char *fault = nullptr;
   int64_t last_index = -1;
 
@@ -79,7 +82,7 @@ dk_sparse_fault (const DkSparse *sparse)
       return "a strip doesn't begin where the last one ends";
     last_index = strip.index;
     for (uint32_t left = strip.tiles; left && !fault; left &= left - 1)
-      fault = pass_tile (&at, (uint64_t) strip.index * DK_STRIP_TILES + __builtin_ctz (left));
+      fault = check_tile (&at, (uint64_t) strip.index * DK_STRIP_TILES + __builtin_ctz (left));
     if (fault)
       return fault;
   }

@@ -1,8 +1,9 @@
-/* Motion in a form whose size follows it: runs of weights along the rows of tiles.
+/* Run-length coding of motion, whose size follows the amount of motion. A run is consecutive
+ * weights in a row of a tile.
  *
  * A run costs two bytes, so it bridges gaps of up to two still pixels, and no row of a tile takes
- * more than two bytes over its width. Tiles are listed in strips of 32, and each strip says where
- * its runs and weights begin, so that all can be packed and unpacked at once. */
+ * more than two bytes over its width. Tiles are listed in strips of 32. Each strip says where its
+ * runs and weights begin, so that all strips can be packed and unpacked in parallel. */
 #pragma once
 
 #include "detect.h"
@@ -13,13 +14,16 @@ DK_BEGIN_DECLS
 
 typedef struct {
   uint32_t index; /* its first tile is DK_STRIP_TILES times this */
-  uint32_t tiles; /* a bit for each that has runs */
+  uint32_t tiles; /* a bit for each tile that has runs */
   uint32_t first_run, first_weight;
 } DkStrip;
 
-/* From the lowest bit of a run: 5 for its column in the tile, 5 for its row, 5 for its length less
- * one, and this in the first run of each tile. */
+/* A run is 16 bits. From the lowest, 5 give its column in the tile, 5 its row, and 5 its length
+ * minus one. The highest, this one, is set in the first run of each tile. */
 #define DK_RUN_OPENS_TILE 0x8000u
+
+static_assert (DK_TILE_PIXELS * DK_TILE == DK_RUN_OPENS_TILE,
+               "a run's start and length fill 15 bits");
 
 DK_INLINE uint32_t
 dk_run_new (uint32_t start, uint32_t length)
@@ -28,13 +32,13 @@ dk_run_new (uint32_t start, uint32_t length)
 }
 
 DK_INLINE uint32_t
-dk_batch_start (uint32_t run)
+dk_run_start (uint32_t run)
 {
   return run % DK_TILE_PIXELS;
 }
 
 DK_INLINE uint32_t
-dk_batch_length (uint32_t run)
+dk_run_length (uint32_t run)
 {
   return run / DK_TILE_PIXELS % DK_TILE + 1;
 }
@@ -53,12 +57,12 @@ typedef struct {
   uint8_t *weights;
 } DkSparse;
 
-/* With no memory yet, and counts that no motion in such a picture exceeds. */
+/* Returns counts that no motion in a picture of this size exceeds, with no memory yet. */
 DkSparse dk_sparse_bound (uint32_t width, uint32_t height);
 
-/* Of arrays in host memory, aligned or not. Returns what is wrong with them, or NULL if they are
- * safe to unpack. */
-const char *dk_sparse_fault (const DkSparse *sparse);
+/* Validates arrays in host memory, which needn't be aligned. Returns what is wrong with them, or
+ * null if they are safe to unpack. */
+[[nodiscard]] const char *dk_sparse_fault (const DkSparse *sparse);
 
 enum {
   DK_SPARSE_STRIPS,
@@ -77,13 +81,13 @@ typedef struct {
   DkDetectParams detect;
   DkImage picture;
   uint32_t mask_id;
-  DkSparse output; /* with room for the bound */
+  DkSparse output; /* with memory for the counts of dk_sparse_bound() */
   DkCounters counters;
 } DkSparseParams;
 
 DK_OPERATOR (detect_sparse, DkSparseDetector *state, const DkSparseParams *params);
-/* In place of detect(): gives @detector the motion that another one found. @sparse is on the
- * device, and has no fault. */
+/* This replaces detect(): it gives @detector the motion that another one found. @sparse must be in
+ * device memory, and must have passed dk_sparse_fault(). */
 DK_OPERATOR (unpack_sparse, DkDetector *detector, const DkSparse *sparse, uint32_t *total_changed);
 
 static inline void

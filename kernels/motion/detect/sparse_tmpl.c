@@ -1,26 +1,28 @@
-/* A team takes a strip. In packing, each lane takes a row of a tile; in unpacking, a run. */
+/* Run-length encoding and decoding of motion. A team takes a strip. In packing, each lane takes a
+ * row of a tile; in unpacking, it takes a run. */
 #include "kernels/backend/backend.h"
 #include "sparse.h"
 
 #define TILE_LOADS (DK_TILE_PIXELS / sizeof (DkByteBatch))
 
-/* What a strip holds; and once they are summed, what comes before it. */
+/* @n first counts what a strip holds. After the scan, it counts what comes before the strip. */
 typedef struct {
   uint32_t tiles;
   uint32_t n[DK_SPARSE_CHANGED];
-} Tally;
+} StripCounts;
 
 typedef struct {
   DkMotion motion;
   DkSparse sparse;
-  Tally *tallies;
+  StripCounts *strip_counts;
   uint32_t mask_id;
   DkCounters counters;
   DkMotionStatus *status;
   uint32_t *total_changed;
 } Args;
 
-/* A bit for each pixel of a tile's row that is in a run. */
+/* Returns a bit for each pixel of a tile's row that is in a run: the changed ones, and the gaps of
+ * one or two between them. */
 DK_DEVICE uint32_t
 cover_row (const uint8_t *weights)
 {
@@ -28,12 +30,12 @@ cover_row (const uint8_t *weights)
 
   DK_UNROLL
   for (uint32_t u = 0; u < DK_TILE; u += DK_BATCH_PIXELS) {
-    DkByteBatch run;
+    DkByteBatch batch;
 
-    dk_load (&run, weights + u);
+    dk_load (&batch, weights + u);
     DK_UNROLL
     for (uint32_t i = 0; i < DK_BATCH_PIXELS; i++)
-      bits |= (uint32_t) (run.at[i] != 0) << (u + i);
+      bits |= (uint32_t) (batch.at[i] != 0) << (u + i);
   }
   return bits | (bits << 1 & (bits >> 1 | bits >> 2)) | (bits << 2 & bits >> 1);
 }
@@ -45,7 +47,7 @@ run_starts (uint32_t cover)
 }
 
 DK_DEVICE void
-tally_strip (const Args *a, uint32_t strip)
+count_strip (const Args *a, uint32_t strip)
 {
   uint32_t first = strip * DK_STRIP_TILES, tiles = 0, n_runs = 0, n_weights = 0;
 
@@ -61,36 +63,37 @@ tally_strip (const Args *a, uint32_t strip)
     }
   }
 
-  Tally tally = { tiles, { tiles != 0, dk_team_sum (n_runs), dk_team_sum (n_weights) } };
+  StripCounts counts = { .tiles = tiles,
+                         .n = { tiles != 0, dk_team_sum (n_runs), dk_team_sum (n_weights) } };
   if (dk_team_leads ())
-    a->tallies[strip] = tally;
+    a->strip_counts[strip] = counts;
 }
-DK_TEAM_KERNEL (tally_strip, Args)
+DK_TEAM_KERNEL (count_strip, Args)
 
-/* A team for each counter. */
+/* Does an exclusive scan over the strips. There is a team for each counter. */
 DK_DEVICE void
-sum_tallies (const Args *a, uint32_t counter)
+scan_counts (const Args *a, uint32_t counter)
 {
   uint32_t total = 0;
 
   DK_EACH_LANE (strip, DK_ROUND_UP (a->sparse.n_strips, DK_TEAM_LANES)) {
-    uint32_t n = strip < a->sparse.n_strips ? a->tallies[strip].n[counter] : 0;
+    uint32_t n = strip < a->sparse.n_strips ? a->strip_counts[strip].n[counter] : 0;
     uint32_t before = total + dk_team_exclusive_scan (n);
 
     if (strip < a->sparse.n_strips)
-      a->tallies[strip].n[counter] = before;
+      a->strip_counts[strip].n[counter] = before;
     total += dk_team_sum (n);
   }
   if (dk_team_leads ())
     dk_counters_publish (a->counters, counter, total);
   if (dk_team_leads () && counter == 0) {
-    DkSparseStatus status = { *a->motion.status, a->mask_id };
+    DkSparseStatus status = { .motion = *a->motion.status, .mask_id = a->mask_id };
 
     *a->sparse.status = status;
     dk_counters_publish (a->counters, DK_SPARSE_CHANGED, *a->total_changed);
   }
 }
-DK_TEAM_KERNEL (sum_tallies, Args)
+DK_TEAM_KERNEL (scan_counts, Args)
 
 DK_DEVICE void
 pack_tile (const Args *a, const uint8_t *tile, uint32_t *next_run, uint32_t *next_weight)
@@ -119,8 +122,11 @@ pack_tile (const Args *a, const uint8_t *tile, uint32_t *next_run, uint32_t *nex
 DK_DEVICE void
 pack_strip (const Args *a, uint32_t index)
 {
-  Tally before = a->tallies[index];
-  DkStrip strip = { index, before.tiles, before.n[DK_SPARSE_RUNS], before.n[DK_SPARSE_WEIGHTS] };
+  StripCounts before = a->strip_counts[index];
+  DkStrip strip = { .index = index,
+                    .tiles = before.tiles,
+                    .first_run = before.n[DK_SPARSE_RUNS],
+                    .first_weight = before.n[DK_SPARSE_WEIGHTS] };
   uint32_t run = strip.first_run, weight = strip.first_weight;
 
   if (strip.tiles && dk_team_leads ())
@@ -136,7 +142,8 @@ DK_FN (detect_sparse) (DkStream *stream, DkSparseDetector *state, const DkSparse
 {
   uint32_t n_strips = params->output.n_strips;
   Args a = { .sparse = params->output,
-             .tallies = (Tally *) dk_scratch (stream, &state->strips, n_strips * sizeof (Tally)),
+             .strip_counts = (StripCounts *) dk_scratch (stream, &state->strips,
+                                                         n_strips * sizeof (StripCounts)),
              .mask_id = params->mask_id,
              .counters = params->counters,
              .total_changed = params->counters.device + DK_SPARSE_CHANGED };
@@ -144,8 +151,8 @@ DK_FN (detect_sparse) (DkStream *stream, DkSparseDetector *state, const DkSparse
   dk_fill (stream, a.total_changed, 0, sizeof *a.total_changed);
   DK_FN (detect) (stream, &state->detector, &params->detect, &params->picture, a.total_changed);
   a.motion = state->detector.motion;
-  DK_FOR (stream, tally_strip, dk_rows (n_strips), &a);
-  DK_FOR (stream, sum_tallies, dk_rows (DK_SPARSE_CHANGED), &a);
+  DK_FOR (stream, count_strip, dk_rows (n_strips), &a);
+  DK_FOR (stream, scan_counts, dk_rows (DK_SPARSE_CHANGED), &a);
   DK_FOR (stream, pack_strip, dk_rows (n_strips), &a);
 }
 
@@ -164,11 +171,11 @@ scatter_runs (const Args *a, DkStrip strip, uint32_t n_runs)
 
   DK_EACH_LANE (i, DK_ROUND_UP (n_runs, DK_TEAM_LANES)) {
     uint32_t run = i < n_runs ? a->sparse.runs[strip.first_run + i] : 0;
-    uint32_t length = i < n_runs ? dk_batch_length (run) : 0, opens = run / DK_RUN_OPENS_TILE;
+    uint32_t length = i < n_runs ? dk_run_length (run) : 0, opens = run / DK_RUN_OPENS_TILE;
     uint32_t tile = nth_tile (strip, n_opened + dk_team_exclusive_scan (opens) + opens - 1),
              from = weight + dk_team_exclusive_scan (length);
 
-    memcpy (dk_tile_weights (&a->motion, tile) + dk_batch_start (run), a->sparse.weights + from,
+    memcpy (dk_tile_weights (&a->motion, tile) + dk_run_start (run), a->sparse.weights + from,
             length);
     n_opened += dk_team_sum (opens);
     weight += dk_team_sum (length);
@@ -185,7 +192,7 @@ count_changed (const uint8_t *tile)
   return dk_team_sum (changed);
 }
 
-/* The team after the last strip takes the status. */
+/* One extra team, after the last strip, copies the status. */
 DK_DEVICE void
 unpack_strip (const Args *a, uint32_t i)
 {
