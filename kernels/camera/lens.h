@@ -82,13 +82,13 @@ typedef enum {
  *   dk_distort(): distorts a normalised point, and returns that factor */
 #define DK_DEFINE_DISTORTION(f, Real)                                                        \
   typedef struct {                                                                           \
-    DkDistortionKind bend;                                                                   \
+    DkDistortionKind kind;                                                                   \
     Real k[DK_MAX_COEFFICIENTS];                                                             \
   } DkDistortion##f;                                                                         \
   DK_INLINE Real dk_distortion_radial##f (const DkDistortion##f *d, Real r2)                 \
   {                                                                                          \
     const Real *k = d->k;                                                                    \
-    if (d->bend != DK_DISTORTION_FISHEYE)                                                    \
+    if (d->kind != DK_DISTORTION_FISHEYE)                                                    \
       return (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) /                                   \
              (1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));                                    \
     Real ratio = k[6] * dk_atan_ratio##f (k[6] * sqrt##f (r2)), a2 = ratio * ratio * r2;     \
@@ -97,7 +97,7 @@ typedef enum {
   DK_INLINE Real dk_distort##f (const DkDistortion##f *d, Real x, Real y, Real distorted[2]) \
   {                                                                                          \
     Real r2 = x * x + y * y, radial = dk_distortion_radial##f (d, r2);                       \
-    Real first = d->bend == DK_DISTORTION_RADIAL_FIRST ? radial : 1, tx = x * first,         \
+    Real first = d->kind == DK_DISTORTION_RADIAL_FIRST ? radial : 1, tx = x * first,         \
          ty = y * first;                                                                     \
     distorted[0] = x * radial + 2 * d->k[2] * tx * ty + d->k[3] * (r2 + 2 * tx * tx);        \
     distorted[1] = y * radial + 2 * d->k[3] * tx * ty + d->k[2] * (r2 + 2 * ty * ty);        \
@@ -111,22 +111,22 @@ static inline DkDistortion
 dk_lens_distortion (const DkLens *lens)
 {
   const double *k = lens->k;
-  DkDistortion d = { .bend = DK_DISTORTION_NONE };
+  DkDistortion d = { .kind = DK_DISTORTION_NONE };
 
   if (lens->model == DK_LENS_KANNALA_BRANDT) {
-    DkDistortion fisheye = { .bend = DK_DISTORTION_FISHEYE,
+    DkDistortion fisheye = { .kind = DK_DISTORTION_FISHEYE,
                              .k = { k[0], k[1], 0, 0, k[2], k[3], 1, 1 } };
     return fisheye;
   }
   if (lens->model == DK_LENS_FTHETA && k[0] != 0) {
-    DkDistortion fisheye = { .bend = DK_DISTORTION_FISHEYE,
+    DkDistortion fisheye = { .kind = DK_DISTORTION_FISHEYE,
                              .k = { 0, 0, 0, 0, 0, 0, 2 * tan (k[0] / 2), 1 / k[0] } };
     return fisheye;
   }
   for (int i = 0; i < DK_MAX_COEFFICIENTS; i++) {
     d.k[i] = k[i];
     if (k[i] != 0)
-      d.bend = lens->model == DK_LENS_BROWN_CONRADY ? DK_DISTORTION_RATIONAL
+      d.kind = lens->model == DK_LENS_BROWN_CONRADY ? DK_DISTORTION_RATIONAL
                                                     : DK_DISTORTION_RADIAL_FIRST;
   }
   return d;
@@ -135,7 +135,7 @@ dk_lens_distortion (const DkLens *lens)
 static inline DkDistortionf
 dk_distortion_narrow (const DkDistortion *wide)
 {
-  DkDistortionf d = { .bend = wide->bend };
+  DkDistortionf d = { .kind = wide->kind };
 
   for (int i = 0; i < DK_MAX_COEFFICIENTS; i++)
     d.k[i] = (float) wide->k[i];
@@ -151,7 +151,7 @@ dk_distortion_max_radius (const DkDistortion *d)
   constexpr double step = 2e-4; /* the step is about an angle, in radians */
   double r = 0, image_r = 0;
 
-  while (r < limit && d->bend != DK_DISTORTION_NONE) {
+  while (r < limit && d->kind != DK_DISTORTION_NONE) {
     double next = r + step * (1 + r * r),
            next_image_r = next * dk_distortion_radial (d, next * next);
 

@@ -46,7 +46,7 @@ dk_project (const DkProjector *p, DkVec3 point, DkVec3 *pixel)
   float inverse_z = 1 / in_camera.z, x = in_camera.x * inverse_z, y = in_camera.y * inverse_z,
         distorted[2] = { x, y };
 
-  if (p->distortion.bend)
+  if (p->distortion.kind)
     dk_distortf (&p->distortion, x, y, distorted);
   *pixel =
       dk_vec3 (fmaf (distorted[0], p->fx, p->cx), fmaf (distorted[1], p->fy, p->cy), in_camera.z);

@@ -75,12 +75,12 @@ dk_rays_of_batch (const DkRays *rays, uint32_t u, uint32_t v, DkRayBatch *out)
 
 /* When @kind is a constant, the branches on it fold away and the loop can use vectors. */
 DK_DEVICE void
-dk_project_batch_with (const DkProjector *p, DkDistortionKind bend, const DkVec3Batch *points,
+dk_project_batch_with (const DkProjector *p, DkDistortionKind kind, const DkVec3Batch *points,
                        DkVec3Batch *pixels, uint32_t visible[DK_SIMD])
 {
   DkProjector known = *p;
 
-  known.distortion.bend = bend;
+  known.distortion.kind = kind;
   DK_EACH_OF_BATCH (l) {
     DkVec3 pixel;
 
@@ -94,14 +94,14 @@ DK_DEVICE void
 dk_project_batch (const DkProjector *p, const DkVec3Batch *points, DkVec3Batch *pixels,
                   uint32_t visible[DK_SIMD])
 {
-  DkDistortionKind bend = p->distortion.bend;
+  DkDistortionKind kind = p->distortion.kind;
 
-  if (DK_SIMD > 1 && bend == DK_DISTORTION_NONE)
+  if (DK_SIMD > 1 && kind == DK_DISTORTION_NONE)
     dk_project_batch_with (p, DK_DISTORTION_NONE, points, pixels, visible);
-  else if (DK_SIMD > 1 && bend == DK_DISTORTION_RATIONAL)
+  else if (DK_SIMD > 1 && kind == DK_DISTORTION_RATIONAL)
     dk_project_batch_with (p, DK_DISTORTION_RATIONAL, points, pixels, visible);
-  else if (DK_SIMD > 1 && bend == DK_DISTORTION_RADIAL_FIRST)
+  else if (DK_SIMD > 1 && kind == DK_DISTORTION_RADIAL_FIRST)
     dk_project_batch_with (p, DK_DISTORTION_RADIAL_FIRST, points, pixels, visible);
   else
-    dk_project_batch_with (p, bend, points, pixels, visible);
+    dk_project_batch_with (p, kind, points, pixels, visible);
 }

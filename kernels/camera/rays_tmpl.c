@@ -60,7 +60,7 @@ check_cell (const Args *a, uint32_t i)
     /* Away from its axis, a fisheye's pixels span ever more normalised units, so the tolerance
      * grows with them. */
     float tolerance =
-        TOLERANCE * (a->distortion.bend == DK_DISTORTION_FISHEYE ? dk_dot (ray, ray) : 1);
+        TOLERANCE * (a->distortion.kind == DK_DISTORTION_FISHEYE ? dk_dot (ray, ray) : 1);
     if (!(fabsf (table.x - exact.x) <= tolerance && fabsf (table.y - exact.y) <= tolerance))
       dk_atomic_max (a->inaccurate, 1u);
   }
@@ -107,7 +107,7 @@ DK_FN (ray_table_update) (DkStream *stream, DkRayTable *table, const DkLens *len
                        .cy = (float) lens->cy,
                        .inverse_fx = (float) (1 / lens->fx),
                        .inverse_fy = (float) (1 / lens->fy) } };
-  if (a.distortion.bend != DK_DISTORTION_NONE) {
+  if (a.distortion.kind != DK_DISTORTION_NONE) {
     static const uint32_t steps_log2[] = { 5, 4, 3, 2, 0 };
 
     a.max_radius = dk_distortion_max_radius (&a.distortion);

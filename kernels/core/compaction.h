@@ -8,19 +8,19 @@
 #include "kernels/backend/backend.h"
 
 /* A segment is this many consecutive values. */
-#define DK_STRETCH 2048u
+#define DK_SEGMENT_VALUES 2048u
 /* A lane loads this many groups of four values at a time. */
 #define DK_COMPACT_QUADS 4u
 #define DK_COMPACT_VALUES (4 * DK_COMPACT_QUADS)
 
 typedef struct {
-  uint16_t places[DK_STRETCH]; /* from the start of the segment */
+  uint16_t places[DK_SEGMENT_VALUES]; /* from the start of the segment */
 } DkCompaction;
 
 DK_INLINE DkRows
-dk_stretches (uint32_t n_values)
+dk_segments (uint32_t n_values)
 {
-  return dk_rows (DK_DIV_UP (n_values, DK_STRETCH));
+  return dk_rows (DK_DIV_UP (n_values, DK_SEGMENT_VALUES));
 }
 
 /* Returns where in the segment value @k of iteration @i lies. Neighbouring lanes take neighbouring
@@ -39,13 +39,13 @@ DK_DEVICE void
 dk_compact_load (const float *values, uint32_t n_values, uint32_t segment, uint32_t i,
                  float loaded[DK_COMPACT_VALUES])
 {
-  const float *from = values + (size_t) segment * DK_STRETCH;
-  uint32_t n = n_values - segment * DK_STRETCH;
+  const float *from = values + (size_t) segment * DK_SEGMENT_VALUES;
+  uint32_t n = n_values - segment * DK_SEGMENT_VALUES;
 
-  if (n >= DK_STRETCH && DK_TEAM_LANES == 1) {
+  if (n >= DK_SEGMENT_VALUES && DK_TEAM_LANES == 1) {
     DK_EACH_OF (k, DK_COMPACT_VALUES)
     loaded[k] = (from + dk_compact_place (i, 0))[k];
-  } else if (n >= DK_STRETCH && dk_can_load (from, sizeof (DkFloat4))) {
+  } else if (n >= DK_SEGMENT_VALUES && dk_can_load (from, sizeof (DkFloat4))) {
     DK_UNROLL
     for (uint32_t k = 0; k < DK_COMPACT_VALUES; k += 4) {
       DkFloat4 quad;
@@ -64,7 +64,8 @@ dk_compact_load (const float *values, uint32_t n_values, uint32_t segment, uint3
 DK_DEVICE bool
 dk_any_exceeds (const float *values, uint32_t n_values, uint32_t segment, float threshold)
 {
-  size_t first = (size_t) segment * DK_STRETCH, end = DK_MIN (first + DK_STRETCH, n_values);
+  size_t first = (size_t) segment * DK_SEGMENT_VALUES,
+         end = DK_MIN (first + DK_SEGMENT_VALUES, n_values);
   uint32_t any = 0;
 
   for (size_t i = first; i < end; i++)
@@ -83,7 +84,7 @@ dk_compact (const float *values, uint32_t n_values, uint32_t segment, float thre
   dk_team_sync ();
   if (DK_TEAM_LANES == 1 && !dk_any_exceeds (values, n_values, segment, threshold))
     return 0;
-  DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
+  DK_EACH_LANE (i, DK_SEGMENT_VALUES / DK_COMPACT_VALUES) {
     float loaded[DK_COMPACT_VALUES];
     uint32_t above = 0;
 

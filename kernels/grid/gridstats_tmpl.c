@@ -17,10 +17,9 @@ typedef struct {
   uint8_t *occupied; /* for each segment */
 } Args;
 
-#define EACH_SEGMENT(segment, team, a)                                                  \
-  for (uint32_t segment = (team) * SEGMENTS_PER_TEAM;                                   \
-       (segment) <                                                                      \
-       DK_MIN (((team) + 1) * SEGMENTS_PER_TEAM, dk_stretches ((a)->p.n_values).bound); \
+#define EACH_SEGMENT(segment, team, a)                                                             \
+  for (uint32_t segment = (team) * SEGMENTS_PER_TEAM;                                              \
+       (segment) < DK_MIN (((team) + 1) * SEGMENTS_PER_TEAM, dk_segments ((a)->p.n_values).bound); \
        (segment)++)
 
 /* On the CPU, each lane of a vector has its own partial results. */
@@ -41,7 +40,7 @@ add_segment (const Args *a, uint32_t segment, Limits *limits)
 {
   uint32_t occupied = 0;
 
-  DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
+  DK_EACH_LANE (i, DK_SEGMENT_VALUES / DK_COMPACT_VALUES) {
     float loaded[DK_COMPACT_VALUES];
 
     dk_compact_load (a->p.values, a->p.n_values, segment, i, loaded);
@@ -127,7 +126,7 @@ typedef struct {
 DK_DEVICE void
 bin_segment (const Args *a, uint32_t segment, Bins bins, OwnBins *own)
 {
-  DK_EACH_LANE (i, DK_STRETCH / DK_COMPACT_VALUES) {
+  DK_EACH_LANE (i, DK_SEGMENT_VALUES / DK_COMPACT_VALUES) {
     float loaded[DK_COMPACT_VALUES];
     uint32_t any = 0;
 
@@ -186,7 +185,7 @@ void
 DK_FN (grid_stats) (DkStream *stream, DkScratch *state, const DkGridStatsParams *params)
 {
   uint32_t n_words = DK_GRID_BINS + params->n_bins,
-           n_segments = dk_stretches (params->n_values).bound,
+           n_segments = dk_segments (params->n_values).bound,
            n_teams = DK_DIV_UP (n_segments, SEGMENTS_PER_TEAM);
   Args a = { .p = *params };
 

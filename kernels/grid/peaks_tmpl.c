@@ -8,7 +8,7 @@
 #include "kernels/core/unionfind.h"
 #include "peaks.h"
 
-#define SEGMENT_WORDS (DK_STRETCH / 32)
+#define SEGMENT_WORDS (DK_SEGMENT_VALUES / 32)
 
 typedef struct {
   uint64_t sum[3];
@@ -128,7 +128,7 @@ mark_maxima (const Args *a, uint32_t segment)
 {
   DK_TEAM_SHARED (Workspace, work);
   uint16_t *places = work->compaction.places;
-  uint32_t first = segment * DK_STRETCH, n_left = 0;
+  uint32_t first = segment * DK_SEGMENT_VALUES, n_left = 0;
   uint32_t n = dk_compact (a->p.values, a->n_voxels, segment, a->threshold, &work->compaction);
 
   if (n == 0) {
@@ -394,7 +394,7 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
              .n_voxels = (uint32_t) dk_grid_cells (&params->grid),
              .threshold = (float) params->threshold,
              .min_distance2_m = (float) (params->min_distance_m * params->min_distance_m) };
-  DkRows segments = dk_stretches (a.n_voxels);
+  DkRows segments = dk_segments (a.n_voxels);
 
   a.maxima.n_words = segments.bound * SEGMENT_WORDS;
   DK_LAY_OUT (layout, stream, &state->marks) {

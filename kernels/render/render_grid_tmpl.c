@@ -68,7 +68,7 @@ draw_voxels (const Args *a, uint32_t segment)
   uint32_t n = dk_compact (a->values, a->n_voxels, segment, 0, compaction);
 
   DK_EACH_LANE (i, n) {
-    uint32_t voxel = segment * DK_STRETCH + compaction->places[i];
+    uint32_t voxel = segment * DK_SEGMENT_VALUES + compaction->places[i];
 
     if (a->values[voxel] < INFINITY)
       draw_voxel (a, voxel, a->values[voxel]);
@@ -122,8 +122,8 @@ draw_line (const Args *a, uint32_t index)
 {
   const DkZBuffer *zbuffer = &a->zbuffer;
   Line line = a->lines[index];
-  DkVec3 from = dk_zbuffer_see (zbuffer, &a->eye, line.from),
-         to = dk_zbuffer_see (zbuffer, &a->eye, line.to);
+  DkVec3 from = dk_zbuffer_to_eye (zbuffer, &a->eye, line.from),
+         to = dk_zbuffer_to_eye (zbuffer, &a->eye, line.to);
   float near = dk_eye_near_m (&a->eye);
 
   if (from.z < near && to.z < near)
@@ -281,7 +281,7 @@ DK_FN (render_grid) (DkStream *stream, DkRender *state, const DkRenderGridParams
   a.histogram = a.wires + n_pixels;
   a.white = (float *) (a.histogram + N_BINS);
 
-  DK_FOR (stream, draw_voxels, dk_stretches (a.n_voxels), &a);
+  DK_FOR (stream, draw_voxels, dk_segments (a.n_voxels), &a);
   DK_FOR (stream, draw_line, dk_rows (n_lines), &a);
   DK_FOR (stream, count_brightness, dk_rows (n_pixels), &a);
   DK_FOR (stream, find_white, dk_rows (1), &a);

@@ -79,7 +79,7 @@ dk_zbuffer_eye (const DkZBuffer *zbuffer, DkVec3 centre, float radius_m)
 
 /* Returns a point in the eye's frame. */
 DK_INLINE DkVec3
-dk_zbuffer_see (const DkZBuffer *zbuffer, const DkEye *eye, DkVec3 point)
+dk_zbuffer_to_eye (const DkZBuffer *zbuffer, const DkEye *eye, DkVec3 point)
 {
   DkVec3 d = dk_sub (point, eye->position);
 
@@ -115,7 +115,8 @@ typedef struct {
 dk_zbuffer_splat (const DkZBuffer *zbuffer, const DkEye *eye, DkVec3 point, float radius_m,
                   DkSplat *splat)
 {
-  DkVec3 in_eye = dk_zbuffer_see (zbuffer, eye, point), at = dk_zbuffer_project (zbuffer, in_eye);
+  DkVec3 in_eye = dk_zbuffer_to_eye (zbuffer, eye, point),
+         at = dk_zbuffer_project (zbuffer, in_eye);
   float r = DK_CLAMP (radius_m * zbuffer->focal_px / in_eye.z, DK_MIN_SPLAT_PX, DK_MAX_SPLAT_PX);
   float last_u = (float) zbuffer->picture.width - 1, last_v = (float) zbuffer->picture.height - 1;
 

@@ -20,11 +20,11 @@ typedef struct {
   DkVec3 voxel;    /* the first that these blobs vote for */
   DkVec3 position; /* where their rays meet, from the grid's centre */
   uint32_t slot;
-  uint32_t fit;    /* greater is better */
-  uint64_t bid;    /* the round, then n_unassigned, then fit; 0 if it proposes nothing */
-  float radius2_m; /* the target's squared radius */
-  uint32_t votes, n_unclaimed;
-  bool settled; /* accepted, or rejected as a likely false alarm */
+  uint32_t fit;      /* greater is better */
+  uint64_t priority; /* the round, then n_unassigned, then fit; 0 if it proposes nothing */
+  float radius2_m;   /* the target's squared radius */
+  uint32_t votes, n_unassigned;
+  bool decided; /* accepted, or rejected as a likely false alarm */
 } DkCandidate;
 
 /* A hash table of candidates, keyed by their sets of blobs, and a list of them. Everything but the

@@ -198,7 +198,7 @@ triangulate (const Args *a, uint32_t index)
   candidate->position = dk_is_finite (position) ? position : near;
   candidate->radius2_m = radius2_m;
   candidate->fit = ~dk_float_bits (cost < INFINITY ? cost / n : INFINITY);
-  candidate->settled = n > 2 && !(false_alarms (a, candidate) < MAX_FALSE_ALARMS);
+  candidate->decided = n > 2 && !(false_alarms (a, candidate) < MAX_FALSE_ALARMS);
 }
 DK_KERNEL (triangulate, Args)
 
@@ -241,7 +241,7 @@ propose_assignment (const Args *a, uint32_t index)
   DkCandidate *candidate = &a->candidates.list[index];
   uint32_t votes = 0, unassigned = 0, evidence = 0;
 
-  if (candidate->settled)
+  if (candidate->decided)
     return;
   DK_EACH_LANE (i, a->n_cameras) {
     const DkBlob *blob = blob_of (&a->projections[i], candidate);
@@ -257,17 +257,18 @@ propose_assignment (const Args *a, uint32_t index)
   bool proposes = unassigned >= DK_DIV_UP (votes, MIN_UNASSIGNED_DIVISOR) &&
                   evidence >= DK_MIN (votes, MIN_EVIDENCE);
 
-  uint64_t bid = !proposes ? 0 : (uint64_t) (a->round << 16 | unassigned) << 32 | candidate->fit;
-  DK_EACH_LANE (i, bid ? a->n_cameras : 0) {
+  uint64_t priority =
+      !proposes ? 0 : (uint64_t) (a->round << 16 | unassigned) << 32 | candidate->fit;
+  DK_EACH_LANE (i, priority ? a->n_cameras : 0) {
     DkBlob *blob = blob_of (&a->projections[i], candidate);
 
     if (is_free_for (a, &a->projections[i], blob, candidate))
-      dk_atomic_max64 (&blob->bid, bid);
+      dk_atomic_max64 (&blob->priority, priority);
   }
   if (dk_team_leads ()) {
-    candidate->bid = bid;
+    candidate->priority = priority;
     candidate->votes = votes;
-    candidate->n_unclaimed = unassigned;
+    candidate->n_unassigned = unassigned;
   }
 }
 DK_TEAM_KERNEL (propose_assignment, Args)
@@ -305,11 +306,12 @@ accept_assignment (const Args *a, uint32_t index)
   DkCandidate *candidate = &a->candidates.list[index];
   bool beaten = false;
 
-  if (candidate->settled || candidate->bid == 0)
+  if (candidate->decided || candidate->priority == 0)
     return;
   DK_EACH_LANE (i, a->n_cameras) {
     const DkBlob *blob = blob_of (&a->projections[i], candidate);
-    beaten |= blob && blob->bid > candidate->bid && suits (a, &a->projections[i], blob, candidate);
+    beaten |= blob && blob->priority > candidate->priority &&
+              suits (a, &a->projections[i], blob, candidate);
   }
   if (dk_team_any (beaten))
     return;
@@ -317,13 +319,13 @@ accept_assignment (const Args *a, uint32_t index)
   DK_EACH_LANE (i, a->n_cameras) {
     DkBlob *blob = blob_of (&a->projections[i], candidate);
 
-    if (blob && blob->bid == candidate->bid)
+    if (blob && blob->priority == candidate->priority)
       dk_atomic_max64 (&blob->owner,
                        (uint64_t) a->candidates.first_voxels[candidate->slot] << 32 | index);
     count_for_camera (a, &a->projections[i], candidate, blob);
   }
   if (dk_team_leads ())
-    candidate->settled = true;
+    candidate->decided = true;
 }
 DK_TEAM_KERNEL (accept_assignment, Args)
 

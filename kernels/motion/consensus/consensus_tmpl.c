@@ -191,7 +191,7 @@ associate_voxel (const Args *a, const Voters *voters, uint32_t n_voters, DkVec3 
   /* Outside the target's radius, fewer than SAFE_VOTES rays don't tie a voxel to it. */
   if (!target ||
       5 * shared <
-          (nearest2 < 1 ? INNER_SHARED_FIFTHS : OUTER_SHARED_FIFTHS) * target->n_unclaimed ||
+          (nearest2 < 1 ? INNER_SHARED_FIFTHS : OUTER_SHARED_FIFTHS) * target->n_unassigned ||
       (shared < DK_MIN (target->votes, SAFE_VOTES) && nearest2 >= 1))
     return 0;
   float bulk = target->radius2_m / (target->radius2_m + dk_dot (side, side) / 3);

@@ -22,7 +22,7 @@ measure_lens (DkGridProjection *projection, const DkLens *lens)
   double tangential = 6 * (fabs (distortion.k[2]) + fabs (distortion.k[3])), r = 0, image_r = 0,
          magnification = 1;
 
-  while (distortion.bend && image_r - tangential * r * r < corner && r < 100) {
+  while (distortion.kind && image_r - tangential * r * r < corner && r < 100) {
     double step = 0.01 * corner * (1 + r * r), next = r + step,
            next_image_r = next * dk_distortion_radial (&distortion, next * next);
 
@@ -33,8 +33,8 @@ measure_lens (DkGridProjection *projection, const DkLens *lens)
     image_r = next_image_r;
   }
   projection->distortion = dk_distortion_narrow (&distortion);
-  projection->max_radius = (float) (distortion.bend ? r : corner);
-  projection->max_stretch = (float) magnification;
+  projection->max_radius = (float) (distortion.kind ? r : corner);
+  projection->max_magnification = (float) magnification;
 }
 
 /* Rotates a direction from the world's frame into the camera's. */

@@ -18,7 +18,7 @@ DK_BEGIN_DECLS
 typedef struct {
   uint64_t mass, sum_u, sum_v; /* moments of the weights' excess over the noise floor */
   uint64_t energy;             /* the sum of the squared excesses */
-  uint64_t bid;                /* the highest of the candidates that want this blob */
+  uint64_t priority;           /* the highest of the candidates that want this blob */
   /* This is 0 until the blob is assigned. Then it has a rank that breaks ties in its high half, and
    * the candidate's index in its low half. */
   uint64_t owner;
@@ -50,8 +50,8 @@ typedef struct {
   float fx, fy, cx, cy; /* in cells, from the picture's corner */
   float width, height;  /* in cells */
   DkDistortionf distortion;
-  float max_radius;  /* normalised; nothing in the picture is beyond it */
-  float max_stretch; /* the lens's greatest magnification in the picture */
+  float max_radius;        /* normalised; nothing in the picture is beyond it */
+  float max_magnification; /* the lens's greatest magnification in the picture */
 
   uint32_t cell_log2, columns, rows;
   /* The summed-area table has (rows + 1) x (columns + 1) entries. Each counts the changed pixels
@@ -105,11 +105,12 @@ dk_projection_project (const DkGridProjection *projection, float x, float y, DkF
 {
   float distorted[2] = { x, y };
   float radial =
-      projection->distortion.bend ? dk_distortf (&projection->distortion, x, y, distorted) : 1;
+      projection->distortion.kind ? dk_distortf (&projection->distortion, x, y, distorted) : 1;
 
   footprint->u = fmaf (distorted[0], projection->fx, projection->cx);
   footprint->v = fmaf (distorted[1], projection->fy, projection->cy);
-  return projection->distortion.bend == DK_DISTORTION_FISHEYE ? radial : projection->max_stretch;
+  return projection->distortion.kind == DK_DISTORTION_FISHEYE ? radial
+                                                              : projection->max_magnification;
 }
 
 /* Finds the footprint of the voxel whose centre is at @point in the camera's frame. Returns whether
@@ -127,7 +128,7 @@ dk_projection_footprint (const DkGridProjection *projection, DkVec3 point, DkFoo
   return point.z > projection->half_voxel.z && footprint->u >= 0 &&
          footprint->u < projection->width && footprint->v >= 0 &&
          footprint->v < projection->height &&
-         (!projection->distortion.bend ||
+         (!projection->distortion.kind ||
           x * x + y * y < projection->max_radius * projection->max_radius);
 }
 
@@ -182,7 +183,7 @@ dk_projection_watches_all (const DkGridProjection *projection, DkVec3 point, flo
 {
   float x = point.x / point.z, y = point.y / point.z, r = sqrtf (x * x + y * y);
   float reach = dk_normalised_reach (point, r, radius_m),
-        magnified = reach * projection->max_stretch;
+        magnified = reach * projection->max_magnification;
   DkFootprint at;
 
   dk_projection_project (projection, x, y, &at);
@@ -213,8 +214,8 @@ dk_projection_may_have_changed (const DkGridProjection *projection, DkVec3 point
     if (r - reach > projection->max_radius)
       return false;
     dk_projection_project (projection, x * inwards, y * inwards, &around);
-    around.half_u = reach * projection->max_stretch * projection->fx;
-    around.half_v = reach * projection->max_stretch * projection->fy;
+    around.half_u = reach * projection->max_magnification * projection->fx;
+    around.half_v = reach * projection->max_magnification * projection->fy;
   } else if (sqrtf (point.x * point.x + point.y * point.y) - radius_m >
              projection->max_radius * (point.z + radius_m)) {
     return false;
