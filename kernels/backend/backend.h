@@ -153,7 +153,7 @@ typedef struct {
 } DkWord4;
 
 /* A batch of 8-bit pixels is 16 bytes on both back ends, whatever DK_SIMD is. */
-#define DK_BATCH_PIXELS 16
+constexpr int DK_BATCH_PIXELS = 16;
 
 typedef union {
   alignas (16) uint8_t at[DK_BATCH_PIXELS];

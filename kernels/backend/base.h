@@ -30,7 +30,7 @@
 
 /* A frame has at most this many points, and a picture this many pixels. Integer sums have headroom
  * for that. */
-#define DK_MAX_ROWS (1u << 28)
+constexpr uint32_t DK_MAX_ROWS = 1u << 28;
 
 /* A number of rows that may be known only on the device. The host knows @bound. If @count isn't
  * null, it points to the exact number in device memory. The count may exceed the bound only for the

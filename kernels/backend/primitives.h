@@ -12,7 +12,7 @@ typedef struct {
 } DkMarks;
 
 /* argsort() needs no new memory for up to this many keys. */
-#define DK_FEW_KEYS 8192u
+constexpr uint32_t DK_FEW_KEYS = 8192u;
 
 DK_BEGIN_DECLS
 DK_OPERATOR (rank_marks, DkMarks marks, DkScratch *scratch);

@@ -4,7 +4,7 @@
 
 #include "kernels/backend/base.h"
 
-#define DK_MAX_COEFFICIENTS 8
+constexpr int DK_MAX_COEFFICIENTS = 8;
 
 typedef enum {
   DK_LENS_NONE,

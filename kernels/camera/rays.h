@@ -10,7 +10,7 @@ DK_BEGIN_DECLS
 
 /* A lattice's cells are at most this many pixels wide. The lattice extends to the next multiple of
  * this beyond the picture. */
-#define DK_RAYS_MAX_STEP 32
+constexpr int DK_RAYS_MAX_STEP = 32;
 
 /* A ray in normalised coordinates. They are NaN where the lens has no ray. */
 typedef struct {

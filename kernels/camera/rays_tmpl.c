@@ -5,7 +5,7 @@
 
 /* Interpolation may move a ray by at most this, in normalised units. It is 5 micrometres at 10
  * m. */
-#define TOLERANCE 5e-7f
+constexpr float TOLERANCE = 5e-7f;
 
 typedef struct {
   DkLens lens;

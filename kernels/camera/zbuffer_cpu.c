@@ -3,8 +3,8 @@
 
 #include <sched.h>
 
-#define BAND_ROWS 8
-#define N_BANDS 512
+constexpr int BAND_ROWS = 8;
+constexpr int N_BANDS = 512;
 
 /* An atomic for each cell would cost more than all the rest of the work. So a thread locks the
  * bands of rows that it draws in, which the boxes of one batch mostly share. All z-buffers use the

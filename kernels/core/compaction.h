@@ -8,10 +8,10 @@
 #include "kernels/backend/backend.h"
 
 /* A segment is this many consecutive values. */
-#define DK_SEGMENT_VALUES 2048u
+constexpr uint32_t DK_SEGMENT_VALUES = 2048u;
 /* A lane loads this many groups of four values at a time. */
-#define DK_COMPACT_QUADS 4u
-#define DK_COMPACT_VALUES (4 * DK_COMPACT_QUADS)
+constexpr uint32_t DK_COMPACT_QUADS = 4u;
+constexpr uint32_t DK_COMPACT_VALUES = 4 * DK_COMPACT_QUADS;
 
 typedef struct {
   uint16_t places[DK_SEGMENT_VALUES]; /* from the start of the segment */

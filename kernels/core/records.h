@@ -5,7 +5,7 @@
 
 DK_BEGIN_DECLS
 
-#define DK_MAX_FIELDS 64
+constexpr int DK_MAX_FIELDS = 64;
 
 /* A field is @bytes bytes at @offset in each record. They go to the start of each of its @rows. */
 typedef struct {
@@ -23,8 +23,8 @@ DK_OPERATOR (unpack_records, const DkUnpackParams *params);
 
 /* The host copies field by field through blocks of DK_BLOCK_RECORDS records, which stay in the
  * cache. A thread is worth waking for DK_BLOCKS_GRAIN blocks. */
-#define DK_BLOCK_RECORDS 1024
-#define DK_BLOCKS_GRAIN 32
+constexpr int DK_BLOCK_RECORDS = 1024;
+constexpr int DK_BLOCKS_GRAIN = 32;
 
 /* Copies @n pieces of @bytes each, which needn't be aligned. It works on host memory, in the
  * calling thread. */

@@ -8,7 +8,7 @@
 
 DK_BEGIN_DECLS
 
-#define DK_MAX_COLUMNS 64
+constexpr int DK_MAX_COLUMNS = 64;
 
 /* A column's source and destination. */
 typedef struct {

@@ -4,7 +4,7 @@
 #include "rows.h"
 
 /* A team copies this many rows. */
-#define TEAM_ROWS 256
+constexpr int TEAM_ROWS = 256;
 
 typedef struct {
   DkRowCopy copy;

@@ -7,7 +7,7 @@
 
 #include "kernels/backend/backend.h"
 
-#define DK_SET_NUMBERED 0x80000000u
+constexpr uint32_t DK_SET_NUMBERED = 0x80000000u;
 
 /* Finds the root, and points the item straight at it to shorten later searches. */
 DK_DEVICE uint32_t

@@ -7,7 +7,7 @@
 
 /* A footprint of more than this many times its usual size isn't drawn, because its point is all but
  * inside the colour camera. */
-#define MAX_MAGNIFICATION 16
+constexpr int MAX_MAGNIFICATION = 16;
 
 typedef struct {
   DkImage depth, aligned;

@@ -9,24 +9,24 @@
 
 /* A cell holds an epoch, the frame's number, above this many bits of depth. A newer frame's keys
  * always win, so the z-buffer is cleared only when the epoch wraps. */
-#define DEPTH_BITS 24
-#define DEPTH_MASK ((1u << DEPTH_BITS) - 1)
+constexpr int DEPTH_BITS = 24;
+constexpr uint32_t DEPTH_MASK = (1u << DEPTH_BITS) - 1;
 
 /* A depth camera's point is a square with this half side, in that camera's pixels. It is enough to
  * leave no cracks. */
-#define POINT_REACH 0.6f
+constexpr float POINT_REACH = 0.6f;
 /* The half side is limited to this many cells. */
-#define MAX_REACH_CELLS 8.0f
+constexpr float MAX_REACH_CELLS = 8.0f;
 /* A surface at a grazing angle to the depth camera has wider gaps than that, so the occlusion test
  * looks this many cells to each side. */
-#define CRACK_CELLS 2
+constexpr int CRACK_CELLS = 2;
 
 /* The density of other clouds is measured in this many tiles along each side of the picture. */
-#define DENSITY_TILES 16
+constexpr int DENSITY_TILES = 16;
 /* Their occlusion test looks this many cells to each side. */
-#define SURROUND_CELLS 4
+constexpr int SURROUND_CELLS = 4;
 /* It counts the points that are nearer by this fraction of their depth. */
-#define SURROUND_STEP 0.05f
+constexpr float SURROUND_STEP = 0.05f;
 
 /* The z-buffer has this many cells across a depth pixel, but no more than the picture has
  * pixels. */

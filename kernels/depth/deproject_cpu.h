@@ -7,10 +7,10 @@
 
 /* An item is a row of the picture. It passes through several short loops, in pieces of this many
  * pixels. */
-#define PIECE_PIXELS 256u
+constexpr uint32_t PIECE_PIXELS = 256u;
 /* A cloud of up to this size leaves enough of the CPU's cache for the rays of all pixels, so those
  * are stored. A larger one is written with non-temporal stores, which bypass the cache. */
-#define CACHED_BYTES (24 << 20)
+constexpr int CACHED_BYTES = 24 << 20;
 
 typedef struct RayPiece {
   float x[PIECE_PIXELS], y[PIECE_PIXELS];

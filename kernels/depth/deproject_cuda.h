@@ -2,10 +2,10 @@
 #pragma once
 
 /* A lane works on quads. A quad is four pixels of a row, which share a cell of the ray table. */
-#define QUAD 4
-#define QUADS_PER_WORD (32 / QUAD)
-#define QUADS_PER_LANE 2
-#define QUADS_PER_TEAM (32 * QUADS_PER_LANE)
+constexpr int QUAD = 4;
+constexpr int QUADS_PER_WORD = 32 / QUAD;
+constexpr int QUADS_PER_LANE = 2;
+constexpr int QUADS_PER_TEAM = 32 * QUADS_PER_LANE;
 
 typedef struct {
   uint32_t u, v;

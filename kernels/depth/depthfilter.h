@@ -7,7 +7,7 @@
 
 DK_BEGIN_DECLS
 
-#define DK_MAX_DECIMATION 8
+constexpr int DK_MAX_DECIMATION = 8;
 
 typedef enum {
   DK_HOLES_NONE,

@@ -5,9 +5,9 @@
 #include "kernels/core/unionfind.h"
 
 /* The margin is this many pixels wide, which also limits the radius of the smoothing. */
-#define MARGIN 32
+constexpr int MARGIN = 32;
 /* Spatial smoothing reaches as far as its weights are at least this. */
-#define MIN_WEIGHT (1.0 / 32)
+constexpr double MIN_WEIGHT = 1.0 / 32;
 
 /* A pixel's history has a bit for each of its last eight frames. On the CPU it is as wide as the
  * depth, so that both fit the same vectors. */

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 /* The GPU's fused kernel handles radii of up to this many voxels. */
-#define MAX_FUSED_RADIUS 8
+constexpr int MAX_FUSED_RADIUS = 8;
 /* A team blurs this many voxels along z at a time. */
-#define SPAN 512
+constexpr int SPAN = 512;
 
 typedef struct {
   const float *in;
@@ -59,13 +59,13 @@ DK_TEAM_KERNEL (blur_span, Args)
  * plane and walks along x. It blurs the tile along z as it loads it, and along y out of shared
  * memory. Each thread then adds its results to the sums of the nearby planes, which it keeps in
  * registers. */
-#define TILE_ROWS 32
-#define TILE_Z 64
+constexpr int TILE_ROWS = 32;
+constexpr int TILE_Z = 64;
 /* A longer walk wastes less on the halo at its ends, but there must be enough blocks to fill the
  * GPU. The first limit is in planes. */
-#define MAX_WALK 100
-#define MIN_BLOCKS 256
-#define THREADS (TILE_ROWS * TILE_Z / 4)
+constexpr int MAX_WALK = 100;
+constexpr int MIN_BLOCKS = 256;
+constexpr int THREADS = TILE_ROWS * TILE_Z / 4;
 #define HALO(radius) DK_ROUND_UP (radius, 4)
 
 template<int RADIUS> DK_DEVICE void

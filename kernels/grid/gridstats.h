@@ -5,7 +5,7 @@
 
 DK_BEGIN_DECLS
 
-#define DK_MAX_BINS 4000
+constexpr int DK_MAX_BINS = 4000;
 
 /* The result is an array of words with these indices. */
 enum {

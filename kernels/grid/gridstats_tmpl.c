@@ -4,10 +4,10 @@
 #include "gridstats.h"
 #include "kernels/core/compaction.h"
 
-#define SEGMENTS_PER_TEAM 4
+constexpr int SEGMENTS_PER_TEAM = 4;
 /* A team counts the first OWN_BINS bins in shared memory. Any further bins use global atomics,
  * since teams seldom collide among so many. */
-#define OWN_BINS 256
+constexpr int OWN_BINS = 256;
 
 typedef struct {
   DkGridStatsParams p;

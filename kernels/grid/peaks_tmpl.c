@@ -8,7 +8,7 @@
 #include "kernels/core/unionfind.h"
 #include "peaks.h"
 
-#define SEGMENT_WORDS (DK_SEGMENT_VALUES / 32)
+constexpr uint32_t SEGMENT_WORDS = DK_SEGMENT_VALUES / 32;
 
 typedef struct {
   uint64_t sum[3];

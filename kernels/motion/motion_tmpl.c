@@ -4,7 +4,7 @@
 #include "motion.h"
 
 /* A decaying value is cut to 0 below this, well before it would become subnormal and slow. */
-#define FADED 1e-20f
+constexpr float FADED = 1e-20f;
 
 typedef struct {
   float *values, *last;

@@ -11,9 +11,9 @@
 DK_BEGIN_DECLS
 
 /* This is the limit because the histograms of FPFH count neighbours in bytes. */
-#define DK_MAX_NEIGHBORS 255
-#define DK_FANOUT 32
-#define DK_MAX_LEVELS 5
+constexpr int DK_MAX_NEIGHBORS = 255;
+constexpr int DK_FANOUT = 32;
+constexpr int DK_MAX_LEVELS = 5;
 
 /* A leaf has its points' coordinates and their rows in the input. Points that aren't finite, or
  * that only pad the last leaf, are NaN. */
@@ -44,7 +44,7 @@ typedef struct {
 DK_OPERATOR (bvh_build, DkBvh *bvh, const DkVec3 *positions, DkRows points);
 
 /* Moments are summed in fixed point, with this many steps to 1. */
-#define DK_MOMENT_STEPS 0x1p22f
+constexpr float DK_MOMENT_STEPS = 0x1p22f;
 
 /* The moments of a neighbourhood's offsets from the query: xx, yy, zz, xy, yz, zx, x, y, z. The
  * offsets are scaled to lie within 1. The sums are integers, so that their order doesn't matter. */

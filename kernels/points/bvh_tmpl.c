@@ -9,11 +9,11 @@
 #include "kernels/backend/primitives.h"
 
 /* This many points are sampled. */
-#define N_KNOTS 64
-#define SAMPLING_TEAMS 1024
+constexpr int N_KNOTS = 64;
+constexpr int SAMPLING_TEAMS = 1024;
 /* On the lattice, a gap between knots counts for at most and at least this many usual gaps. */
-#define MAX_GAP 16.0f
-#define MIN_GAP (1 / 32.0f)
+constexpr float MAX_GAP = 16.0f;
+constexpr float MIN_GAP = 1 / 32.0f;
 
 /* Coordinates are clamped to this, so that arithmetic on them stays finite. */
 constexpr float MAX_COORDINATE_M = 1e18f;

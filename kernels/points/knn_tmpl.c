@@ -6,17 +6,17 @@
 #include "bvh.h"
 #include "kernels/backend/backend.h"
 
-#define NONE UINT32_MAX
-#define CHILD_BITS (DK_FANOUT - 1u)
+constexpr uint32_t NONE = UINT32_MAX;
+constexpr uint32_t CHILD_BITS = DK_FANOUT - 1u;
 /* The sort's inner loop is unrolled this many times. */
-#define SORT_STEP 8
+constexpr int SORT_STEP = 8;
 /* The list has this many entries beyond k, because it may overshoot by a leaf and a half. */
-#define SLACK 64
+constexpr int SLACK = 64;
 /* The squared radius of a neighbourhood is expected to grow by at most this factor from one query
  * to the next. */
-#define GUESS_MARGIN 1.5f
+constexpr float GUESS_MARGIN = 1.5f;
 /* Adding this to a float within +-2^22 leaves the nearest integer in the sum's low bits. */
-#define ROUNDER 0x1.8p23f
+constexpr float ROUNDER = 0x1.8p23f;
 
 typedef struct {
   DkBvhTree tree;
@@ -384,7 +384,7 @@ search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint3
 #ifdef __CUDACC__
 /* Up to this k, shorter lists are used. They leave more of a multiprocessor's memory to its cache.
  */
-#define FEW_NEIGHBORS 64
+constexpr int FEW_NEIGHBORS = 64;
 
 #define DEFINE_SEARCH(name, most)                                                           \
   typedef struct __attribute__ ((aligned (16))) {                                           \

@@ -5,8 +5,8 @@
 
 DK_BEGIN_DECLS
 
-#define DK_FPFH_BINS 11
-#define DK_FPFH_WIDTH (3 * DK_FPFH_BINS)
+constexpr int DK_FPFH_BINS = 11;
+constexpr int DK_FPFH_WIDTH = 3 * DK_FPFH_BINS;
 
 typedef struct {
   DkBvh index;

@@ -4,7 +4,7 @@
 #include "kernels/camera/lens.h"
 #include "pointfeatures.h"
 
-#define PI 3.14159265f
+constexpr float PI = 3.14159265f;
 
 /* A point's simplified histogram (SPFH) of one of the three features, counted over the pairs that
  * it forms with its neighbours. */

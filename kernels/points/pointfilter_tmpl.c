@@ -5,10 +5,10 @@
 #include "kernels/core/columns.h"
 #include "pointfilter.h"
 
-#define TEAM_ROWS 128
+constexpr int TEAM_ROWS = 128;
 /* Each level of the reduction sums this many terms, in a fixed order, so that the result is
  * reproducible. */
-#define SUM_WIDTH 32
+constexpr int SUM_WIDTH = 32;
 
 /* The count, sum and sum of squares of some points' mean distances. */
 typedef struct {

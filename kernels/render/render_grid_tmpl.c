@@ -7,12 +7,12 @@
 
 /* The exposure comes from a histogram of the pixels. Its bins are the top bits of a positive float,
  * which gives eight to the octave. */
-#define BIN_SHIFT 20
-#define N_BINS 2048
+constexpr int BIN_SHIFT = 20;
+constexpr int N_BINS = 2048;
 /* The white point is set so that this fraction of the lit pixels is brighter. */
-#define SATURATED_FRACTION 0.004f
+constexpr float SATURATED_FRACTION = 0.004f;
 /* The floor has this many lines in each direction. */
-#define FLOOR_LINES 9
+constexpr int FLOOR_LINES = 9;
 
 constexpr uint32_t BOX_ARGB = 0x908fa3c0;
 constexpr uint32_t FLOOR_ARGB = 0x388fa3c0;

@@ -5,13 +5,13 @@
 #include "splatting.h"
 
 /* The view is framed from this many samples of the cloud. */
-#define N_SAMPLES 1024
+constexpr int N_SAMPLES = 1024;
 /* A range is found for each of these measures: x, y, z, and the value that picks the colour. */
-#define N_MEASURES 4
+constexpr int N_MEASURES = 4;
 /* This fraction of the points at either end of a measure is left out of its range. */
-#define OUTLIER_FRACTION 0.015f
+constexpr float OUTLIER_FRACTION = 0.015f;
 /* In each frame, the view moves this fraction of the way to the new ranges. */
-#define FOLLOW_RATE 0.1f
+constexpr float FOLLOW_RATE = 0.1f;
 
 /* These are the shares of ambient and diffuse light on points that have normals. */
 constexpr float AMBIENT = 0.3f;

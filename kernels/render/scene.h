@@ -6,7 +6,7 @@
 
 DK_BEGIN_DECLS
 
-#define DK_SCENE_MAX_TARGETS 64
+constexpr int DK_SCENE_MAX_TARGETS = 64;
 
 typedef enum {
   DK_SCENE_ROOM, /* the inside of -3 < x, y < 3, 0 < z < 3, with furniture */

@@ -2,7 +2,7 @@
 #include "kernels/backend/backend.h"
 #include "scene.h"
 
-#define N_FURNITURE 9
+constexpr int N_FURNITURE = 9;
 
 typedef struct {
   DkVec3 low, high;

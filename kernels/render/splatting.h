@@ -8,10 +8,10 @@
 #include "kernels/backend/backend.h"
 #include "render.h"
 
-#define DK_COLORMAP_STOPS 9
+constexpr int DK_COLORMAP_STOPS = 9;
 /* A splat's radius is limited to this, which bounds the work for a point right in front of the
  * eye. */
-#define DK_MAX_SPLAT_PX 24.0f
+constexpr float DK_MAX_SPLAT_PX = 24.0f;
 /* A disc with this radius, just over sqrt (1/2), holds a pixel's centre wherever it falls. */
 constexpr float DK_MIN_SPLAT_PX = 0.71f;
 /* The focal length is this many times the picture's shorter side. */

@@ -7,11 +7,11 @@
 #include "voxelhash.h"
 
 /* A voxel's largest value is scaled to between 2^VALUE_BITS and twice that. */
-#define VALUE_BITS 33
+constexpr int VALUE_BITS = 33;
 /* This stands for the exponent of an infinity or a NaN, and exceeds all others. */
-#define NOT_FINITE UINT32_MAX
+constexpr uint32_t NOT_FINITE = UINT32_MAX;
 /* This makes every exponent positive, so that 0 can mean that there is no value yet. */
-#define EXPONENT_BIAS 2000
+constexpr int EXPONENT_BIAS = 2000;
 
 typedef struct {
   int64_t sum;

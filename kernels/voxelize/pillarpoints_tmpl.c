@@ -5,9 +5,9 @@
 
 /* Offsets are summed in fixed point, with this many steps to the pillar's size. An offset is within
  * half that size, or up to twice it where the range isn't a whole number of pillars. */
-#define STEPS 0x1p33
+constexpr double STEPS = 0x1p33;
 /* The feature 1 / r takes r to be at least this, in metres. */
-#define MIN_RADIUS_M 1e-6f
+constexpr float MIN_RADIUS_M = 1e-6f;
 
 typedef struct {
   alignas (16) int64_t at[6];

@@ -17,15 +17,15 @@
 
 DK_BEGIN_DECLS
 
-#define DK_NONE UINT32_MAX
-#define DK_NO_CELL INT32_MIN
+constexpr uint32_t DK_NONE = UINT32_MAX;
+constexpr int32_t DK_NO_CELL = INT32_MIN;
 /* A cell's points are kept in this many linked lists, so that several lanes can walk them at
  * once. */
-#define DK_CELL_LISTS 6
+constexpr int DK_CELL_LISTS = 6;
 /* Dropped points are counted in this many places, to spread the contention between atomics. */
-#define DK_DROP_COUNTERS 32
+constexpr int DK_DROP_COUNTERS = 32;
 /* Offsets within a voxel are summed in fixed point, with this many steps to the voxel's size. */
-#define DK_OFFSET_STEPS 0x1p24f
+constexpr float DK_OFFSET_STEPS = 0x1p24f;
 
 typedef struct {
   int32_t x, y, z;
@@ -62,7 +62,7 @@ typedef struct {
 /* On a CPU, an atomic costs as much as all the other work for a point. So a thread takes a chunk of
  * up to this many points. Those that share a cell form a group, as peers do on the GPU, and only
  * groups touch the shared table. A cell may have several groups in one chunk. */
-#define DK_CHUNK_POINTS 4096u
+constexpr uint32_t DK_CHUNK_POINTS = 4096u;
 
 typedef struct {
   uint32_t n_points, n_groups;

@@ -3,9 +3,9 @@
 #include "voxelhash.h"
 
 /* The points of a chunk are grouped in a local hash table with this many buckets. */
-#define BUCKETS (4 * DK_CHUNK_POINTS)
+constexpr uint32_t BUCKETS = 4 * DK_CHUNK_POINTS;
 /* The shared table's slots are prefetched this many groups ahead. */
-#define LOOK_AHEAD 16
+constexpr int LOOK_AHEAD = 16;
 
 typedef struct {
   int32_t x[DK_CHUNK_POINTS], y[DK_CHUNK_POINTS], z[DK_CHUNK_POINTS];

@@ -4,19 +4,19 @@
 #include "voxelhash.h"
 
 /* A team marks a block of this many points. */
-#define BLOCK_POINTS 256
-#define BLOCK_WORDS (BLOCK_POINTS / 32)
+constexpr int BLOCK_POINTS = 256;
+constexpr int BLOCK_WORDS = BLOCK_POINTS / 32;
 /* A team numbers a part of a block, of this many points. */
-#define PART_POINTS 128
-#define PART_WORDS (PART_POINTS / 32)
+constexpr int PART_POINTS = 128;
+constexpr int PART_WORDS = PART_POINTS / 32;
 /* There are about as many superblocks as there are blocks in each, so that a rank is a short sum
  * over both. */
-#define MIN_SUPERBLOCK_LOG2 5
-#define MAX_SUPERBLOCKS 1024
+constexpr int MIN_SUPERBLOCK_LOG2 = 5;
+constexpr int MAX_SUPERBLOCKS = 1024;
 /* This bit is set in a point's slot number while the point may be its cell's earliest. */
-#define MAYBE_EARLIEST 0x80000000u
+constexpr uint32_t MAYBE_EARLIEST = 0x80000000u;
 /* The table is dense if the cells are no more than this, or than twice the points. */
-#define ALWAYS_DENSE (1 << 18)
+constexpr int ALWAYS_DENSE = 1 << 18;
 
 DK_DEVICE void
 insert_point (const DkVoxelHash *hash, uint32_t i)

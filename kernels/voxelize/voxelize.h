@@ -8,11 +8,11 @@
 
 DK_BEGIN_DECLS
 
-#define DK_MAX_VOXEL_POINTS 256
-#define DK_MAX_FEATURES 32
-#define DK_PTV3_AXIS_BITS 21
-#define DK_PILLAR_FEATURES 10
-#define DK_POINT_FEATURES 18
+constexpr int DK_MAX_VOXEL_POINTS = 256;
+constexpr int DK_MAX_FEATURES = 32;
+constexpr int DK_PTV3_AXIS_BITS = 21;
+constexpr int DK_PILLAR_FEATURES = 10;
+constexpr int DK_POINT_FEATURES = 18;
 
 typedef struct {
   DkScratch zeroed, memory; /* for the voxel hash */

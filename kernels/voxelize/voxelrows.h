@@ -7,7 +7,7 @@
 
 /* A team gathers nodes until it has this many more than the points that it wants, and then keeps
  * only the earliest points. */
-#define SPARE_NODES 26
+constexpr int SPARE_NODES = 26;
 /* The arrays of nodes are padded, because nodes are compared four at a time. */
 #define MAX_NODES(points) DK_ROUND_UP ((points) + SPARE_NODES + DK_CELL_LISTS + 4, 4)
 /* This is a team's dynamic shared memory. An odd multiple of four words spreads the teams over its

@@ -2,7 +2,7 @@
 #include "kernels/backend/primitives.h"
 
 /* The radix sort takes this many bits of the keys in each pass. */
-#define DIGIT_BITS 11
+constexpr int DIGIT_BITS = 11;
 
 void
 dk_cpu_rank_marks (DkStream *stream, DkMarks marks, DkScratch *scratch)

@@ -49,8 +49,8 @@ run_cub (DkStream *stream, DkScratch *scratch, const char *what, Take take, Prep
 /* A radix sort takes a pass for every 8 bits, and needs its count on the host. Short keys avoid
  * both with a bucket sort by their top bits. They are distinct, so a bucket holds at most
  * 2^BITS_IN_BUCKET of them. */
-#define MAX_BUCKET_BITS 22
-#define BITS_IN_BUCKET 9
+constexpr int MAX_BUCKET_BITS = 22;
+constexpr int BITS_IN_BUCKET = 9;
 
 struct SortArgs {
   const uint64_t *keys;

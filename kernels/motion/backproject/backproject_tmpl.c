@@ -15,23 +15,23 @@
 #include <stdlib.h>
 
 /* A team holds this many rays in shared memory at a time. */
-#define RAYS_AT_ONCE 64
+constexpr int RAYS_AT_ONCE = 64;
 /* On the GPU, a tile gets a team for every PIXELS_PER_PART changed pixels, up to MAX_PARTS. Each
  * team takes a part of the slices. */
-#define MAX_PARTS 16
-#define PIXELS_PER_PART 8
+constexpr int MAX_PARTS = 16;
+constexpr int PIXELS_PER_PART = 8;
 /* Tiles are listed in columns of this height. */
-#define BAND_TILES 32
+constexpr int BAND_TILES = 32;
 /* A tile with up to this many changed pixels has lone rays. */
-#define MAX_LONE_RAYS 6
+constexpr int MAX_LONE_RAYS = 6;
 /* A window of the grid has about this size, so that it stays in the cache. */
-#define WINDOW_BYTES 16e6
+constexpr double WINDOW_BYTES = 16e6;
 /* A lone ray gets a thread for each window, up to this many threads in all. Blocks start in order,
  * so they keep to one window at a time, which threads that loop over the windows don't. */
-#define MAX_LONE_THREADS (1u << 24)
+constexpr uint32_t MAX_LONE_THREADS = 1u << 24;
 /* A tile is treated as a frustum only if the lens moves its rays by at most this many voxels from a
  * pinhole's. */
-#define MAX_DISTORTION_VOXELS 3e-3
+constexpr double MAX_DISTORTION_VOXELS = 3e-3;
 
 typedef struct {
   DkMotion motion;

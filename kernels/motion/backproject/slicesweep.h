@@ -8,7 +8,7 @@
 #include "kernels/core/vector.h"
 
 /* A heading is one of the six directions along the grid's axes. This value is none of them. */
-#define DK_NO_HEADING 6
+constexpr int DK_NO_HEADING = 6;
 
 /* One of the grid's axes, as a camera sees it. */
 typedef struct {

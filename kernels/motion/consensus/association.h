@@ -13,8 +13,8 @@ DK_BEGIN_DECLS
 
 /* The hash table of candidates has this many slots. A frame that fills more than half of them gets
  * no data association. */
-#define DK_CANDIDATE_SLOTS 131072
-#define DK_NO_BLOB UINT32_MAX
+constexpr int DK_CANDIDATE_SLOTS = 131072;
+constexpr uint32_t DK_NO_BLOB = UINT32_MAX;
 
 typedef struct {
   DkVec3 voxel;    /* the first that these blobs vote for */

@@ -4,26 +4,26 @@
 #include "association.h"
 
 /* The assignment takes this many rounds. */
-#define ROUNDS 7
+constexpr int ROUNDS = 7;
 /* The rounds' kernels are launched for this many candidates, and loop if there are more. */
-#define USUAL_CANDIDATES 4096
+constexpr int USUAL_CANDIDATES = 4096;
 /* The triangulation is reweighted least squares, with this many passes. */
-#define TRIANGULATIONS 3
+constexpr int TRIANGULATIONS = 3;
 /* A blob with more than this many times a target's area is mostly something else. */
-#define MAX_AREA_RATIO 5
+constexpr int MAX_AREA_RATIO = 5;
 /* A target explains a whole blob only if it is within this many of the blob's radii from its
  * centre. */
-#define MAX_MISS_RADII 0.25f
+constexpr float MAX_MISS_RADII = 0.25f;
 /* From this round on, a blob that is still unassigned may go to a target that is smaller, or off
  * its centre. */
-#define LENIENT_ROUND 5
+constexpr int LENIENT_ROUND = 5;
 /* A candidate with three or more blobs is rejected unless chance would give one as good less often
  * than this in a frame. */
-#define MAX_FALSE_ALARMS 0.03f
+constexpr float MAX_FALSE_ALARMS = 0.03f;
 /* The error of a clean blob's centre has two parts: a fraction of its radius, and a fraction of a
  * pixel. */
-#define CENTRE_ERROR_RADII 0.15f
-#define CENTRE_ERROR_PX 0.3f
+constexpr float CENTRE_ERROR_RADII = 0.15f;
+constexpr float CENTRE_ERROR_PX = 0.3f;
 
 /* A candidate proposes itself only if at least one in this many of its blobs is free for it. With
  * many cameras a target is seldom hidden in most of them, but a ghost always is. */

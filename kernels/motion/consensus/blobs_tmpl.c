@@ -7,11 +7,11 @@
 #define COLUMNS (DK_TEAM_LANES > 1 ? 32 : 256)
 #define ROWS_AT_ONCE (DK_TEAM_LANES > 1 ? 32 : 1)
 /* A team labels this many cells of a row. */
-#define SEGMENT_CELLS 64
+constexpr int SEGMENT_CELLS = 64;
 /* The noise of real sensors and codecs has long tails. So a blob's squared excess over the noise
  * floor must be this many times the floor's square: one pixel at three times the floor, or four at
  * twice. */
-#define MIN_ENERGY_RATIO 4
+constexpr int MIN_ENERGY_RATIO = 4;
 
 /* A kernel has @per_camera items for each camera. A camera with a smaller picture leaves some of
  * them idle. */

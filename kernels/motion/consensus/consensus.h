@@ -6,7 +6,7 @@
 
 DK_BEGIN_DECLS
 
-#define DK_MAX_VIEWS 1024
+constexpr int DK_MAX_VIEWS = 1024;
 
 typedef struct {
   DkConstants projections;

@@ -11,13 +11,13 @@
 #include <stdlib.h>
 
 /* A brick's side is this many voxels. */
-#define BRICK 8
-#define NO_BRICK UINT32_MAX
+constexpr int BRICK = 8;
+constexpr uint32_t NO_BRICK = UINT32_MAX;
 /* A float's bits approximate its logarithm, and adding them gives exactly the same on every back
  * end. They are shifted right by this much, so that a sum over all cameras fits 32 bits. */
-#define LOG_SHIFT 10
+constexpr int LOG_SHIFT = 10;
 /* A target's score reaches this many of its radii from its centre. */
-#define MAX_RADII 4.0f
+constexpr float MAX_RADII = 4.0f;
 
 /* Two rays cross by chance all the time. So a voxel needs SAFE_VOTES wherever that many cameras
  * work, and MIN_VOTES otherwise. */

@@ -9,30 +9,30 @@
 #include "blobs.h"
 #include "kernels/core/unionfind.h"
 
-#define TEAMS_PER_CAMERA 128
+constexpr int TEAMS_PER_CAMERA = 128;
 /* A blob stays whole if it has more discs than this, or a larger bounding box. A cell's index in
  * that box must fit 16 bits. */
-#define MAX_DISCS 24
-#define MAX_BOX_CELLS (1u << 16)
+constexpr int MAX_DISCS = 24;
+constexpr uint32_t MAX_BOX_CELLS = 1u << 16;
 /* A disc has at least this radius. */
-#define MIN_CLEARANCE 2.0f
+constexpr float MIN_CLEARANCE = 2.0f;
 /* A bounding box of fewer cells than this is too small to be split. */
 constexpr float MIN_BOX_CELLS = 6 * MIN_CLEARANCE * MIN_CLEARANCE;
 /* A cell is no disc's centre if a neighbour's clearance is greater by more than this. */
 constexpr float MAX_CLEARANCE_RISE = 0.6f;
 /* A disc's rim is sampled at RIM_SAMPLES points, RIM_MARGIN beyond its radius. At least MIN_CONTACT
  * of them must be outside the blob. */
-#define RIM_SAMPLES 24
-#define RIM_MARGIN 1.0f
-#define MIN_CONTACT 8
+constexpr int RIM_SAMPLES = 24;
+constexpr float RIM_MARGIN = 1.0f;
+constexpr int MIN_CONTACT = 8;
 /* A neck's clearance is at least this much less than that of its two discs, interpolated. */
-#define MIN_NECK_DIP 0.2f
+constexpr float MIN_NECK_DIP = 0.2f;
 /* The search for a neck divides the line between two discs into this many steps. */
 constexpr int NECK_STEPS = 8;
 /* A disc whose radius is less than this fraction of the first one's is only a bump of the blob. */
-#define MIN_RADIUS_RATIO 0.4f
+constexpr float MIN_RADIUS_RATIO = 0.4f;
 /* The discs must cover this fraction of the blob. */
-#define MIN_COVER 0.85f
+constexpr float MIN_COVER = 0.85f;
 
 typedef struct {
   const DkGridProjection *projections;

@@ -4,12 +4,12 @@
 
 /* A voxel in the middle of the grid is at least this many cells wide, if it is that many pixels
  * wide. */
-#define CELLS_PER_VOXEL 3
+constexpr int CELLS_PER_VOXEL = 3;
 /* A cell is at most 2^MAX_CELL_LOG2 pixels wide, so that it lies within one tile. */
-#define MAX_CELL_LOG2 5
+constexpr int MAX_CELL_LOG2 = 5;
 static_assert (DK_TILE % (1 << MAX_CELL_LOG2) == 0);
 /* Changed cells are joined into a blob across half a voxel's width, but at most this many cells. */
-#define MAX_JOIN_CELLS 3
+constexpr int MAX_JOIN_CELLS = 3;
 
 /* Finds the lens's greatest radius and magnification. It steps outwards until it has left the
  * picture, or the distortion folds back. */

@@ -10,9 +10,9 @@
 DK_BEGIN_DECLS
 
 /* A camera with more blobs than this is left out of the frame's data association. */
-#define DK_MAX_BLOBS 16384
+constexpr int DK_MAX_BLOBS = 16384;
 /* Blobs are counted in this many classes, one for each octave of their energy. */
-#define DK_BLOB_CLASSES 48
+constexpr int DK_BLOB_CLASSES = 48;
 
 /* A blob is a connected component of changed pixels. */
 typedef struct {

@@ -16,16 +16,16 @@
 
 /* These are fixed-point units. A mean or a threshold is a level, in 1/256 of an 8-bit step. A
  * pixel's spread is in 1/8 of a step, and a gain in 1/4096. */
-#define DK_LEVEL 256
-#define DK_SPREAD_UNIT (DK_LEVEL / 8)
-#define DK_GAIN_ONE 4096
+constexpr int DK_LEVEL = 256;
+constexpr int DK_SPREAD_UNIT = DK_LEVEL / 8;
+constexpr int DK_GAIN_ONE = 4096;
 
 /* Confidence is counted in frames, so a motionless object becomes background after this many. */
-#define DK_MAX_CONFIDENCE 150
+constexpr int DK_MAX_CONFIDENCE = 150;
 /* A pixel that looks like its plain surroundings gets at least this confidence. */
-#define DK_PLAIN_CONFIDENCE 45
+constexpr int DK_PLAIN_CONFIDENCE = 45;
 /* This is the plain level of a tile whose surroundings aren't plain. */
-#define DK_NOT_PLAIN 0xffff
+constexpr int DK_NOT_PLAIN = 0xffff;
 
 /* A pixel's spread rises by this many units when a frame is further from the mean, and otherwise
  * falls by one. It therefore settles at the upper quartile of the distances. */

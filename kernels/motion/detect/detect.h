@@ -8,8 +8,8 @@
 DK_BEGIN_DECLS
 
 /* A tile's side is this many pixels. */
-#define DK_TILE 32
-#define DK_TILE_PIXELS (DK_TILE * DK_TILE)
+constexpr int DK_TILE = 32;
+constexpr int DK_TILE_PIXELS = DK_TILE * DK_TILE;
 
 typedef struct {
   uint32_t blind; /* the detector had nothing to compare this picture with */

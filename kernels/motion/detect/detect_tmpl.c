@@ -5,9 +5,9 @@
 #include "luma.h"
 
 /* Frame differencing uses this threshold, in 8-bit steps, when none is set. */
-#define DEFAULT_THRESHOLD 10
-#define BATCHES_PER_ROW (DK_TILE / DK_BATCH_PIXELS)
-#define BATCHES_PER_TILE (DK_TILE_PIXELS / DK_BATCH_PIXELS)
+constexpr int DEFAULT_THRESHOLD = 10;
+constexpr int BATCHES_PER_ROW = DK_TILE / DK_BATCH_PIXELS;
+constexpr int BATCHES_PER_TILE = DK_TILE_PIXELS / DK_BATCH_PIXELS;
 
 typedef struct {
   DkImage picture;

@@ -4,15 +4,15 @@
 #define DK_GPU_TEAM_LANES 512
 #include "background.h"
 
-#define N_SAMPLES 2048
-#define N_BINS 1024
+constexpr int N_SAMPLES = 2048;
+constexpr int N_BINS = 1024;
 /* A pixel has changed if it is further from its mean than this many standard deviations of the
  * picture's noise, and than this many times its own spread. */
-#define THRESHOLD_SIGMAS 5.5f
-#define THRESHOLD_SPREADS 3
+constexpr float THRESHOLD_SIGMAS = 5.5f;
+constexpr int THRESHOLD_SPREADS = 3;
 /* The threshold is at least this many 8-bit steps. Compression leaves still areas with no noise at
  * all, but a few steps of it near edges. */
-#define MIN_THRESHOLD 8.0f
+constexpr float MIN_THRESHOLD = 8.0f;
 
 /* A median needs at least this many samples. */
 constexpr int MIN_MEDIAN_SAMPLES = N_SAMPLES / 16;

@@ -6,7 +6,7 @@
 
 /* Runs start at least this many pixels apart: one changed pixel, and the shortest gap that isn't
  * bridged. */
-#define MIN_RUN_PITCH 4
+constexpr int MIN_RUN_PITCH = 4;
 
 DkSparse
 dk_sparse_bound (uint32_t width, uint32_t height)

@@ -10,7 +10,7 @@
 
 DK_BEGIN_DECLS
 
-#define DK_STRIP_TILES 32
+constexpr int DK_STRIP_TILES = 32;
 
 typedef struct {
   uint32_t index; /* its first tile is DK_STRIP_TILES times this */
@@ -20,7 +20,7 @@ typedef struct {
 
 /* A run is 16 bits. From the lowest, 5 give its column in the tile, 5 its row, and 5 its length
  * minus one. The highest, this one, is set in the first run of each tile. */
-#define DK_RUN_OPENS_TILE 0x8000u
+constexpr uint32_t DK_RUN_OPENS_TILE = 0x8000u;
 
 static_assert (DK_TILE_PIXELS * DK_TILE == DK_RUN_OPENS_TILE,
                "a run's start and length fill 15 bits");
