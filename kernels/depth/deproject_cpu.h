@@ -225,8 +225,8 @@ write_points (DkStream *stream, DkDeproject *state, Args *a, bool organized)
     return;
   }
 
-  if (!(a->row_starts =
-            dk_scratch_zeroed (stream, &state->marks, (rows.bound + 1) * sizeof (uint32_t))))
+  a->row_starts = dk_scratch_zeroed (stream, &state->marks, (rows.bound + 1) * sizeof (uint32_t));
+  if (!a->row_starts)
     return;
   DK_FOR (stream, count_row, rows, a);
   for (uint32_t v = 0; v < rows.bound; v++)

@@ -335,7 +335,8 @@ nearest_valid (const Args *a, uint32_t u, uint32_t v, bool rightwards)
   uint32_t word = u / 32, bits = words[word] & (rightwards ? ~0u << u % 32 : ~(~0u << u % 32));
 
   while (!bits) {
-    if ((word += rightwards ? 1 : -1) >= a->words_per_row)
+    word += rightwards ? 1 : -1;
+    if (word >= a->words_per_row)
       return 0;
     bits = words[word];
   }

@@ -97,7 +97,10 @@ write_point (const Args *a, uint32_t i)
     dk_voxel_hash_publish (hash, a->max_voxels);
     dk_counters_publish (hash->counters, DK_VOXELIZE_KEPT_POINTS, *dk_marks_total (hash->kept));
   }
-  if (i >= dk_rows_count (hash->points) || !(a->p.crop_mask[i] = hash->slots[i] != DK_NONE))
+  if (i >= dk_rows_count (hash->points))
+    return;
+  a->p.crop_mask[i] = hash->slots[i] != DK_NONE;
+  if (!a->p.crop_mask[i])
     return;
 
   uint32_t row = a->row_of_voxel[dk_voxel_hash_voxel_of (hash, i)],

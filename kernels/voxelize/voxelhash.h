@@ -207,9 +207,13 @@ dk_voxel_hash_claim (const DkVoxelHash *hash, uint32_t point, uint32_t key, DkIn
   for (; !hash->dense; in->slot = in->slot + 1 == hash->table_size ? 0 : in->slot + 1) {
     uint32_t *first = &dk_voxel_hash_slot (hash, in->slot)->first;
 
-    if ((entry = dk_atomic_load (first)) == 0 && (entry = dk_atomic_cas (first, 0u, ~point)) == 0) {
-      in->is_earliest = true;
-      return;
+    entry = dk_atomic_load (first);
+    if (entry == 0) {
+      entry = dk_atomic_cas (first, 0u, ~point);
+      if (entry == 0) {
+        in->is_earliest = true;
+        return;
+      }
     }
     if (dk_same_cell (dk_cell_of (hash, hash->positions[~entry]), in->cell))
       break;

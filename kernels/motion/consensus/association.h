@@ -97,8 +97,11 @@ dk_candidates_add (DkCandidates candidates, uint64_t key, uint32_t voxel)
     uint32_t slot = probe % DK_CANDIDATE_SLOTS;
     uint64_t found = dk_atomic_load (&candidates.keys[slot]);
 
-    if (found == 0 && (found = dk_atomic_cas64 (&candidates.keys[slot], 0, key)) == 0)
-      candidates.list[dk_atomic_add (candidates.n, 1u)].slot = slot;
+    if (found == 0) {
+      found = dk_atomic_cas64 (&candidates.keys[slot], 0, key);
+      if (found == 0)
+        candidates.list[dk_atomic_add (candidates.n, 1u)].slot = slot;
+    }
     if (found == 0 || found == key) {
       dk_atomic_max (&candidates.first_voxels[slot], ~voxel);
       return;
