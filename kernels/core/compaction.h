@@ -44,7 +44,7 @@ dk_compact_load (const float *values, uint32_t n_values, uint32_t segment, uint3
 
   if (n >= DK_SEGMENT_VALUES && DK_TEAM_LANES == 1) {
     DK_EACH_OF (k, DK_COMPACT_VALUES)
-    loaded[k] = (from + dk_compact_place (i, 0))[k];
+      loaded[k] = (from + dk_compact_place (i, 0))[k];
   } else if (n >= DK_SEGMENT_VALUES && dk_can_load (from, sizeof (DkFloat4))) {
     DK_UNROLL
     for (uint32_t k = 0; k < DK_COMPACT_VALUES; k += 4) {
@@ -90,7 +90,7 @@ dk_compact (const float *values, uint32_t n_values, uint32_t segment, float thre
 
     dk_compact_load (values, n_values, segment, i, loaded);
     DK_EACH_OF (k, DK_COMPACT_VALUES)
-    above |= (uint32_t) (loaded[k] > threshold) << k;
+      above |= (uint32_t) (loaded[k] > threshold) << k;
     if (!dk_team_any (above))
       continue;
     uint32_t at = n + dk_team_exclusive_scan (dk_popcount (above));

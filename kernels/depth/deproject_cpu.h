@@ -130,8 +130,7 @@ write_piece (const Args *a, const Piece *piece, DkVec3 *points)
       Float8 vectors[3];
     } moved;
 
-    DK_EACH_OF (l, 8)
-    {
+    DK_EACH_OF (l, 8) {
       DkVec3 point = point_at (a, z[i + l], (DkRay) { x[i + l], y[i + l] }, true);
 
       moved.at[0][l] = point.x;
@@ -163,7 +162,7 @@ write_row (const Args *a, uint32_t v)
   Piece piece;
 
   EACH_PIECE (start, &piece, a, v)
-  write_piece (a, &piece, a->positions + (size_t) v * a->depth.width + start.u);
+    write_piece (a, &piece, a->positions + (size_t) v * a->depth.width + start.u);
 }
 DK_CPU_KERNEL (write_row, Args, 16)
 
@@ -174,8 +173,8 @@ count_row (const Args *a, uint32_t v)
   Piece piece;
 
   EACH_PIECE (start, &piece, a, v)
-  for (size_t i = 0; i < piece.n; i++)
-    count += !isnan (piece.z[i]);
+    for (size_t i = 0; i < piece.n; i++)
+      count += !isnan (piece.z[i]);
   a->row_starts[v + 1] = count;
 }
 DK_CPU_KERNEL (count_row, Args, 16)
@@ -186,8 +185,7 @@ write_compact_row (const Args *a, uint32_t v)
   DkVec3 points[PIECE_PIXELS], *to = a->positions + a->row_starts[v];
   Piece piece = {};
 
-  EACH_PIECE (start, &piece, a, v)
-  {
+  EACH_PIECE (start, &piece, a, v) {
     write_piece (a, &piece, points);
     for (uint32_t first = 0; first < piece.n; first += DK_SIMD) {
       const float *z = piece.z + first;

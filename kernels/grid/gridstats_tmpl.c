@@ -44,8 +44,7 @@ add_segment (const Args *a, uint32_t segment, Limits *limits)
     float loaded[DK_COMPACT_VALUES];
 
     dk_compact_load (a->p.values, a->p.n_values, segment, i, loaded);
-    DK_EACH_OF (k, DK_COMPACT_VALUES)
-    {
+    DK_EACH_OF (k, DK_COMPACT_VALUES) {
       uint32_t l = DK_SIMD > 1 ? k : 0;
       bool finite = fabsf (loaded[k]) < INFINITY;
 
@@ -70,8 +69,7 @@ find_limits (const Args *a, uint32_t team)
     limits.low[l] = INFINITY;
     limits.high[l] = -INFINITY;
   }
-  EACH_SEGMENT (segment, team, a)
-  {
+  EACH_SEGMENT (segment, team, a) {
     uint32_t before = occupied;
 
     occupied = dk_team_sum (add_segment (a, segment, &limits));
@@ -132,11 +130,10 @@ bin_segment (const Args *a, uint32_t segment, Bins bins, OwnBins *own)
 
     dk_compact_load (a->p.values, a->p.n_values, segment, i, loaded);
     DK_EACH_OF (k, DK_COMPACT_VALUES)
-    any |= dk_float_bits (loaded[k]);
+      any |= dk_float_bits (loaded[k]);
     if (!any)
       continue;
-    DK_EACH_OF (k, DK_COMPACT_VALUES)
-    {
+    DK_EACH_OF (k, DK_COMPACT_VALUES) {
       if (!is_occupied (loaded[k]))
         continue;
       uint32_t bin = bin_of (bins, loaded[k]);
@@ -159,8 +156,8 @@ fill_bins (const Args *a, uint32_t team)
     own->at[bin] = 0;
   dk_team_sync ();
   EACH_SEGMENT (segment, team, a)
-  if (a->occupied[segment])
-    bin_segment (a, segment, bins, own);
+    if (a->occupied[segment])
+      bin_segment (a, segment, bins, own);
   dk_team_sync ();
   DK_EACH_LANE (bin, n_own)
     if (own->at[bin] > 0)

@@ -134,8 +134,7 @@ dk_background_trust (DkBackgroundBatch *stored, DkByteBatch luma, int32_t level,
   const int32_t threshold = (int32_t) gain_noise->threshold;
   DkBackgroundBatch batch = *stored;
 
-  DK_EACH_OF (i, DK_BATCH_PIXELS)
-  {
+  DK_EACH_OF (i, DK_BATCH_PIXELS) {
     int32_t now = luma.at[i] * DK_LEVEL, mean = batch.mean.at[i],
             confidence = batch.confidence.at[i];
     int32_t is_plain = abs (now - level) <= threshold ? -1 : 0;
@@ -156,8 +155,7 @@ dk_background_update (DkBackgroundBatch *stored, DkByteBatch luma, const DkGainN
   DkBackgroundBatch batch = *stored;
   DkByteBatch weights;
 
-  DK_EACH_OF (i, DK_BATCH_PIXELS)
-  {
+  DK_EACH_OF (i, DK_BATCH_PIXELS) {
     int32_t now = luma.at[i] * DK_LEVEL,
             mean = (int32_t) dk_apply_gain (batch.mean.at[i], gain_noise->gain);
     int32_t spread = batch.spread.at[i],
