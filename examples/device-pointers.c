@@ -1,5 +1,5 @@
-/* Hands each frame's points to code of our own where they lie, and prints the nearest one's depth.
- * On a GPU that code is nearest.cu, and nothing is copied or waited for before it is launched. */
+/* Hands each frame's points to our own code in place, and prints the nearest one's depth. On a GPU
+ * that code is nearest.cu, and nothing is copied or waited for before it is launched. */
 #include "nearest.h"
 
 #include <gst/app/app.h>
@@ -40,7 +40,7 @@ report (GstSample *sample, gpointer *stream, GError **error)
   if (!gst_depth_view_use_on_stream (view, *stream, error))
     return FALSE;
   nearest_launch (*stream, points.data, points.count);
-  /* No need to hold on: the memory won't be written again before the kernel has run. */
+  /* The view can be released now: its memory won't be written again before the kernel has run. */
   g_clear_object (&view);
   g_print ("points at %p on GPU %d, nearest %.3f m\n", points.data, points.device,
            nearest_result (*stream));

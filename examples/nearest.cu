@@ -1,3 +1,4 @@
+/* Finds the least depth of a cloud on the GPU, as an example of an application's own kernel. */
 #include "nearest.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* An application's own CUDA code. */
+/* Declares an application's own CUDA code, which finds the depth of the nearest point. */
 #pragma once
 
 #include <stdint.h>
@@ -11,7 +11,7 @@ extern "C" {
 void *nearest_start (int device);
 /* Queues the search for the least z of *@count points, where @count is on the GPU too. */
 void nearest_launch (void *stream, const float *positions, const uint32_t *count);
-/* Waits for it. NaN if CUDA has failed. */
+/* Waits for the search, and returns the least z, or NaN if CUDA has failed. */
 float nearest_result (void *stream);
 void nearest_stop (void *stream);
 

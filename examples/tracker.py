@@ -65,7 +65,7 @@ def main() -> None:
     ) as pipeline:
         for frame in pipeline.frames("out"):
             time_s = (frame.pts or 0) / 1e9
-            # A copy, since a track that kept a row of the array would keep the whole frame.
+            # Copy the array, since a track that kept a row of it would keep the whole frame.
             tracks = link(tracks, numpy.array(frame["position"]), time_s)
             for track in tracks:
                 if track.time_s == time_s:

@@ -22,7 +22,7 @@ typedef struct {
   guint64 time_ns;
 } SdkFrame;
 
-/* A wall 1 m away, that backs off by 10 cm a frame. */
+/* Returns a frame of a wall that starts 1 m away, and recedes by 10 cm a frame. */
 static SdkFrame *
 sdk_wait_for_frame (guint number)
 {

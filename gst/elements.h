@@ -1,3 +1,4 @@
+/* Lists the elements and the type finder that the plugin registers. */
 #pragma once
 
 #include <gst/gst.h>

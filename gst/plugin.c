@@ -1,7 +1,8 @@
+/* Defines the plugin, and registers its elements. */
 #include "config.h"
 #include "elements.h"
 
-/* The registry remembers what a plugin offered, so this never depends on whether there is a GPU. */
+/* The registry caches a plugin's elements, so all are registered whether or not there is a GPU. */
 static gboolean
 plugin_init (GstPlugin *plugin)
 {

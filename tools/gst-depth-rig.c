@@ -8,7 +8,7 @@
 
 typedef struct {
   GArray *cameras;
-  /* For the next file. */
+  /* These options apply to the next file. */
   gchar *camera, *name, *size, *pose, *depth_scale;
 } Job;
 
@@ -53,7 +53,7 @@ add_camera (Job *job, GstDepthCamera camera, gboolean is_alone, GError **error)
     return gst_depth_fail_setting (error, "the name \"%s\" must be at most %zu bytes of UTF-8",
                                    name, sizeof camera.name - 1);
   if (job->depth_scale && !(gst_depth_parse_number (job->depth_scale, &camera.depth_scale_m) &&
-                            camera.depth_scale_m > 0))
+                            gst_depth_scale_validate (camera.depth_scale_m, nullptr)))
     return gst_depth_fail_setting (error, "--depth-scale must be metres per step, such as 0.001");
   if ((job->size && !set_size (&camera, job->size, error)) ||
       (job->pose && !move (&camera, job->pose, error)))
@@ -92,7 +92,8 @@ add_file (Job *job, const gchar *path, GError **error)
   return TRUE;
 }
 
-/* A context that was used again would free the last file's strings a second time. */
+/* This makes a new GOptionContext for each file, since one that was used again would free the last
+ * file's strings a second time. */
 static gboolean
 parse_options (Job *job, gint *argc, gchar ***argv, GError **error)
 {

@@ -6,7 +6,7 @@ reference.py FILE
 
 from __future__ import annotations
 
-import re
+import math
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -22,15 +22,14 @@ INTRODUCTION = """\
 `./dev reference` writes this page from the elements themselves. `gst-inspect-1.0 ELEMENT` also has
 the full caps and the properties of GStreamer's base classes. Lengths are in metres unless stated.
 A vector is numbers separated by commas. Properties can change while playing, except those marked †,
-which count from the next start.
+which count from the next start. A property with no default is unset. To unset it again, write `nan`
+to a number, or an empty string to text.
 
 ## Shared properties
 """
 EVERYWHERE = {"backend", "cuda-device-id", "post-messages", "stats"}
 CAMERA = {"calibration", "camera", "cx", "cy", "depth-scale", "fx", "fy", "pose"}
 LARGEST_INT = 2**31 - 1
-# GObject has no unset number. Such a property reads as 0, but setting it to 0 means something else.
-OPTIONAL = re.compile(r"\b(if|unless) set\b", re.IGNORECASE)
 
 
 def is_ours(spec: GObject.ParamSpec) -> bool:
@@ -76,7 +75,7 @@ def default_of(spec: GObject.ParamSpec, instance: GObject.Object) -> str:
     if isinstance(value, bool):
         return f"`{str(value).lower()}`"
     if isinstance(value, (int, float)):
-        return "" if value == 0 and OPTIONAL.search(spec.blurb) else number(value)
+        return "" if math.isnan(value) else number(value)
     return f"`{value}`" if value else ""
 
 

@@ -1,9 +1,9 @@
-/* Tensors to and from DLPack, in the unversioned form that all its consumers read. */
+/* Converts tensors to and from DLPack, in the unversioned form that all its consumers read. */
 #include "private.h"
 
 #include <dlpack/dlpack.h>
 
-/* kDLBool, which headers before DLPack 0.8 lack. */
+/* This is kDLBool, which headers before DLPack 0.8 lack. */
 #define BOOL_CODE 6
 
 static const guint8 type_codes[DK_N_TYPES] = {
@@ -97,7 +97,7 @@ import_layout (const DLTensor *from, const gchar *name, GstDepthTensor *tensor, 
   if (!from->strides || empty)
     return TRUE;
 
-  /* The stride of a dimension of 1 means nothing. */
+  /* A dimension of size 1 may have any stride, since it is never stepped along. */
   int64_t step = 1;
   for (guint i = tensor->n_dims; i-- > 0; step *= tensor->shape[i])
     if (tensor->shape[i] > 1 && (i > 0 ? from->strides[i] != step : from->strides[i] < step))

@@ -1,5 +1,5 @@
-/* Video formats as tensors. */
-#include "common/runtime/engine.h"
+/* Maps video formats to tensors, and back. */
+#include "common/frame/video.h"
 #include "private.h"
 
 typedef struct {
@@ -8,7 +8,7 @@ typedef struct {
   guint channels; /* 0 for two dimensions */
 } Format;
 
-/* A tensor is taken for the first that fits. */
+/* A tensor gets the first format that fits its type and shape. */
 static const Format formats[] = {
   { "GRAY16_LE", GST_DEPTH_DATA_TYPE_UINT16, 0 }, { "F32LE", GST_DEPTH_DATA_TYPE_FLOAT32, 0 },
   { "GRAY8", GST_DEPTH_DATA_TYPE_UINT8, 0 },      { "RGB", GST_DEPTH_DATA_TYPE_UINT8, 3 },

@@ -1,4 +1,5 @@
-#include "common/runtime/engine.h"
+/* Implements GstDepthLoan, which wraps an application's arrays in a buffer without copying them. */
+#include "common/frame/video.h"
 #include "private.h"
 
 G_DEFINE_TYPE (GstDepthLoan, gst_depth_loan, G_TYPE_OBJECT)
@@ -32,7 +33,7 @@ check_room (GstDepthLoan *self, const gchar *name, GError **error)
   return TRUE;
 }
 
-/* The first array settles the device. */
+/* The first array decides the loan's device, and the others must be on the same one. */
 static gboolean
 check_device (GstDepthLoan *self, const gchar *name, const GstDepthTensor *tensor, GError **error)
 {

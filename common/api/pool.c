@@ -1,23 +1,30 @@
+/* Implements GstDepthPool, through which an element writes its frames into an application's
+ * arrays. */
 #include "private.h"
 
-/* A pad doesn't announce that it flushes, so a writer that waits has to look. */
+/* A pad doesn't signal that it is flushing, so a writer that waits polls it at this interval. */
 #define LOOK_FOR_FLUSH_US 20000
 
-struct GstDepthSlot {
+typedef struct {
   GstDepthPool *pool; /* held while the slot is taken */
   gint number;
   GstDepthLoan *loan;
-  /* For the counters and the other arrays. Its fences stand for the whole slot. */
+  /* This holds the counters, and the arrays that the loan lacks. Its fences cover the whole
+   * slot. */
   GstMemory *own;
-};
+} GstDepthSlot;
 
 struct _GstDepthPool {
   GObject parent;
   GAsyncQueue *free_slots;
   gint n_slots;
+  DkDevice *device; /* of the first slot */
 };
 
-G_DEFINE_TYPE (GstDepthPool, gst_depth_pool, G_TYPE_OBJECT)
+static void app_allocator_init (GstDepthAppAllocatorInterface *interface);
+
+G_DEFINE_TYPE_WITH_CODE (GstDepthPool, gst_depth_pool, G_TYPE_OBJECT,
+                         G_IMPLEMENT_INTERFACE (GST_TYPE_DEPTH_APP_ALLOCATOR, app_allocator_init))
 
 static GQuark
 slot_quark (void)
@@ -63,6 +70,8 @@ gst_depth_pool_add (GstDepthPool *self, GstDepthLoan *loan, gpointer stream, GEr
 
   GstDepthSlot *slot = g_new (GstDepthSlot, 1);
   *slot = (GstDepthSlot){ self, g_atomic_int_add (&self->n_slots, 1), g_object_ref (loan), own };
+  if (slot->number == 0)
+    self->device = dk_device_ref (loan->device);
   g_async_queue_push (self->free_slots, slot);
   return TRUE;
 }
@@ -75,12 +84,13 @@ gst_depth_pool_attach (GstDepthPool *self, GstElement *sink, GError **error)
   if (g_atomic_int_get (&self->n_slots) < 2)
     return gst_depth_fail_setting (error, "a pool needs at least two slots: a sink holds on to a "
                                           "frame until it has the next");
-  gst_depth_sink_offer (sink, self);
+  gst_depth_sink_offer (sink, GST_DEPTH_APP_ALLOCATOR (self));
   return TRUE;
 }
 
-GstDepthSlot *
-gst_depth_pool_take (GstDepthPool *self, GstPad *src_pad)
+/* Waits for a free slot. It returns null if @src_pad is flushing. */
+static GstDepthSlot *
+take_slot (GstDepthPool *self, GstPad *src_pad)
 {
   GstDepthSlot *slot;
 
@@ -100,12 +110,6 @@ put_back (gpointer slot)
   g_object_unref (pool);
 }
 
-gboolean
-gst_depth_slot_has (GstDepthSlot *slot, const gchar *name)
-{
-  return gst_depth_loan_find (slot->loan, name) != nullptr;
-}
-
 static gboolean
 can_hold (const GstDepthTensor *room, const GstDepthTensor *array)
 {
@@ -117,15 +121,26 @@ can_hold (const GstDepthTensor *room, const GstDepthTensor *array)
          memcmp (shape + 1, array->shape + 1, (array->n_dims - 1) * sizeof *shape) == 0;
 }
 
-static gboolean
-check_fit (GstDepthLoan *loan, DkDevice *device, const GstDepthFrame *frame, GError **error)
+static const GstDepthArray *
+find_array (const GstDepthAppRequest *request, const gchar *name)
 {
+  for (guint i = 0; i < request->n_arrays; i++)
+    if (g_str_equal (request->arrays[i].name, name))
+      return &request->arrays[i];
+  return nullptr;
+}
+
+static gboolean
+check_fit (GstDepthLoan *loan, const GstDepthAppRequest *request, GError **error)
+{
+  DkDevice *device = request->device;
+
   if (!dk_device_same_context (loan->device, device))
     return gst_depth_fail_setting (error, "the pool is on %s, but the element computes on %s",
                                    dk_device_info (loan->device)->description,
                                    dk_device_info (device)->description);
   for (const GstDepthLent *lent = loan->arrays; lent < loan->arrays + loan->n_arrays; lent++) {
-    const GstDepthArray *array = gst_depth_frame_find (frame, lent->name);
+    const GstDepthArray *array = find_array (request, lent->name);
 
     if (!array)
       return gst_depth_fail_setting (error, "the pool has \"%s\", but the frame has no such array",
@@ -159,23 +174,46 @@ reserve (GstDepthSlot *slot, gsize size, GError **error)
   return TRUE;
 }
 
-GstMemory *
-gst_depth_slot_to_memory (GstDepthSlot *slot, DkDevice *device, const GstDepthFrame *frame,
-                          gsize own_size, gsize *offsets, GError **error)
+/* The memory holds the prefix, then the arrays that the slot lacks, and then the slot's arrays. */
+static GstMemory *
+acquire (GstDepthAppAllocator *allocator, const GstDepthAppRequest *request, gsize *offsets,
+         GError **error)
 {
-  GstDepthLoan *loan = slot->loan;
-  gsize lent_at[GST_DEPTH_MAX_ARRAYS];
+  GstDepthSlot *slot = take_slot (GST_DEPTH_POOL (allocator), request->src_pad);
+  gsize own_size = request->prefix, lent_at[GST_DEPTH_MAX_ARRAYS];
 
-  if (!check_fit (loan, device, frame, error) || !reserve (slot, own_size, error)) {
+  if (!slot)
+    return nullptr;
+
+  GstDepthLoan *loan = slot->loan;
+  for (guint i = 0; i < request->n_arrays; i++) {
+    offsets[i] = own_size;
+    if (!gst_depth_loan_find (loan, request->arrays[i].name))
+      own_size += gst_depth_array_padded_bytes (&request->arrays[i]);
+  }
+  if (!check_fit (loan, request, error) || !reserve (slot, own_size, error)) {
     put_back (slot);
     return nullptr;
   }
 
   GstMemory *memory = gst_depth_loan_extend (loan, slot->own, lent_at, slot, put_back);
   for (guint i = 0; i < loan->n_arrays; i++)
-    offsets[gst_depth_frame_find (frame, loan->arrays[i].name) - frame->arrays] = lent_at[i];
+    offsets[find_array (request, loan->arrays[i].name) - request->arrays] = lent_at[i];
   gst_mini_object_set_qdata (GST_MINI_OBJECT (memory), slot_quark (), slot, nullptr);
   return memory;
+}
+
+static DkDevice *
+get_device (GstDepthAppAllocator *allocator)
+{
+  return GST_DEPTH_POOL (allocator)->device;
+}
+
+static void
+app_allocator_init (GstDepthAppAllocatorInterface *interface)
+{
+  interface->get_device = get_device;
+  interface->acquire = acquire;
 }
 
 gint
@@ -191,6 +229,7 @@ static void
 gst_depth_pool_finalize (GObject *object)
 {
   g_async_queue_unref (GST_DEPTH_POOL (object)->free_slots);
+  g_clear_pointer (&GST_DEPTH_POOL (object)->device, dk_device_unref);
   G_OBJECT_CLASS (gst_depth_pool_parent_class)->finalize (object);
 }
 

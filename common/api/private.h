@@ -1,36 +1,37 @@
-/* What the public objects share with each other and with the engine. */
+/* Declares the internals that the objects of the public API share with each other. */
 #pragma once
 
 #include "common/frame/kinds.h"
+#include "common/memory/appallocator.h"
 #include "common/util/error.h"
 
 #include <gst/depth/depth.h>
 
 G_BEGIN_DECLS
 
-/* What kernels may assume of a frame's arrays, for their vector loads and stores. */
+/* Kernels may assume that a frame's arrays have this alignment, for vector loads and stores. */
 #define GST_DEPTH_VECTOR_ALIGNMENT 16
 
 /* tensor.c */
 
-/* Bytes in a row, without any gap. */
+/* Returns the bytes in a row, without any padding. */
 gsize gst_depth_tensor_row_bytes (const GstDepthTensor *tensor);
-/* Bytes from its first element to the end of its last. */
+/* Returns the bytes from the tensor's first element to the end of its last. */
 gsize gst_depth_tensor_span (const GstDepthTensor *tensor);
-/* Of an array with no gaps. It has no data yet. */
+/* Returns a dense tensor with the type and shape of @array, and no data yet. */
 GstDepthTensor gst_depth_tensor_like (const GstDepthArray *array);
-/* As "F32 [100,3]". */
+/* Returns the type and shape as text, such as "F32 [100,3]". */
 gchar *gst_depth_tensor_describe (const GstDepthTensor *tensor);
-/* The error calls it @name. */
+/* Checks a tensor from an application. The error refers to it as @name. */
 gboolean gst_depth_tensor_validate (const GstDepthTensor *tensor, const gchar *name,
                                     GError **error);
 
 /* image.c */
 
-/* An image's tensor, with no data, and where that is in the @buffer. */
+/* Describes the image in @buffer as a @tensor with no data, and sets @offset to where it starts. */
 gboolean gst_depth_image_to_tensor (GstCaps *caps, GstBuffer *buffer, GstDepthTensor *tensor,
                                     gsize *offset, GError **error);
-/* Its caps, or NULL if it isn't an image. */
+/* Returns the video caps for @tensor, or fails if it isn't an image. */
 GstCaps *gst_depth_image_caps (const GstDepthTensor *tensor, GError **error);
 
 /* loan.c */
@@ -51,9 +52,10 @@ struct _GstDepthLoan {
 };
 
 const GstDepthLent *gst_depth_loan_find (GstDepthLoan *loan, const gchar *name);
-/* Fails unless all arrays have no gaps, and start at multiples of @alignment. */
+/* Fails unless every array has no padding between rows, and starts at a multiple of @alignment. */
 gboolean gst_depth_loan_check_dense (GstDepthLoan *loan, gsize alignment, GError **error);
-/* Closes the loan. Returns empty memory on its device that is ready after the work on @stream. */
+/* Closes the loan to further arrays. Returns empty memory on the loan's device, which becomes ready
+ * after the work that is queued on @stream. */
 GstMemory *gst_depth_loan_begin (GstDepthLoan *loan, gpointer stream, GError **error);
 /* Extends @base by the loan's arrays, and says in @offsets where each is. */
 GstMemory *gst_depth_loan_extend (GstDepthLoan *loan, GstMemory *base, gsize *offsets,
@@ -61,23 +63,12 @@ GstMemory *gst_depth_loan_extend (GstDepthLoan *loan, GstMemory *base, gsize *of
 
 /* pool.c */
 
-typedef struct GstDepthSlot GstDepthSlot;
-
-/* Waits for a free slot. NULL if @src_pad is flushing. */
-GstDepthSlot *gst_depth_pool_take (GstDepthPool *pool, GstPad *src_pad);
-gboolean gst_depth_slot_has (GstDepthSlot *slot, const gchar *name);
-/* Takes @slot. Returns memory for @frame: @own_size bytes, and then the slot's arrays, for which it
- * sets @offsets. */
-GstMemory *gst_depth_slot_to_memory (GstDepthSlot *slot, DkDevice *device,
-                                     const GstDepthFrame *frame, gsize own_size, gsize *offsets,
-                                     GError **error);
-/* The number of the slot that @memory was made of, or -1. */
+/* Returns the number of the slot that @memory was made of, or -1. */
 gint gst_depth_memory_slot (GstMemory *memory);
 
 /* sink.c */
 
-void gst_depth_sink_offer (GstElement *sink, GstDepthPool *pool);
-/* The pool that an answered query offers, with a reference; or NULL. */
-GstDepthPool *gst_depth_sink_find_pool (GstQuery *allocation);
+/* Makes @sink ask for resident frames, and offer @allocator unless that is null. */
+void gst_depth_sink_offer (GstElement *sink, GstDepthAppAllocator *allocator);
 
 G_END_DECLS

@@ -1,17 +1,18 @@
-/* Answers allocation queries for an application's sink. An appsink can't before GStreamer 1.24. */
+/* Answers allocation queries for an application's sink, which an appsink can't do before GStreamer
+ * 1.24. */
 #include "private.h"
 
 #define OFFER "gst-depth-offer"
 
-static GType
-offer_api (void)
-{
-  static GType api;
+typedef struct {
+  GstDepthAppAllocator *allocator; /* or null; under the pad's object lock */
+} Offer;
 
-  if (g_once_init_enter (&api))
-    g_once_init_leave (
-        &api, gst_meta_api_type_register ("GstDepthOfferAPI", (const gchar *[]){ nullptr }));
-  return api;
+static void
+free_offer (gpointer offer)
+{
+  g_clear_object (&((Offer *) offer)->allocator);
+  g_free (offer);
 }
 
 static GstPadProbeReturn
@@ -26,47 +27,32 @@ answer (GstPad *pad, GstPadProbeInfo *info, gpointer offer)
       !gst_caps_features_contains (gst_caps_get_features (caps, 0), GST_DEPTH_CAPS_FEATURE_DEVICE))
     return GST_PAD_PROBE_OK;
 
-  /* A tee keeps a meta only if all its branches give the same parameters. */
   gst_query_add_allocation_meta (query, gst_depth_frame_meta_api (), nullptr);
   GST_OBJECT_LOCK (pad);
-  gst_query_add_allocation_meta (query, offer_api (), offer);
+  gst_depth_app_allocator_offer (((Offer *) offer)->allocator, query);
   GST_OBJECT_UNLOCK (pad);
   return GST_PAD_PROBE_HANDLED;
 }
 
 void
-gst_depth_sink_offer (GstElement *sink, GstDepthPool *pool)
+gst_depth_sink_offer (GstElement *sink, GstDepthAppAllocator *allocator)
 {
   g_autoptr (GstPad) pad = gst_element_get_static_pad (sink, "sink");
 
   g_return_if_fail (pad != nullptr);
 
-  GstStructure *offer = g_object_get_data (G_OBJECT (pad), OFFER);
+  Offer *offer = g_object_get_data (G_OBJECT (pad), OFFER);
   if (!offer) {
-    offer = gst_structure_new_empty (OFFER);
-    g_object_set_data_full (G_OBJECT (pad), OFFER, offer, (GDestroyNotify) gst_structure_free);
+    offer = g_new0 (Offer, 1);
+    g_object_set_data_full (G_OBJECT (pad), OFFER, offer, free_offer);
     gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH, answer,
                        offer, nullptr);
   }
-  if (pool) {
+  if (allocator) {
     GST_OBJECT_LOCK (pad);
-    gst_structure_set (offer, "pool", GST_DEPTH_TYPE_POOL, pool, nullptr);
+    g_set_object (&offer->allocator, allocator);
     GST_OBJECT_UNLOCK (pad);
   }
-}
-
-GstDepthPool *
-gst_depth_sink_find_pool (GstQuery *allocation)
-{
-  const GstStructure *offer;
-  GstDepthPool *pool = nullptr;
-  guint index;
-
-  if (gst_query_find_allocation_meta (allocation, offer_api (), &index)) {
-    gst_query_parse_nth_allocation_meta (allocation, index, &offer);
-    gst_structure_get (offer, "pool", GST_DEPTH_TYPE_POOL, &pool, nullptr);
-  }
-  return pool;
 }
 
 void

@@ -1,3 +1,4 @@
+/* Measures, describes and validates the tensors of the public API. */
 #include "private.h"
 
 #define SAME_TYPE(ours, theirs) static_assert ((gint) GST_DEPTH_DATA_TYPE_##ours == (gint) theirs)

@@ -1,3 +1,4 @@
+/* Implements GstDepthView, through which an application reads the arrays of a sample. */
 #include "common/frame/counts.h"
 #include "common/frame/safetensors.h"
 #include "private.h"
@@ -6,11 +7,11 @@ struct _GstDepthView {
   GObject parent;
   GstSample *sample;
   GstBuffer *buffer;
-  GstMemory *memory; /* the buffer's, if it is read where a device of ours left it */
-  GstMapInfo map;    /* if not */
+  GstMemory *memory; /* the buffer's memory, if it is ours and is read in place on its device */
+  GstMapInfo map;    /* the buffer's mapping otherwise */
   gint device;
 
-  GstDepthFrame frame; /* whose pointers are offsets in the buffer */
+  GstDepthFrame frame; /* its pointers are offsets in the buffer */
   gsize image_stride;
   const gchar *names[GST_DEPTH_MAX_ARRAYS + 1];
 
@@ -203,7 +204,7 @@ gst_depth_view_map (GstDepthView *self, const gchar *name, GstDepthAccess access
     tensor->counted_dim = array.counted_dim;
   }
 
-  /* Other people's files needn't be aligned. */
+  /* The arrays in a file from another program may be unaligned, and are then copied. */
   gboolean copies = self->device == GST_DEPTH_HOST
                         ? (guintptr) tensor->data % dk_type_size (array.type) != 0
                         : access == GST_DEPTH_ACCESS_HOST;

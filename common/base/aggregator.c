@@ -1,11 +1,9 @@
 #include "aggregator.h"
-#include "pair.h"
-#include "seek.h"
-#include "synchronizer.h"
-#include "validation.h"
-
-#define AUTOPLUGGER_POLL (2 * GST_MSECOND)
-#define AUTOPLUGGER_PATIENCE (10 * GST_SECOND)
+#include "aggregator/pair.h"
+#include "aggregator/seek.h"
+#include "aggregator/synchronizer.h"
+#include "aggregator/validation.h"
+#include "common/util/log.h"
 
 static void child_proxy_init (GstChildProxyInterface *interface);
 
@@ -20,13 +18,13 @@ G_DEFINE_ABSTRACT_TYPE_WITH_CODE (GstDepthAggregator, gst_depth_aggregator, GST_
 #define PADS(array) (GstDepthAggregatorPad **) (array)->pdata, (array)->len
 
 static void
-stop_pad (GstDepthAggregatorPad *pad, GstDepthEngine *engine)
+stop_pad (GstDepthAggregatorPad *pad)
 {
   GstDepthAggregatorPadClass *klass = (GstDepthAggregatorPadClass *) G_OBJECT_GET_CLASS (pad);
 
   if (klass->stop)
     klass->stop (pad);
-  gst_depth_input_port_clear (&pad->port, engine);
+  gst_depth_input_port_clear (&pad->port);
   gst_clear_caps (&pad->next_caps);
   gst_clear_buffer (&pad->held);
   pad->state = GST_DEPTH_INPUT_RUNNING;
@@ -38,7 +36,7 @@ stop_pad (GstDepthAggregatorPad *pad, GstDepthEngine *engine)
 static void
 gst_depth_aggregator_pad_finalize (GObject *object)
 {
-  stop_pad (PAD (object), nullptr);
+  stop_pad (PAD (object));
   G_OBJECT_CLASS (gst_depth_aggregator_pad_parent_class)->finalize (object);
 }
 
@@ -51,6 +49,7 @@ gst_depth_aggregator_pad_class_init (GstDepthAggregatorPadClass *klass)
 static void
 gst_depth_aggregator_pad_init (GstDepthAggregatorPad *pad)
 {
+  pad->port.pad = GST_PAD (pad);
   pad->last_time = GST_CLOCK_TIME_NONE;
 }
 
@@ -63,7 +62,7 @@ compare_numbers (gconstpointer a, gconstpointer b)
   return (x > y) - (x < y);
 }
 
-/* The sink pads as they are now, by number. */
+/* Returns the sink pads as they are now, by number. */
 static GPtrArray *
 list_pads (gpointer self)
 {
@@ -78,33 +77,22 @@ list_pads (gpointer self)
 }
 
 static gboolean
-apply_properties (GstDepthAggregator *self, GPtrArray *pads, gboolean starting, GError **error)
+configure (gpointer self, gboolean changed, GError **error)
 {
-  gboolean any_changed, changed;
+  g_autoptr (GPtrArray) pads =
+      SELF (self)->pads ? g_ptr_array_ref (SELF (self)->pads) : list_pads (self);
 
-  if (!gst_depth_properties_apply (self, &any_changed, error))
-    return FALSE;
-  gboolean ok =
-      pads->len <= GST_DEPTH_MAX_CAMERAS ||
-      gst_depth_fail_setting (error, "there can be at most %d inputs", GST_DEPTH_MAX_CAMERAS);
-  for (guint i = 0; i < pads->len && ok; i++) {
-    ok = gst_depth_properties_apply (pads->pdata[i], &changed, error) ||
-         gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads->pdata[i]));
-    any_changed |= changed;
+  if (pads->len > GST_DEPTH_MAX_CAMERAS)
+    return gst_depth_fail_setting (error, "there can be at most %d inputs", GST_DEPTH_MAX_CAMERAS);
+  for (guint i = 0; i < pads->len; i++) {
+    gboolean pad_changed;
+
+    if (!gst_depth_properties_apply (pads->pdata[i], &pad_changed, error))
+      return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads->pdata[i]));
+    changed |= pad_changed;
   }
-  ok = ok && ((!any_changed && !starting) || !CLASS_OF (self)->configure ||
-              CLASS_OF (self)->configure (self, PADS (pads), error));
-  if (!ok)
-    gst_depth_properties_invalidate (self);
-  return ok;
-}
-
-static gboolean
-configure (gpointer self, GError **error)
-{
-  g_autoptr (GPtrArray) pads = list_pads (self);
-
-  return apply_properties (self, pads, TRUE, error);
+  return !changed || !CLASS_OF (self)->configure ||
+         CLASS_OF (self)->configure (self, PADS (pads), error);
 }
 
 static void
@@ -113,10 +101,9 @@ stop (gpointer self)
   g_autoptr (GPtrArray) pads = list_pads (self);
 
   for (guint i = 0; i < pads->len; i++)
-    stop_pad (pads->pdata[i], &SELF (self)->engine);
+    stop_pad (pads->pdata[i]);
   CLASS_OF (self)->stop (self);
   gst_depth_pair_stop (self);
-  SELF (self)->autoplugger_waits = 0;
   SELF (self)->sync = (GstDepthSynchronizer){};
   gst_depth_synchronizer_reset (&SELF (self)->sync);
 }
@@ -124,8 +111,11 @@ stop (gpointer self)
 static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
-  return gst_depth_engine_change_state (&SELF (element)->engine, transition, PARENT_CLASS,
-                                        configure, stop);
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED ||
+      transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    gst_depth_late_links_set_waiting (&SELF (element)->late_links,
+                                      transition == GST_STATE_CHANGE_READY_TO_PAUSED);
+  return gst_depth_driver_change_state (&SELF (element)->driver, transition, PARENT_CLASS);
 }
 
 /* The output's caps depend on the set, so that is where they are chosen. */
@@ -149,10 +139,9 @@ negotiate (GstDepthAggregator *self)
     if (!CLASS_OF (self)->output_caps (self, gst_caps_get_structure (ours, i)))
       gst_caps_remove_structure (ours, i);
 
-  g_autoptr (GstCaps) caps = nullptr;
-  GstFlowReturn flow = gst_depth_engine_negotiate (&self->engine, src, ours, &caps);
+  GstFlowReturn flow = gst_depth_output_port_negotiate (&self->driver.output, ours);
   if (flow == GST_FLOW_OK)
-    gst_aggregator_set_src_caps (&self->parent, caps);
+    gst_aggregator_set_src_caps (&self->parent, self->driver.output.caps);
   return flow;
 }
 
@@ -177,7 +166,7 @@ describe_set (GPtrArray *pads)
 }
 
 static void
-report (GstElement *element, const GstStructure *notes, const guint32 *counts, GstStructure *stats)
+report (gpointer element, const GstStructure *notes, const guint32 *counts, GstStructure *stats)
 {
   const GValue *pads = gst_structure_get_value (notes, "pads");
 
@@ -206,13 +195,18 @@ stamp (GstDepthAggregator *self, GstClockTime *duration)
 }
 
 static GstFlowReturn
-process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GError **error)
+prepare (gpointer element, GstDepthStep *step, GError **error)
 {
-  GstDepthAggregatorClass *klass = CLASS_OF (self);
-  GstClockTime duration, pts = self->is_pair
-                                   ? gst_depth_pair_stamp (self, pads->pdata[0], &duration)
-                                   : stamp (self, &duration);
-  GstFlowReturn flow;
+  GstDepthAggregator *self = element;
+  GPtrArray *pads = self->pads;
+  GstDepthAggregatorPad *first = pads->pdata[0];
+
+  step->pts = self->is_pair ? gst_depth_pair_stamp (self, first, &step->duration)
+                            : stamp (self, &step->duration);
+  step->is_gap = self->is_pair && gst_depth_buffer_is_gap (first->buffer);
+  /* A gap is prepared like a frame only to find the caps that must precede it. */
+  if (step->is_gap && (self->driver.output.caps || !first->port.caps))
+    return GST_FLOW_OK;
 
   for (guint i = 0; i < pads->len; i++) {
     GstDepthAggregatorPad *pad = pads->pdata[i];
@@ -221,122 +215,140 @@ process_set (GstDepthAggregator *self, GPtrArray *pads, GstBuffer **output, GErr
       g_prefix_error (error, "%s: ", GST_PAD_NAME (pad));
       return GST_FLOW_ERROR;
     }
-  }
-  if (!apply_properties (self, pads, FALSE, error))
-    return GST_FLOW_ERROR;
-  for (guint i = 0; i < pads->len; i++)
-    if (!gst_depth_validate_input (self, pads->pdata[i], error))
+    if (!gst_depth_validate_input (self, pad, error))
       return GST_FLOW_ERROR;
-  if (klass->prepare && !klass->prepare (self, PADS (pads), error))
+    if (pad->buffer && (!pad->held || pad->is_new))
+      gst_depth_step_add_input (step, &pad->port, pad->buffer);
+  }
+  if (CLASS_OF (self)->prepare &&
+      !CLASS_OF (self)->prepare (self, PADS (pads), step->is_gap ? nullptr : error)) {
+    step->is_gap = TRUE;
     return *error ? GST_FLOW_ERROR : GST_FLOW_OK;
-  for (guint i = 0; i < pads->len; i++)
-    if (PAD (pads->pdata[i])->buffer &&
-        !gst_depth_engine_adopt_context (&self->engine, PAD (pads->pdata[i])->buffer, error))
-      return GST_FLOW_ERROR;
-  if ((gst_pad_check_reconfigure (self->parent.srcpad) || !self->engine.output_caps) &&
-      (flow = negotiate (self)) != GST_FLOW_OK)
-    return flow;
-
-  GstDepthJob *job = gst_depth_job_begin (&self->engine, error);
-  if (!job)
-    return GST_FLOW_ERROR;
-  gst_aggregator_selected_samples (&self->parent, pts, GST_CLOCK_TIME_NONE, duration, nullptr);
-  gst_depth_job_set_notes (job, describe_set (pads));
-  klass->process (self, job, PADS (pads), error);
-  for (guint i = 0; i < pads->len; i++)
-    PAD (pads->pdata[i])->is_new = FALSE;
-  *output = gst_depth_job_finish (job, pts, duration, error);
-  return *output ? GST_FLOW_OK : GST_FLOW_ERROR;
-}
-
-/* An autoplugger asks for its pad only once it knows its stream, so the first file to be ready
- * would run ahead of the others. Until they are ready, such bins are still changing state. Returns
- * whether there was one to wait for. */
-static gboolean
-wait_for_autopluggers (GstDepthAggregator *self)
-{
-  g_autoptr (GstObject) parent = gst_object_get_parent (GST_OBJECT (self));
-  g_autolist (GstObject) siblings = nullptr;
-
-  if (!GST_IS_BIN (parent) || self->autoplugger_waits >= AUTOPLUGGER_PATIENCE / AUTOPLUGGER_POLL)
-    return FALSE;
-  GST_OBJECT_LOCK (parent);
-  siblings =
-      g_list_copy_deep (GST_BIN_CHILDREN (parent), (GCopyFunc) (GCallback) gst_object_ref, nullptr);
-  GST_OBJECT_UNLOCK (parent);
-
-  for (GList *link = siblings; link; link = link->next) {
-    GstState state;
-
-    if (!GST_IS_BIN (link->data) || GST_OBJECT_FLAG_IS_SET (link->data, GST_ELEMENT_FLAG_SINK) ||
-        gst_element_is_locked_state (link->data))
-      continue;
-    if (gst_element_get_state (link->data, &state, nullptr, 0) == GST_STATE_CHANGE_ASYNC ||
-        state < GST_STATE_PAUSED) {
-      g_usleep (GST_TIME_AS_USECONDS (AUTOPLUGGER_POLL));
-      self->autoplugger_waits++;
-      return TRUE;
-    }
   }
-  return FALSE;
+  return gst_depth_output_port_check_reconfigure (&self->driver.output) ? negotiate (self)
+                                                                        : GST_FLOW_OK;
 }
 
-/* Whoever takes the output may wait for it, and meanwhile the bus would be idle. */
-static void
-upload_next_set (GstDepthAggregator *self, GPtrArray *pads)
+static gboolean
+process (gpointer element, GstDepthJob *job, GError **error)
 {
-  for (guint i = 0; i < pads->len && self->engine.compute.is_cuda; i++) {
-    g_autoptr (GstBuffer) next = gst_aggregator_pad_peek_buffer (pads->pdata[i]);
-    GstDepthInputPort *port = &PAD (pads->pdata[i])->port;
+  GstDepthAggregator *self = element;
+
+  gst_aggregator_selected_samples (element, job->pts, GST_CLOCK_TIME_NONE, job->duration, nullptr);
+  gst_depth_job_set_notes (job, describe_set (self->pads));
+  gboolean ok = CLASS_OF (self)->process (self, job, PADS (self->pads), error);
+  for (guint i = 0; i < self->pads->len; i++)
+    PAD (self->pads->pdata[i])->is_new = FALSE;
+  return ok;
+}
+
+static gboolean
+drain (gpointer self, GstDepthJob *job, GError **error)
+{
+  return CLASS_OF (self)->drain (self, job, error);
+}
+
+/* Starts to upload the next set, since downstream may wait for this one while the bus is idle. */
+static void
+upload_next_set (GstDepthAggregator *self)
+{
+  for (guint i = 0; i < self->pads->len && self->driver.context.compute.is_cuda; i++) {
+    GstDepthAggregatorPad *pad = self->pads->pdata[i];
+    g_autoptr (GstBuffer) next = gst_aggregator_pad_peek_buffer (&pad->parent);
 
     if (next)
-      gst_depth_job_upload_early (self->engine.job, port, next);
+      gst_depth_job_upload_early (&self->driver.job, &pad->port, next);
     else
-      gst_depth_input_port_drop_early (port);
+      gst_depth_input_port_drop_early (&pad->port);
   }
+}
+
+static void
+release (gpointer self)
+{
+  for (guint i = 0; i < SELF (self)->pads->len; i++)
+    gst_depth_release_input (SELF (self)->pads->pdata[i]);
+}
+
+static GstPadProbeReturn
+send_as_event (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  GST_PAD_PROBE_INFO_FLOW_RETURN (info) = gst_depth_pad_push (pad, info->data);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+static GstFlowReturn
+push (gpointer self, GstBuffer *output)
+{
+  GstPad *pad = GST_AGGREGATOR_SRC_PAD (self);
+
+  if (!gst_depth_buffer_is_gap (output)) {
+    upload_next_set (self);
+    return gst_aggregator_finish_buffer (self, output);
+  }
+
+  /* Before 1.26, the parent sends a pending segment only ahead of a buffer. So a gap goes through
+   * it as a buffer, and becomes an event on the pad. */
+  gulong probe =
+      gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, send_as_event, nullptr, nullptr);
+  GstFlowReturn flow = gst_aggregator_finish_buffer (self, output);
+  gst_pad_remove_probe (pad, probe);
+  return flow;
+}
+
+static void
+reset (gpointer self, GstDepthInputPort *port)
+{
+  for (guint i = 0; i < SELF (self)->pads->len && CLASS_OF (self)->reset; i++)
+    if (!port || port->pad == SELF (self)->pads->pdata[i])
+      CLASS_OF (self)->reset (self, SELF (self)->pads->pdata[i]);
+}
+
+static GstFlowReturn
+run_set (GstDepthAggregator *self, gboolean timed_out)
+{
+  GPtrArray *pads = self->pads;
+
+  if (g_atomic_int_compare_and_exchange (&self->flushed, TRUE, FALSE)) {
+    gst_depth_synchronizer_reset (&self->sync);
+    if (self->is_pair)
+      gst_depth_pair_flush (self, pads->pdata[1]);
+    for (guint i = 0; i < pads->len; i++)
+      gst_depth_continuity_restart (&PAD (pads->pdata[i])->port.continuity);
+    gst_depth_driver_flush (&self->driver);
+  }
+
+  GstDepthSetStatus status =
+      self->is_pair ? gst_depth_pair_collect (self, pads->pdata[0], pads->pdata[1], timed_out)
+                    : gst_depth_synchronizer_collect (self, pads, timed_out);
+  if (status == GST_DEPTH_SET_NOT_YET)
+    return GST_AGGREGATOR_FLOW_NEED_DATA;
+  if (status == GST_DEPTH_SET_END)
+    return gst_depth_driver_drain (&self->driver, CLASS_OF (self)->drain ? drain : nullptr) ==
+                   GST_FLOW_ERROR
+               ? GST_FLOW_ERROR
+               : GST_FLOW_EOS;
+
+  return gst_depth_driver_step (&self->driver);
 }
 
 static GstFlowReturn
 aggregate (GstAggregator *base, gboolean timed_out)
 {
   GstDepthAggregator *self = SELF (base);
-  g_autoptr (GError) error = nullptr;
-  GstBuffer *output = nullptr;
 
-  if (self->engine.n_begun == 0 && !GST_CLOCK_TIME_IS_VALID (gst_aggregator_get_latency (base)) &&
-      wait_for_autopluggers (self))
+  /* A live set doesn't wait for an input that is late. */
+  if (!self->is_pair && gst_depth_late_links_are_awaited (&self->late_links) &&
+      !GST_CLOCK_TIME_IS_VALID (gst_aggregator_get_latency (base)) &&
+      gst_depth_late_links_wait (&self->late_links))
     return GST_AGGREGATOR_FLOW_NEED_DATA;
 
-  g_autoptr (GPtrArray) pads = list_pads (self);
-
-  if (g_atomic_int_compare_and_exchange (&self->flushed, TRUE, FALSE)) {
-    gst_depth_synchronizer_reset (&self->sync);
-    if (self->is_pair)
-      gst_depth_pair_flush (self, pads->pdata[1]);
-    if (CLASS_OF (self)->flush)
-      CLASS_OF (self)->flush (self, PADS (pads));
-  }
-
-  switch (self->is_pair ? gst_depth_pair_collect (self, pads->pdata[0], pads->pdata[1], timed_out)
-                        : gst_depth_synchronizer_collect (self, pads, timed_out)) {
-    case GST_DEPTH_SET_NOT_YET:
-      return GST_AGGREGATOR_FLOW_NEED_DATA;
-    case GST_DEPTH_SET_END:
-      return gst_depth_engine_drain (&self->engine, &error) ? GST_FLOW_EOS
-                                                            : gst_depth_post_error (self, error);
-    case GST_DEPTH_SET_READY:
-      break;
-  }
-
-  GstFlowReturn flow = process_set (self, pads, &output, &error);
-  for (guint i = 0; i < pads->len; i++)
-    gst_depth_release_input (pads->pdata[i]);
-  if (output) {
-    upload_next_set (self, pads);
-    flow = gst_aggregator_finish_buffer (base, output);
-    gst_depth_job_settle (self->engine.job, &error);
-  }
-  return error ? gst_depth_post_error (self, error) : flow;
+  self->pads = list_pads (self);
+  GstFlowReturn flow = run_set (self, timed_out);
+  g_clear_pointer (&self->pads, g_ptr_array_unref);
+  if (flow != GST_AGGREGATOR_FLOW_NEED_DATA)
+    gst_depth_late_links_set_waiting (&self->late_links, FALSE);
+  return flow;
 }
 
 /* Until the first set, the parent knows when the earliest frame came. */
@@ -369,6 +381,9 @@ sink_event (GstAggregator *base, GstAggregatorPad *pad, GstEvent *event)
 {
   GstCaps *caps;
 
+  /* The parent turns a gap into a buffer, which is followed in its turn. */
+  if (GST_EVENT_TYPE (event) != GST_EVENT_GAP)
+    gst_depth_continuity_follow_event (&PAD (pad)->port.continuity, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
     gst_event_parse_caps (event, &caps);
     /* A frame that is held keeps the caps that it came with. */
@@ -396,6 +411,8 @@ src_event (GstAggregator *base, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_SEEK) {
     g_autoptr (GPtrArray) pads = list_pads (base);
 
+    /* A flush has to stop the thread that may be waiting. */
+    gst_depth_late_links_set_waiting (&SELF (base)->late_links, FALSE);
     return gst_depth_seek_inputs (base, pads, event, PARENT_CLASS->src_event);
   }
   if (GST_EVENT_TYPE (event) == GST_EVENT_LATENCY) {
@@ -412,7 +429,8 @@ sink_query (GstAggregator *base, GstAggregatorPad *pad, GstQuery *query)
 {
   if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS || GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS)
     return gst_pad_query_default (GST_PAD (pad), GST_OBJECT (base), query);
-  return gst_depth_engine_query (&SELF (base)->engine, &PAD (pad)->port, query) ||
+  return gst_depth_input_port_answer_query (&PAD (pad)->port, &SELF (base)->driver.context,
+                                            query) ||
          PARENT_CLASS->sink_query (base, pad, query);
 }
 
@@ -420,14 +438,15 @@ sink_query (GstAggregator *base, GstAggregatorPad *pad, GstQuery *query)
 static gboolean
 sink_query_pre_queue (GstAggregator *base, GstAggregatorPad *pad, GstQuery *query)
 {
-  return gst_depth_engine_query (&SELF (base)->engine, &PAD (pad)->port, query) ||
+  return gst_depth_input_port_answer_query (&PAD (pad)->port, &SELF (base)->driver.context,
+                                            query) ||
          PARENT_CLASS->sink_query_pre_queue (base, pad, query);
 }
 
 static gboolean
 src_query (GstAggregator *base, GstQuery *query)
 {
-  return gst_depth_engine_query (&SELF (base)->engine, nullptr, query) ||
+  return gst_depth_device_context_answer_query (&SELF (base)->driver.context, query) ||
          PARENT_CLASS->src_query (base, query);
 }
 
@@ -437,8 +456,10 @@ create_new_pad (GstAggregator *base, GstPadTemplate *template, const gchar *name
 {
   GstAggregatorPad *pad = PARENT_CLASS->create_new_pad (base, template, name, caps);
 
-  if (pad)
-    PAD (pad)->number = g_ascii_strtoull (GST_PAD_NAME (pad) + strlen ("sink_"), nullptr, 10);
+  if (!pad)
+    return nullptr;
+  PAD (pad)->number = g_ascii_strtoull (GST_PAD_NAME (pad) + strlen ("sink_"), nullptr, 10);
+  gst_depth_late_links_restore (&SELF (base)->late_links, GST_PAD (pad), name);
   return pad;
 }
 
@@ -456,6 +477,7 @@ request_new_pad (GstElement *element, GstPadTemplate *template, const gchar *nam
 static void
 release_pad (GstElement *element, GstPad *pad)
 {
+  gst_depth_late_links_reserve (&SELF (element)->late_links, pad);
   gst_child_proxy_child_removed (GST_CHILD_PROXY (element), G_OBJECT (pad), GST_PAD_NAME (pad));
   GST_ELEMENT_CLASS (PARENT_CLASS)->release_pad (element, pad);
 }
@@ -486,7 +508,8 @@ child_proxy_init (GstChildProxyInterface *interface)
 static void
 gst_depth_aggregator_finalize (GObject *object)
 {
-  gst_depth_engine_finalize (&SELF (object)->engine);
+  gst_depth_late_links_finalize (&SELF (object)->late_links);
+  gst_depth_driver_finalize (&SELF (object)->driver);
   G_OBJECT_CLASS (gst_depth_aggregator_parent_class)->finalize (object);
 }
 
@@ -511,14 +534,24 @@ gst_depth_aggregator_class_init (GstDepthAggregatorClass *klass)
   base->sink_query = sink_query;
   base->sink_query_pre_queue = sink_query_pre_queue;
   base->src_query = src_query;
-  gst_depth_engine_class_init (klass, G_STRUCT_OFFSET (GstDepthAggregator, engine));
+  gst_depth_driver_class_init (klass, offsetof (GstDepthAggregator, driver));
 }
 
 static void
 gst_depth_aggregator_init (GstDepthAggregator *self)
 {
-  gst_depth_engine_init (&self->engine, self);
-  self->engine.report = report;
+  static const GstDepthDriverFuncs funcs = { .configure = configure,
+                                             .prepare = prepare,
+                                             .process = process,
+                                             .release = release,
+                                             .push = push,
+                                             .reset = reset,
+                                             .report = report,
+                                             .stop = stop };
+  GstPad *src = self->parent.srcpad;
+
+  gst_depth_driver_init (&self->driver, self, src, &GST_AGGREGATOR_PAD (src)->segment, &funcs);
+  gst_depth_late_links_init (&self->late_links, GST_ELEMENT (self));
   gst_depth_synchronizer_reset (&self->sync);
   g_object_set (self, "start-time-selection", GST_AGGREGATOR_START_TIME_SELECTION_FIRST, nullptr);
 }

@@ -4,7 +4,8 @@
  * the element and of its pads applied. */
 #pragma once
 
-#include "common/runtime/job.h"
+#include "aggregator/latelinks.h"
+#include "common/runtime/driver.h"
 
 #include <gst/base/gstaggregator.h>
 
@@ -21,18 +22,18 @@ typedef struct {
   guint number; /* as in its name */
   GstDepthInputPort port;
   GstBuffer *buffer; /* its frame in the set, or NULL */
-  /* For the second of a pair. */
-  gboolean lasts;  /* its frame never grows too old */
-  gboolean is_new; /* this one has not been in a processed set */
+  /* These two are for the second input of a pair. */
+  gboolean lasts;  /* Its frame never grows too old. */
+  gboolean is_new; /* Its frame has not been in a processed set yet. */
 
   /*< private >*/
-  GstCaps *next_caps;
-  GstBuffer *held;
-  GstClockTime interval;
-  gint sat_out_seek;
+  GstCaps *next_caps;    /* that came after the held frame */
+  GstBuffer *held;       /* the second input's latest frame */
+  GstClockTime interval; /* between its last two frames */
+  gint sat_out_seek;     /* It had ended and couldn't seek, so its frame stays in use. */
   gboolean has_next;
-  GstClockTime next_time, last_time;
-  GstClockTimeDiff skew;
+  GstClockTime next_time, last_time; /* in running time */
+  GstClockTimeDiff skew;             /* of its frame from the set's time */
   GstDepthInputState state;
   guint64 n_used, n_late, n_rejected;
   gboolean is_parsed, has_admitted;
@@ -54,14 +55,13 @@ typedef struct {
   GstClockTime time; /* of the next set; none until the first frame */
   GstClockTime last_time, anchor;
   guint64 n_since_anchor, n_sets;
-  GstClockTime
-      extra_timeout; /* how much later than its time a set is given up on, after a slow start */
+  GstClockTime extra_timeout;    /* by which a set may be late, after a slow start */
   GstClockTime pipeline_latency; /* under the object lock */
 } GstDepthSynchronizer;
 
 typedef struct {
   GstAggregator parent;
-  GstDepthEngine engine;
+  GstDepthDriver driver;
 
   /*< private >*/
   GstDepthSynchronizer sync;
@@ -69,12 +69,14 @@ typedef struct {
   GstSegment leaders_segment;
   GstClockID link_timer;
   gint flushed;
-  guint autoplugger_waits;
+  GstDepthLateLinks late_links;
+  GPtrArray *pads; /* by number, while a set is under way */
   gint max_frame_bytes;
 } GstDepthAggregator;
 
-/* Whether a sound @frame in host memory suits the element. If a pad's first doesn't, the settings
- * are taken to be wrong, unless the error is GST_STREAM_ERROR_DECODE. Later ones are rejected. */
+/* Returns whether a valid @frame in host memory suits the element. If a pad's first doesn't, the
+ * settings are taken to be wrong, unless the error is GST_STREAM_ERROR_DECODE. Later ones are
+ * rejected. */
 typedef gboolean (*GstDepthAdmitFunc) (GstDepthAggregator *self, GstDepthAggregatorPad *pad,
                                        const GstDepthFrame *frame, GError **error);
 
@@ -85,8 +87,10 @@ typedef struct {
    * changed. */
   gboolean (*configure) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads,
                          GError **error);
-  /* Optional. Before each set, whose frames the pads hold; may ask for new output caps by marking
-   * the source pad for reconfiguration. FALSE with no error skips the set. */
+  /* Optional. Comes before each set, whose frames the pads hold. It asks for new output caps by
+   * marking the source pad for reconfiguration, and makes the set a gap by returning FALSE with no
+   * error.
+   */
   gboolean (*prepare) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads,
                        GError **error);
   /* Optional. Narrows one structure of the source pad's template, or returns FALSE to leave it out.
@@ -94,11 +98,13 @@ typedef struct {
   gboolean (*output_caps) (GstDepthAggregator *self, GstStructure *output);
   gboolean (*process) (GstDepthAggregator *self, GstDepthJob *job, GstDepthAggregatorPad **pads,
                        guint n_pads, GError **error);
-  /* Optional. Adds to the statistics from a finished frame's counters. On any thread. */
+  /* Optional. Puts out what the subclass still holds when all inputs have ended. */
+  gboolean (*drain) (GstDepthAggregator *self, GstDepthJob *job, GError **error);
+  /* Optional. Adds to the statistics from a finished frame's counters, on any thread. */
   void (*report) (GstDepthAggregator *self, guint n_pads, const guint32 *counts,
                   GstStructure *stats);
-  /* Optional. Forgets the past, after a seek. */
-  void (*flush) (GstDepthAggregator *self, GstDepthAggregatorPad **pads, guint n_pads);
+  /* Optional. Forgets the earlier frames of @pad, whose time has jumped. */
+  void (*reset) (GstDepthAggregator *self, GstDepthAggregatorPad *pad);
   /* Frees what the subclass keeps between frames. */
   void (*stop) (GstDepthAggregator *self);
 
@@ -111,15 +117,16 @@ typedef struct {
 GType gst_depth_aggregator_get_type (void);
 GType gst_depth_aggregator_pad_get_type (void);
 
-/* For the init of a class whose inputs may come over a network. A plain frame that is damaged or
- * too large is then counted and left out of its set, before that is prepared. */
+/* A class whose inputs may come over a network calls this in its init. A plain frame that is
+ * damaged or too large is then counted and left out of its set, before that is prepared. */
 void gst_depth_aggregator_class_validate_frames (GstDepthAggregatorClass *klass,
                                                  GstDepthAdmitFunc admit);
-/* gst_depth_job_read_frame() for the pad's buffer, which isn't parsed again if it was screened. */
+/* Reads the pad's buffer as gst_depth_job_read_frame() does, without parsing a validated one again.
+ */
 gboolean gst_depth_aggregator_pad_read_frame (GstDepthAggregatorPad *pad, GstDepthJob *job,
                                               GstDepthFrame *frame, GError **error);
 
-/* For an instance's init: makes the pads of these templates. Each frame of the first gives an
+/* Makes the pads of these templates, in an instance's init. Each frame of the first gives an
  * output with its times, and meets the second's that is nearest in time. Returns the second pad. */
 GstDepthAggregatorPad *gst_depth_aggregator_add_pair (GstDepthAggregator *self, const gchar *leader,
                                                       const gchar *follower);

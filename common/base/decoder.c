@@ -1,4 +1,5 @@
 #include "decoder.h"
+#include "common/util/log.h"
 
 static void gst_depth_decoder_class_init (gpointer klass, gpointer data);
 static void gst_depth_decoder_init (GTypeInstance *instance, gpointer klass);
@@ -7,7 +8,7 @@ static gpointer parent_class;
 #define SELF(object) ((GstDepthDecoder *) (object))
 #define CLASS_OF(object) ((GstDepthDecoderClass *) G_OBJECT_GET_CLASS (object))
 
-/* By hand, since the pads need the subclass's templates. */
+/* G_DEFINE_TYPE hides the class from the instance's init, which needs the subclass's templates. */
 GType
 gst_depth_decoder_get_type (void)
 {
@@ -39,15 +40,16 @@ static const GstDepthProperty properties[] = {
 };
 
 static gboolean
-configure (gpointer self, GError **error)
+configure (gpointer self, gboolean changed, GError **error)
 {
-  return CLASS_OF (self)->configure (self, error);
+  return !changed || CLASS_OF (self)->configure (self, error);
 }
 
 static void
 forget_position (GstDepthDecoder *self)
 {
   gst_adapter_clear (self->bytes);
+  gst_depth_continuity_restart (&self->port.continuity);
   gst_segment_init (&self->segment, GST_FORMAT_BYTES);
   self->segment_sent = self->failed = FALSE;
   self->frame_size = self->next_time = self->n_frames = self->n_decoded = 0;
@@ -59,7 +61,7 @@ stop (gpointer object)
   GstDepthDecoder *self = object;
 
   forget_position (self);
-  gst_depth_input_port_clear (&self->port, &self->engine);
+  gst_depth_input_port_clear (&self->port);
   self->framing_found = GST_DEPTH_FRAMING_AUTO;
   self->fps_n = 0;
 }
@@ -67,8 +69,7 @@ stop (gpointer object)
 static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
-  return gst_depth_engine_change_state (&SELF (element)->engine, transition, parent_class,
-                                        configure, stop);
+  return gst_depth_driver_change_state (&SELF (element)->driver, transition, parent_class);
 }
 
 /* multifilesrc numbers its bytes as filesrc does, but it alone can say which file it is at. */
@@ -78,13 +79,13 @@ find_framing (GstDepthDecoder *self, GstBuffer *first)
   g_autoptr (GstQuery) query = gst_query_new_position (GST_FORMAT_BUFFERS);
   gboolean blocks = self->segment.format == GST_FORMAT_BYTES &&
                     (!first || GST_BUFFER_OFFSET_IS_VALID (first)) &&
-                    !gst_pad_peer_query (self->sink_pad, query);
+                    !gst_pad_peer_query (self->port.pad, query);
 
   self->framing_found = self->framing ? self->framing
                         : blocks      ? GST_DEPTH_FRAMING_STREAM
                                       : GST_DEPTH_FRAMING_BUFFER;
   if (self->framing_found != GST_DEPTH_FRAMING_STREAM ||
-      !gst_pad_peer_query_duration (self->sink_pad, GST_FORMAT_BYTES, &self->file_size))
+      !gst_pad_peer_query_duration (self->port.pad, GST_FORMAT_BYTES, &self->file_size))
     self->file_size = -1;
 }
 
@@ -92,7 +93,7 @@ find_framing (GstDepthDecoder *self, GstBuffer *first)
 static void
 stamp (GstDepthDecoder *self, GstBuffer *input)
 {
-  g_autoptr (GstCaps) caps = self->fps_n ? nullptr : gst_pad_get_current_caps (self->sink_pad);
+  g_autoptr (GstCaps) caps = self->fps_n ? nullptr : gst_pad_get_current_caps (self->port.pad);
 
   if (caps && gst_caps_get_size (caps) > 0)
     gst_structure_get_fraction (gst_caps_get_structure (caps, 0), "framerate", &self->fps_n,
@@ -113,24 +114,23 @@ stamp (GstDepthDecoder *self, GstBuffer *input)
   self->n_frames++;
 }
 
-/* Takes @plain. */
+/* Offers frames with the caps @plain, which it takes, in both forms. */
 static GstFlowReturn
 negotiate (GstDepthDecoder *self, GstStructure *plain)
 {
   gst_structure_set (plain, "framerate", GST_TYPE_FRACTION, self->fps_n, self->fps_d, nullptr);
   g_autoptr (GstCaps) frames = gst_caps_new_full (plain, nullptr);
-  if (!gst_pad_check_reconfigure (self->src_pad) && self->port.caps &&
+  if (!gst_pad_check_reconfigure (self->driver.output.pad) && self->port.caps &&
       gst_caps_is_equal (frames, self->port.caps))
     return GST_FLOW_OK;
 
   g_autoptr (GstCaps) both = gst_caps_copy (frames);
   gst_caps_append_structure_full (both, gst_structure_copy (plain),
                                   gst_caps_features_from_string (GST_DEPTH_CAPS_FEATURE_DEVICE));
-  g_autoptr (GstCaps) caps = nullptr;
-  GstFlowReturn flow = gst_depth_engine_negotiate (&self->engine, self->src_pad, both, &caps);
+  GstFlowReturn flow = gst_depth_output_port_negotiate (&self->driver.output, both);
   if (flow == GST_FLOW_OK) {
     gst_depth_input_port_set_caps (&self->port, frames);
-    gst_pad_push_event (self->src_pad, gst_event_new_caps (caps));
+    gst_pad_push_event (self->driver.output.pad, gst_event_new_caps (self->driver.output.caps));
   }
   return flow;
 }
@@ -139,125 +139,160 @@ negotiate (GstDepthDecoder *self, GstStructure *plain)
 static void
 send_segment (GstDepthDecoder *self, GstClockTime first_time)
 {
-  GstSegment segment = self->segment;
+  GstSegment *segment = &self->output_segment;
 
-  if (segment.format != GST_FORMAT_TIME) {
-    gst_segment_init (&segment, GST_FORMAT_TIME);
-    segment.start = segment.position = segment.time = first_time;
+  *segment = self->segment;
+  if (segment->format != GST_FORMAT_TIME) {
+    gst_segment_init (segment, GST_FORMAT_TIME);
+    segment->start = segment->position = segment->time = first_time;
   }
-  gst_pad_push_event (self->src_pad, gst_event_new_segment (&segment));
+  gst_pad_push_event (self->driver.output.pad, gst_event_new_segment (segment));
   self->segment_sent = TRUE;
 }
 
-static GstFlowReturn
-decode_frame (GstDepthDecoder *self, GstBuffer *input, GError **error)
-{
-  g_autoptr (GstStructure) caps =
-      gst_structure_new_empty (gst_depth_frame_kind_media_type (GST_DEPTH_POINTS));
-  GstFlowReturn flow;
-
-  if (!CLASS_OF (self)->inspect (self, input, caps, error))
-    return GST_FLOW_ERROR;
-  stamp (self, input);
-  if ((flow = negotiate (self, g_steal_pointer (&caps))) != GST_FLOW_OK)
-    return flow;
-  if (!self->segment_sent)
-    send_segment (self, GST_BUFFER_PTS (input));
-
-  GstDepthJob *job = gst_depth_job_begin (&self->engine, error);
-  if (!job)
-    return GST_FLOW_ERROR;
-  CLASS_OF (self)->process (self, job, input, error);
-  GstBuffer *output =
-      gst_depth_job_finish (job, GST_BUFFER_PTS (input), GST_BUFFER_DURATION (input), error);
-  if (!output)
-    return GST_FLOW_ERROR;
-  self->n_decoded++;
-  flow = gst_pad_push (self->src_pad, output);
-  return gst_depth_job_settle (job, error) ? flow : GST_FLOW_ERROR;
-}
-
-/* Decodes the frames that are complete. At the end of a file, which has @pts, that must be all. */
-static GstFlowReturn
-decode_available (GstDepthDecoder *self, gboolean file_ends, GstClockTime pts,
-                  GstClockTime duration, GError **error)
-{
-  GstFlowReturn flow = GST_FLOW_OK;
-  gsize available;
-
-  do {
-    available = gst_adapter_available (self->bytes);
-    if ((self->frame_size == 0 || self->frame_size == GST_DEPTH_UNTIL_THE_END) &&
-        !CLASS_OF (self)->measure (self, self->bytes, MAX (self->file_size, (gint64) available),
-                                   &self->frame_size, error))
-      return GST_FLOW_ERROR;
-    if (!file_ends && (self->frame_size == 0 || self->frame_size > available))
-      break;
-
-    /* The subclass says what is wrong with a frame that is cut short. */
-    gsize size = self->frame_size ? MIN (self->frame_size, available) : available;
-    g_autoptr (GstBuffer) input =
-        size ? gst_buffer_make_writable (gst_adapter_take_buffer (self->bytes, size))
-             : gst_buffer_new ();
-    GST_BUFFER_PTS (input) = pts;
-    GST_BUFFER_DURATION (input) = duration;
-    self->frame_size = 0;
-    available -= size;
-    flow = decode_frame (self, input, error);
-  } while (flow == GST_FLOW_OK && available > 0);
-  return flow;
-}
-
-/* Names the file, if the source says which it is reading. */
-static GstFlowReturn
-post_error_in_file (GstDepthDecoder *self, GError **error)
+/* Makes @error name the file, if the source says which it is reading. It returns FALSE. */
+static gboolean
+fail_in_file (GstDepthDecoder *self, GError **error)
 {
   g_autoptr (GstQuery) query = gst_query_new_uri ();
   g_autofree gchar *uri = nullptr, *path = nullptr;
 
-  if (gst_pad_peer_query (self->sink_pad, query))
+  if (gst_pad_peer_query (self->port.pad, query))
     gst_query_parse_uri (query, &uri);
   if (uri && (path = gst_uri_get_location (uri)))
     g_prefix_error (error, "%s: ", path);
   if (self->framing_found == GST_DEPTH_FRAMING_BUFFER && self->n_decoded > 0)
     g_prefix_error (error, "after %" G_GUINT64_FORMAT " frames: ", self->n_decoded);
-  return gst_depth_post_error (self, *error);
+  return FALSE;
+}
+
+/* Takes the next frame as the input, if it is complete. At the end of a file, whatever is left
+ * counts as a frame, so that the subclass can say what is wrong with it. */
+static gboolean
+cut_frame (GstDepthDecoder *self, GError **error)
+{
+  gsize available = gst_adapter_available (self->bytes);
+
+  if ((self->frame_size == 0 || self->frame_size == GST_DEPTH_UNTIL_THE_END) &&
+      !CLASS_OF (self)->measure (self, self->bytes, MAX (self->file_size, (gint64) available),
+                                 &self->frame_size, error))
+    return FALSE;
+  if (!self->file_ends && (self->frame_size == 0 || self->frame_size > available))
+    return TRUE;
+
+  gsize size = self->frame_size ? MIN (self->frame_size, available) : available;
+  self->input = size ? gst_buffer_make_writable (gst_adapter_take_buffer (self->bytes, size))
+                     : gst_buffer_new ();
+  GST_BUFFER_PTS (self->input) = self->pts;
+  GST_BUFFER_DURATION (self->input) = self->duration;
+  self->frame_size = 0;
+  return TRUE;
+}
+
+static GstFlowReturn
+prepare (gpointer element, GstDepthStep *step, GError **error)
+{
+  GstDepthDecoder *self = element;
+  g_autoptr (GstStructure) caps =
+      gst_structure_new_empty (gst_depth_frame_kind_media_type (GST_DEPTH_POINTS));
+
+  if (!cut_frame (self, error) ||
+      (self->input && !CLASS_OF (self)->inspect (self, self->input, caps, error))) {
+    fail_in_file (self, error);
+    return GST_FLOW_ERROR;
+  }
+  if (!self->input)
+    return GST_DEPTH_FLOW_SKIP;
+
+  stamp (self, self->input);
+  step->pts = GST_BUFFER_PTS (self->input);
+  step->duration = GST_BUFFER_DURATION (self->input);
+  gst_depth_step_add_input (step, &self->port, self->input);
+  GstFlowReturn flow = negotiate (self, g_steal_pointer (&caps));
+  if (flow == GST_FLOW_OK && !self->segment_sent)
+    send_segment (self, step->pts);
+  return flow;
+}
+
+static gboolean
+process (gpointer self, GstDepthJob *job, GError **error)
+{
+  if (!CLASS_OF (self)->process (self, job, SELF (self)->input, error))
+    return fail_in_file (self, error);
+  SELF (self)->n_decoded++;
+  return TRUE;
+}
+
+static void
+release (gpointer self)
+{
+  gst_clear_buffer (&SELF (self)->input);
+}
+
+static GstFlowReturn
+push (gpointer self, GstBuffer *output)
+{
+  return gst_pad_push (SELF (self)->driver.output.pad, output);
+}
+
+/* Decodes the frames that are complete. At the end of a file, which has @pts, that must be all. */
+static GstFlowReturn
+decode_available (GstDepthDecoder *self, gboolean file_ends, GstClockTime pts,
+                  GstClockTime duration)
+{
+  GstFlowReturn flow;
+
+  self->file_ends = file_ends;
+  self->pts = pts;
+  self->duration = duration;
+  do
+    flow = gst_depth_driver_step (&self->driver);
+  while (flow == GST_FLOW_OK && gst_adapter_available (self->bytes) > 0);
+  /* What is left after a refusal is not a file that was cut short. */
+  self->failed = flow < GST_FLOW_OK;
+  return self->failed ? flow : GST_FLOW_OK;
+}
+
+/* A gap may not come before the caps, which only a frame can tell. */
+static void
+forward_gap (GstDepthDecoder *self, GstClockTime pts, GstClockTime duration)
+{
+  if (!self->driver.output.caps || !GST_CLOCK_TIME_IS_VALID (pts) ||
+      self->segment.format != GST_FORMAT_TIME) {
+    GST_DEPTH_LOG_DROP (self, "dropped a gap that has no time, or comes before the first frame");
+    return;
+  }
+  if (!self->segment_sent)
+    send_segment (self, pts);
+  gst_pad_push_event (self->driver.output.pad, gst_event_new_gap (pts, duration));
 }
 
 static GstFlowReturn
 chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
   GstDepthDecoder *self = SELF (parent);
-  g_autoptr (GError) error = nullptr;
-  gboolean changed;
+  g_autoptr (GstBuffer) input = buffer;
+
+  gst_depth_continuity_follow_buffer (&self->port.continuity, input);
+  if (gst_depth_buffer_is_gap (input)) {
+    forward_gap (self, GST_BUFFER_PTS (input), GST_BUFFER_DURATION (input));
+    return GST_FLOW_OK;
+  }
 
   if (!self->framing_found)
-    find_framing (self, buffer);
+    find_framing (self, input);
   gboolean whole = self->framing_found == GST_DEPTH_FRAMING_BUFFER;
-  GstClockTime pts = whole && self->segment.format == GST_FORMAT_TIME ? GST_BUFFER_PTS (buffer)
+  GstClockTime pts = whole && self->segment.format == GST_FORMAT_TIME ? GST_BUFFER_PTS (input)
                                                                       : GST_CLOCK_TIME_NONE;
-  GstClockTime duration = whole ? GST_BUFFER_DURATION (buffer) : GST_CLOCK_TIME_NONE;
-  if (gst_buffer_get_size (buffer) > 0)
-    gst_adapter_push (self->bytes, buffer);
-  else
-    gst_buffer_unref (buffer);
-
-  if (!gst_depth_properties_apply (self, &changed, &error) ||
-      (changed && !configure (self, &error))) {
-    gst_depth_properties_invalidate (self);
-    self->failed = TRUE;
-    return gst_depth_post_error (self, error);
-  }
-  GstFlowReturn flow = decode_available (self, whole, pts, duration, &error);
-  /* What is left after a refusal is not a file that was cut short. */
-  self->failed = flow != GST_FLOW_OK;
-  return error ? post_error_in_file (self, &error) : flow;
+  GstClockTime duration = whole ? GST_BUFFER_DURATION (input) : GST_CLOCK_TIME_NONE;
+  if (gst_buffer_get_size (input) > 0)
+    gst_adapter_push (self->bytes, g_steal_pointer (&input));
+  return decode_available (self, whole, pts, duration);
 }
 
 static void
 finish_stream (GstDepthDecoder *self)
 {
-  g_autoptr (GError) error = nullptr;
   GstFlowReturn flow = GST_FLOW_OK;
 
   if (!self->framing_found)
@@ -265,19 +300,26 @@ finish_stream (GstDepthDecoder *self)
   /* An empty file is a sweep with no points. */
   if (self->framing_found == GST_DEPTH_FRAMING_STREAM && !self->failed &&
       (gst_adapter_available (self->bytes) > 0 || (self->n_frames == 0 && self->file_size == 0)))
-    flow = decode_available (self, TRUE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, &error);
-  if (error || !gst_depth_engine_drain (&self->engine, &error))
-    post_error_in_file (self, &error);
-  else if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
+    flow = decode_available (self, TRUE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE);
+  if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
     GST_ELEMENT_FLOW_ERROR (self, flow);
+  else if (flow != GST_FLOW_ERROR)
+    gst_depth_driver_drain (&self->driver, nullptr);
 }
 
 static gboolean
 sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   GstDepthDecoder *self = SELF (parent);
+  GstClockTime pts, duration;
 
+  gst_depth_continuity_follow_event (&self->port.continuity, event);
   switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_GAP:
+      gst_event_parse_gap (event, &pts, &duration);
+      forward_gap (self, pts, duration);
+      gst_event_unref (event);
+      return TRUE;
     case GST_EVENT_SEGMENT:
       gst_event_copy_segment (event, &self->segment);
       self->segment_sent &= self->segment.format != GST_FORMAT_TIME;
@@ -287,6 +329,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
       return TRUE;
     case GST_EVENT_FLUSH_STOP:
       forget_position (self);
+      gst_depth_driver_flush (&self->driver);
       break;
     case GST_EVENT_EOS:
       finish_stream (self);
@@ -324,14 +367,14 @@ query (GstPad *pad, GstObject *parent, GstQuery *question)
     gst_query_set_caps_result (question, filter ? filter : any);
     return TRUE;
   }
-  return gst_depth_engine_query (&SELF (parent)->engine, nullptr, question) ||
+  return gst_depth_device_context_answer_query (&SELF (parent)->driver.context, question) ||
          gst_pad_query_default (pad, parent, question);
 }
 
 static void
 finalize (GObject *object)
 {
-  gst_depth_engine_finalize (&SELF (object)->engine);
+  gst_depth_driver_finalize (&SELF (object)->driver);
   g_object_unref (SELF (object)->bytes);
   G_OBJECT_CLASS (parent_class)->finalize (object);
 }
@@ -342,7 +385,7 @@ gst_depth_decoder_class_init (gpointer klass, gpointer data)
   parent_class = g_type_class_peek_parent (klass);
   G_OBJECT_CLASS (klass)->finalize = finalize;
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
-  gst_depth_engine_class_init (klass, G_STRUCT_OFFSET (GstDepthDecoder, engine));
+  gst_depth_driver_class_init (klass, offsetof (GstDepthDecoder, driver));
   gst_depth_properties_install (klass, properties, 0);
 }
 
@@ -360,12 +403,18 @@ add_pad (GstDepthDecoder *self, gpointer klass, const gchar *name, GstPadEventFu
 static void
 gst_depth_decoder_init (GTypeInstance *instance, gpointer klass)
 {
+  static const GstDepthDriverFuncs funcs = { .configure = configure,
+                                             .prepare = prepare,
+                                             .process = process,
+                                             .release = release,
+                                             .push = push,
+                                             .stop = stop };
   GstDepthDecoder *self = SELF (instance);
 
-  gst_depth_engine_init (&self->engine, self);
   self->bytes = gst_adapter_new ();
-  self->sink_pad = add_pad (self, klass, "sink", sink_event);
-  self->src_pad = add_pad (self, klass, "src", src_event);
-  gst_pad_set_chain_function (self->sink_pad, chain);
+  self->port.pad = add_pad (self, klass, "sink", sink_event);
+  gst_depth_driver_init (&self->driver, self, add_pad (self, klass, "src", src_event),
+                         &self->output_segment, &funcs);
+  gst_pad_set_chain_function (self->port.pad, chain);
   forget_position (self);
 }

@@ -3,7 +3,7 @@
  * the properties applied. */
 #pragma once
 
-#include "common/runtime/job.h"
+#include "common/runtime/driver.h"
 
 #include <gst/base/gstadapter.h>
 
@@ -19,15 +19,14 @@ typedef enum {
 
 typedef struct {
   GstElement parent;
-  GstDepthEngine engine;
+  GstDepthDriver driver;
   GstDepthInputPort port;
 
   /*< private >*/
   GstDepthFraming framing;
   gdouble rate;
-  GstPad *sink_pad, *src_pad;
   GstAdapter *bytes;
-  GstSegment segment;
+  GstSegment segment, output_segment;
   GstDepthFraming framing_found;
   gboolean segment_sent, failed;
   gint64 file_size;
@@ -35,6 +34,11 @@ typedef struct {
   gint fps_n, fps_d; /* 0/1 until known */
   GstClockTime next_time;
   guint64 n_frames, n_decoded;
+
+  /* These describe the bytes that have just come. */
+  gboolean file_ends;
+  GstClockTime pts, duration;
+  GstBuffer *input; /* the frame of the step that is under way */
 } GstDepthDecoder;
 
 typedef struct {

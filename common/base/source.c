@@ -1,6 +1,7 @@
 #include "source.h"
+#include "common/util/log.h"
 
-#define DEFAULT_FPS 30
+constexpr gint DEFAULT_FPS = 30;
 
 G_DEFINE_ABSTRACT_TYPE (GstDepthSource, gst_depth_source, GST_TYPE_PUSH_SRC)
 
@@ -15,24 +16,33 @@ static const GstDepthProperty properties[] = {
 };
 
 static gboolean
-configure (gpointer self, GError **error)
+configure (gpointer self, gboolean changed, GError **error)
 {
+  if (!changed)
+    return TRUE;
   gst_base_src_set_live (self, SELF (self)->is_live);
-  SELF (self)->next_time = 0;
+  SELF (self)->needs_caps = TRUE;
   return CLASS_OF (self)->configure (self, error);
+}
+
+static void
+rewind_to (GstDepthSource *self, GstClockTime time)
+{
+  g_queue_clear_full (&self->outputs, (GDestroyNotify) gst_buffer_unref);
+  self->next_time = time;
 }
 
 static void
 stop (gpointer self)
 {
+  rewind_to (self, 0);
   CLASS_OF (self)->stop (self);
 }
 
 static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
-  return gst_depth_engine_change_state (&SELF (element)->engine, transition, PARENT_CLASS,
-                                        configure, stop);
+  return gst_depth_driver_change_state (&SELF (element)->driver, transition, PARENT_CLASS);
 }
 
 static gboolean
@@ -46,7 +56,7 @@ negotiate (GstBaseSrc *base)
                        nullptr);
   g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (base->srcpad, ours);
   GstCaps *possible = gst_caps_intersect_full (wanted, ours, GST_CAPS_INTERSECT_FIRST);
-  g_autoptr (GstCaps) caps = gst_depth_engine_choose_form (&self->engine, base->srcpad, possible);
+  g_autoptr (GstCaps) caps = gst_depth_output_port_choose_form (&self->driver.output, possible);
   if (gst_caps_is_empty (caps))
     return FALSE;
   if (!CLASS_OF (self)->fixate (self, caps, &error)) {
@@ -62,11 +72,12 @@ negotiate (GstBaseSrc *base)
   GST_OBJECT_LOCK (self);
   gst_structure_get_fraction (structure, "framerate", &self->fps_n, &self->fps_d);
   GST_OBJECT_UNLOCK (self);
-  return gst_depth_engine_set_output_caps (&self->engine, caps) &&
+  self->needs_caps = FALSE;
+  return gst_depth_output_port_set_caps (&self->driver.output, caps) &&
          gst_base_src_set_caps (base, caps);
 }
 
-/* The engine allocates, and the parent would fill any pool that is left here. */
+/* The output port allocates, and the parent would fill any pool that is left here. */
 static gboolean
 decide_allocation (GstBaseSrc *base, GstQuery *answer)
 {
@@ -81,7 +92,7 @@ query (GstBaseSrc *base, GstQuery *question)
   GstDepthSource *self = SELF (base);
 
   if (GST_QUERY_TYPE (question) != GST_QUERY_LATENCY)
-    return gst_depth_engine_query (&self->engine, nullptr, question) ||
+    return gst_depth_device_context_answer_query (&self->driver.context, question) ||
            PARENT_CLASS->query (base, question);
 
   GST_OBJECT_LOCK (self);
@@ -101,7 +112,7 @@ static gboolean
 do_seek (GstBaseSrc *base, GstSegment *segment)
 {
   segment->time = segment->start;
-  SELF (base)->next_time = segment->position;
+  rewind_to (SELF (base), segment->position);
   return segment->rate > 0;
 }
 
@@ -121,7 +132,12 @@ next_index (GstDepthSource *self)
 
   if (!gst_base_src_is_live (GST_BASE_SRC (self)) || !GST_CLOCK_TIME_IS_VALID (now))
     return index;
-  return MAX (index, gst_util_uint64_scale (now, self->fps_n, self->fps_d * GST_SECOND));
+
+  guint64 due = gst_util_uint64_scale (now, self->fps_n, self->fps_d * GST_SECOND);
+  if (due > index)
+    GST_DEPTH_LOG_DROP (self, "skipped %" G_GUINT64_FORMAT " frames, to keep up with the clock",
+                        due - index);
+  return MAX (index, due);
 }
 
 /* The parent shifts all timestamps by how late the first buffer is, if it has to wait for that one.
@@ -129,51 +145,62 @@ next_index (GstDepthSource *self)
 static void
 get_times (GstBaseSrc *base, GstBuffer *buffer, GstClockTime *start, GstClockTime *end)
 {
-  if (gst_base_src_is_live (base) && SELF (base)->engine.n_begun > 1) {
+  if (gst_base_src_is_live (base) && SELF (base)->driver.context.in_flight.n_begun > 1) {
     *start = GST_BUFFER_PTS (buffer);
     *end = *start + GST_BUFFER_DURATION (buffer);
   }
 }
 
 static GstFlowReturn
-create (GstPushSrc *push_src, GstBuffer **output)
+prepare (gpointer element, GstDepthStep *step, GError **error)
 {
-  GstDepthSource *self = SELF (push_src);
-  GstBaseSrc *base = GST_BASE_SRC (self);
-  g_autoptr (GError) error = nullptr;
-  gboolean changed;
+  GstDepthSource *self = element;
+  GstBaseSrc *base = element;
 
-  if (!gst_depth_properties_apply (self, &changed, &error) ||
-      (changed && !CLASS_OF (self)->configure (self, &error))) {
-    gst_depth_properties_invalidate (self);
-    return gst_depth_post_error (self, error);
-  }
-  if (changed && !gst_base_src_negotiate (base))
+  if (self->needs_caps && !gst_base_src_negotiate (base))
     return GST_PAD_IS_FLUSHING (base->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
 
-  guint64 index = next_index (self);
-  GstClockTime pts = time_of (self, index);
-  if (GST_CLOCK_TIME_IS_VALID (base->segment.stop) && pts >= base->segment.stop)
+  self->index = next_index (self);
+  step->pts = time_of (self, self->index);
+  if (GST_CLOCK_TIME_IS_VALID (base->segment.stop) && step->pts >= base->segment.stop)
     return GST_FLOW_EOS;
-  self->next_time = time_of (self, index + 1);
-
-  GstDepthJob *job = gst_depth_job_begin (&self->engine, &error);
-  if (!job)
-    return gst_depth_post_error (self, error);
-  CLASS_OF (self)->process (self, job, index, pts, &error);
-  g_autoptr (GstBuffer) buffer = gst_depth_job_finish (job, pts, self->next_time - pts, &error);
-  if (!buffer || !gst_depth_job_settle (job, &error))
-    return gst_depth_post_error (self, error);
-  GST_BUFFER_OFFSET (buffer) = index;
-  GST_BUFFER_OFFSET_END (buffer) = index + 1;
-  *output = g_steal_pointer (&buffer);
+  self->next_time = time_of (self, self->index + 1);
+  step->duration = self->next_time - step->pts;
   return GST_FLOW_OK;
+}
+
+static gboolean
+process (gpointer self, GstDepthJob *job, GError **error)
+{
+  guint64 index = SELF (self)->index;
+
+  return CLASS_OF (self)->process (self, job, index, time_of (self, index), error);
+}
+
+static GstFlowReturn
+push (gpointer self, GstBuffer *output)
+{
+  GST_BUFFER_OFFSET (output) = SELF (self)->index;
+  GST_BUFFER_OFFSET_END (output) = SELF (self)->index + 1;
+  g_queue_push_tail (&SELF (self)->outputs, output);
+  return GST_FLOW_OK;
+}
+
+static GstFlowReturn
+create (GstPushSrc *base, GstBuffer **output)
+{
+  GstDepthSource *self = SELF (base);
+  GstFlowReturn flow = GST_FLOW_OK;
+
+  while (flow == GST_FLOW_OK && !(*output = g_queue_pop_head (&self->outputs)))
+    flow = gst_depth_driver_step (&self->driver);
+  return flow;
 }
 
 static void
 gst_depth_source_finalize (GObject *object)
 {
-  gst_depth_engine_finalize (&SELF (object)->engine);
+  gst_depth_driver_finalize (&SELF (object)->driver);
   G_OBJECT_CLASS (gst_depth_source_parent_class)->finalize (object);
 }
 
@@ -191,15 +218,20 @@ gst_depth_source_class_init (GstDepthSourceClass *klass)
   base->do_seek = do_seek;
   base->get_times = get_times;
   klass->parent.create = create;
-  gst_depth_engine_class_init (klass, G_STRUCT_OFFSET (GstDepthSource, engine));
+  gst_depth_driver_class_init (klass, offsetof (GstDepthSource, driver));
   gst_depth_properties_install (klass, properties, 0);
 }
 
 static void
 gst_depth_source_init (GstDepthSource *self)
 {
-  gst_depth_engine_init (&self->engine, self);
-  gst_base_src_set_format (GST_BASE_SRC (self), GST_FORMAT_TIME);
+  static const GstDepthDriverFuncs funcs = {
+    .configure = configure, .prepare = prepare, .process = process, .push = push, .stop = stop
+  };
+  GstBaseSrc *base = GST_BASE_SRC (self);
+
+  gst_depth_driver_init (&self->driver, self, base->srcpad, &base->segment, &funcs);
+  gst_base_src_set_format (base, GST_FORMAT_TIME);
   self->fps_n = DEFAULT_FPS;
   self->fps_d = 1;
 }

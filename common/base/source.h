@@ -2,7 +2,7 @@
  * are called with the properties applied. */
 #pragma once
 
-#include "common/runtime/job.h"
+#include "common/runtime/driver.h"
 
 #include <gst/base/gstpushsrc.h>
 
@@ -10,12 +10,15 @@ G_BEGIN_DECLS
 
 typedef struct {
   GstPushSrc parent;
-  GstDepthEngine engine;
+  GstDepthDriver driver;
 
   /*< private >*/
   gboolean is_live;
   gint fps_n, fps_d;      /* under the object lock */
-  GstClockTime next_time; /* of the next frame, and so its number at any rate */
+  GstClockTime next_time; /* of the next frame, which tells its number at any rate */
+  guint64 index;          /* of the frame that is being made */
+  gboolean needs_caps;    /* The properties have changed since the last negotiation. */
+  GQueue outputs;         /* buffers that the parent has yet to ask for */
 } GstDepthSource;
 
 typedef struct {
@@ -23,9 +26,9 @@ typedef struct {
 
   /* Checks the properties: at the start, and after any has changed. */
   gboolean (*configure) (GstDepthSource *self, GError **error);
-  /* The part of the template that the properties allow. */
+  /* Returns the part of the template that the properties allow. */
   GstCaps *(*output_caps) (GstDepthSource *self);
-  /* Picks values in the one structure of @caps, and adds its own. Follows every configure. */
+  /* Picks values in the one structure of @caps, and adds its own, after each configure. */
   gboolean (*fixate) (GstDepthSource *self, GstCaps *caps, GError **error);
   gboolean (*process) (GstDepthSource *self, GstDepthJob *job, guint64 index, GstClockTime pts,
                        GError **error);

@@ -1,4 +1,5 @@
 #include "transform.h"
+#include "common/util/log.h"
 
 G_DEFINE_ABSTRACT_TYPE (GstDepthTransform, gst_depth_transform, GST_TYPE_BASE_TRANSFORM)
 
@@ -7,9 +8,11 @@ G_DEFINE_ABSTRACT_TYPE (GstDepthTransform, gst_depth_transform, GST_TYPE_BASE_TR
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS (gst_depth_transform_parent_class)
 
 static gboolean
-configure (gpointer self, GError **error)
+configure (gpointer self, gboolean changed, GError **error)
 {
-  return !CLASS_OF (self)->configure || CLASS_OF (self)->configure (self, error);
+  if (changed && CLASS_OF (self)->output_caps)
+    gst_base_transform_reconfigure_src (self);
+  return !changed || !CLASS_OF (self)->configure || CLASS_OF (self)->configure (self, error);
 }
 
 static void
@@ -17,15 +20,13 @@ stop (gpointer self)
 {
   if (CLASS_OF (self)->stop)
     CLASS_OF (self)->stop (self);
-  gst_depth_input_port_clear (&SELF (self)->port, &SELF (self)->engine);
-  SELF (self)->unsettled = FALSE;
+  gst_depth_input_port_clear (&SELF (self)->port);
 }
 
 static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
-  return gst_depth_engine_change_state (&SELF (element)->engine, transition, PARENT_CLASS,
-                                        configure, stop);
+  return gst_depth_driver_change_state (&SELF (element)->driver, transition, PARENT_CLASS);
 }
 
 /* Queries come on any thread, so this can't look at properties: it relates only the frame rates. */
@@ -77,8 +78,8 @@ static GstCaps *
 fixate_caps (GstBaseTransform *base, GstPadDirection direction, GstCaps *input, GstCaps *allowed)
 {
   GstDepthTransform *self = SELF (base);
-  GstCaps *output = gst_depth_engine_choose_form (&self->engine, base->srcpad,
-                                                  possible_output (self, input, allowed));
+  GstCaps *output = gst_depth_output_port_choose_form (&self->driver.output,
+                                                       possible_output (self, input, allowed));
 
   gst_caps_unref (allowed);
   if (CLASS_OF (self)->fixate && !gst_caps_is_empty (output))
@@ -90,19 +91,21 @@ static gboolean
 set_caps (GstBaseTransform *base, GstCaps *input, GstCaps *output)
 {
   return gst_depth_input_port_set_caps (&SELF (base)->port, input) &&
-         gst_depth_engine_set_output_caps (&SELF (base)->engine, output);
+         gst_depth_output_port_set_caps (&SELF (base)->driver.output, output);
 }
 
 static gboolean
 query (GstBaseTransform *base, GstPadDirection direction, GstQuery *question)
 {
-  return gst_depth_engine_query (&SELF (base)->engine,
-                                 direction == GST_PAD_SINK ? &SELF (base)->port : nullptr,
-                                 question) ||
+  GstDepthDeviceContext *context = &SELF (base)->driver.context;
+
+  return (direction == GST_PAD_SINK
+              ? gst_depth_input_port_answer_query (&SELF (base)->port, context, question)
+              : gst_depth_device_context_answer_query (context, question)) ||
          PARENT_CLASS->query (base, direction, question);
 }
 
-/* The engine allocates. */
+/* The output port allocates, so the parent needs no pool. */
 static gboolean
 decide_allocation (GstBaseTransform *base, GstQuery *answer)
 {
@@ -110,72 +113,110 @@ decide_allocation (GstBaseTransform *base, GstQuery *answer)
 }
 
 static gboolean
+drain (gpointer self, GstDepthJob *job, GError **error)
+{
+  return CLASS_OF (self)->drain (self, job, error);
+}
+
+static gboolean
 sink_event (GstBaseTransform *base, GstEvent *event)
 {
-  g_autoptr (GError) error = nullptr;
+  GstDepthTransform *self = SELF (base);
 
-  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS &&
-      !gst_depth_engine_drain (&SELF (base)->engine, &error))
-    gst_depth_post_error (base, error);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP && CLASS_OF (base)->flush)
-    CLASS_OF (base)->flush (SELF (base));
+  gst_depth_continuity_follow_event (&self->port.continuity, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+    gst_depth_driver_drain (&self->driver, CLASS_OF (self)->drain ? drain : nullptr);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP) {
+    gst_depth_continuity_restart (&self->port.continuity);
+    gst_depth_driver_flush (&self->driver);
+  }
   return PARENT_CLASS->sink_event (base, event);
+}
+
+static GstFlowReturn
+prepare (gpointer element, GstDepthStep *step, GError **error)
+{
+  GstDepthTransform *self = element;
+
+  step->pts = GST_BUFFER_PTS (self->input);
+  step->duration = GST_BUFFER_DURATION (self->input);
+  step->is_gap = gst_depth_buffer_is_gap (self->input);
+  gst_depth_continuity_follow_buffer (&self->port.continuity, self->input);
+  if (step->is_gap)
+    return GST_FLOW_OK;
+  if (!gst_depth_input_port_check_caps (&self->port, error))
+    return GST_FLOW_ERROR;
+
+  /* The parent renegotiates if it has to, and then queues the buffer unless QoS drops it. */
+  GstFlowReturn flow =
+      PARENT_CLASS->submit_input_buffer (element, FALSE, gst_buffer_ref (self->input));
+  gst_clear_buffer (&self->parent.queued_buf);
+  if (flow == GST_BASE_TRANSFORM_FLOW_DROPPED) {
+    GST_DEPTH_LOG_DROPPED (self, self->input, "downstream's QoS says that it would be late");
+    self->driver.output.is_discont = TRUE;
+  }
+  step->inherits_flags = TRUE;
+  gst_depth_step_add_input (step, &self->port, self->input);
+  return flow;
+}
+
+static gboolean
+process (gpointer self, GstDepthJob *job, GError **error)
+{
+  return CLASS_OF (self)->process (self, job, SELF (self)->input, error);
+}
+
+static void
+release (gpointer self)
+{
+  gst_clear_buffer (&SELF (self)->input);
+}
+
+static GstFlowReturn
+push (gpointer self, GstBuffer *output)
+{
+  GstBaseTransform *base = self;
+
+  if (base->segment.format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID (output))
+    base->segment.position =
+        GST_BUFFER_PTS (output) +
+        (GST_BUFFER_DURATION_IS_VALID (output) ? GST_BUFFER_DURATION (output) : 0);
+  return gst_depth_pad_push (base->srcpad, output);
+}
+
+static void
+reset (gpointer self, GstDepthInputPort *port)
+{
+  if (CLASS_OF (self)->reset)
+    CLASS_OF (self)->reset (self);
+  if (!port && CLASS_OF (self)->flush)
+    CLASS_OF (self)->flush (self);
+}
+
+static void
+report (gpointer self, const GstStructure *notes, const guint32 *counts, GstStructure *stats)
+{
+  CLASS_OF (self)->report (notes, counts, stats);
 }
 
 static GstFlowReturn
 submit_input_buffer (GstBaseTransform *base, gboolean discont, GstBuffer *input)
 {
-  g_autoptr (GError) error = nullptr;
-  gboolean changed;
-
-  if (!gst_depth_input_port_check_caps (&SELF (base)->port, &error) ||
-      !gst_depth_properties_apply (base, &changed, &error) ||
-      (changed && !configure (base, &error))) {
-    gst_depth_properties_invalidate (base);
-    gst_buffer_unref (input);
-    return gst_depth_post_error (base, error);
-  }
-  if (changed && CLASS_OF (base)->output_caps)
-    gst_base_transform_reconfigure_src (base);
-  return PARENT_CLASS->submit_input_buffer (base, discont, input);
+  SELF (base)->input = input;
+  return gst_depth_driver_step (&SELF (base)->driver);
 }
 
-/* The parent calls this until it gives nothing, so the second call comes after the push. */
+/* The driver has pushed the outputs already. */
 static GstFlowReturn
 generate_output (GstBaseTransform *base, GstBuffer **output)
 {
-  GstDepthTransform *self = SELF (base);
-  g_autoptr (GstBuffer) input = g_steal_pointer (&base->queued_buf);
-  g_autoptr (GError) error = nullptr;
-  GstDepthJob *job;
-
-  if (!input && self->unsettled) {
-    gst_depth_job_settle (self->engine.job, &error);
-  } else if (input && (job = gst_depth_job_begin (&self->engine, &error))) {
-    CLASS_OF (self)->process (self, job, input, &error);
-    *output =
-        gst_depth_job_finish (job, GST_BUFFER_PTS (input), GST_BUFFER_DURATION (input), &error);
-    if (*output) {
-      GstBufferFlags own = GST_BUFFER_FLAGS (*output) & GST_BUFFER_FLAG_SYNC_AFTER;
-
-      PARENT_CLASS->copy_metadata (base, input, *output);
-      GST_BUFFER_FLAG_SET (*output, own);
-    }
-  }
-  self->unsettled = *output != nullptr;
-  return error ? gst_depth_post_error (self, error) : GST_FLOW_OK;
-}
-
-static void
-report (GstElement *element, const GstStructure *notes, const guint32 *counts, GstStructure *stats)
-{
-  CLASS_OF (element)->report (notes, counts, stats);
+  return GST_FLOW_OK;
 }
 
 static void
 gst_depth_transform_finalize (GObject *object)
 {
-  gst_depth_engine_finalize (&SELF (object)->engine);
+  gst_depth_driver_finalize (&SELF (object)->driver);
   G_OBJECT_CLASS (gst_depth_transform_parent_class)->finalize (object);
 }
 
@@ -194,12 +235,21 @@ gst_depth_transform_class_init (GstDepthTransformClass *klass)
   base->sink_event = sink_event;
   base->submit_input_buffer = submit_input_buffer;
   base->generate_output = generate_output;
-  gst_depth_engine_class_init (klass, G_STRUCT_OFFSET (GstDepthTransform, engine));
+  gst_depth_driver_class_init (klass, offsetof (GstDepthTransform, driver));
 }
 
 static void
 gst_depth_transform_init (GstDepthTransform *self)
 {
-  gst_depth_engine_init (&self->engine, self);
-  self->engine.report = report;
+  static const GstDepthDriverFuncs funcs = { .configure = configure,
+                                             .prepare = prepare,
+                                             .process = process,
+                                             .release = release,
+                                             .push = push,
+                                             .reset = reset,
+                                             .report = report,
+                                             .stop = stop };
+
+  self->port.pad = self->parent.sinkpad;
+  gst_depth_driver_init (&self->driver, self, self->parent.srcpad, &self->parent.segment, &funcs);
 }

@@ -1,8 +1,9 @@
-/* The base class of an element with one input and one output. A subclass is a table of properties,
- * its caps, and a process function. All of its methods are called with the properties applied. */
+/* The base class of an element with one input. A subclass is a table of properties, its caps, and a
+ * process function. All of its methods are called with the properties applied, and on the streaming
+ * thread unless they say otherwise. */
 #pragma once
 
-#include "common/runtime/job.h"
+#include "common/runtime/driver.h"
 
 #include <gst/base/gstbasetransform.h>
 
@@ -10,9 +11,11 @@ G_BEGIN_DECLS
 
 typedef struct {
   GstBaseTransform parent;
-  GstDepthEngine engine;
+  GstDepthDriver driver;
   GstDepthInputPort port;
-  gboolean unsettled;
+
+  /*< private >*/
+  GstBuffer *input; /* of the step that is under way */
 } GstDepthTransform;
 
 typedef struct {
@@ -26,10 +29,15 @@ typedef struct {
                            GstStructure *output);
   /* Optional. Picks values where downstream left a choice. */
   void (*fixate) (GstDepthTransform *self, GstStructure *output);
+  /* Makes any number of outputs from @input, as job.h describes. */
   gboolean (*process) (GstDepthTransform *self, GstDepthJob *job, GstBuffer *input, GError **error);
-  /* Optional. Adds to the statistics from a finished frame that has notes. On any thread. */
+  /* Optional. Puts out what the subclass still holds at the end of the stream. */
+  gboolean (*drain) (GstDepthTransform *self, GstDepthJob *job, GError **error);
+  /* Optional. Adds to the statistics from a finished frame that has notes, on any thread. */
   void (*report) (const GstStructure *notes, const guint32 *counts, GstStructure *stats);
-  /* Optional. Forgets the past, after a seek. */
+  /* Optional. Forgets earlier frames, because time has jumped. */
+  void (*reset) (GstDepthTransform *self);
+  /* Optional. Follows reset if the cause is a flush, at which downstream discards its data too. */
   void (*flush) (GstDepthTransform *self);
   /* Frees what the subclass keeps between frames. */
   void (*stop) (GstDepthTransform *self);
@@ -38,7 +46,7 @@ typedef struct {
 #define GST_TYPE_DEPTH_TRANSFORM (gst_depth_transform_get_type ())
 GType gst_depth_transform_get_type (void);
 
-/* An output_caps method that gives the output all of the input's fields. */
+/* This is an output_caps method that gives the output all of the input's fields. */
 gboolean gst_depth_transform_keep_fields (GstDepthTransform *self, const GstStructure *input,
                                           GstStructure *output);
 

@@ -25,9 +25,10 @@ const GstDepthProperty gst_depth_calibration_properties[] = {
   PROPERTY (VECTOR, pose, "pose",
             "Camera-to-world matrix in metres, row by row; if set, overrides the calibration",
             .lengths = { 12, 16 }),
-  PROPERTY (OPTIONAL, depth_scale_m, "depth-scale",
-            "Metres per step of 16-bit depth; if set, overrides the calibration", -G_MAXDOUBLE,
-            G_MAXDOUBLE, GST_DEPTH_DEFAULT_DEPTH_SCALE_M),
+  PROPERTY (
+      OPTIONAL, depth_scale_m, "depth-scale",
+      "Metres per step of 16-bit depth; if set, overrides the calibration and the usual 0.001",
+      -G_MAXDOUBLE, G_MAXDOUBLE),
   {},
 };
 
@@ -87,7 +88,8 @@ digest_of (const GstDepthCamera *entry)
   return digest | 1;
 }
 
-/* The entry that a stream's camera was made from, or else the one of its name among several. */
+/* Returns the rig's entry that the stream's camera was made from. Failing that, if the rig has
+ * several cameras, it returns the one with the same name. */
 static const GstDepthCamera *
 find_source (const GstDepthRig *rig, const GstDepthCamera *seen)
 {
@@ -207,7 +209,7 @@ resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
     self->resolved.source = digest_of (source);
   if (!fit_to_video (self, video, error))
     return FALSE;
-  /* Most files say nothing of the steps, and then the stream knows better. */
+  /* Most files give no depth scale, and then the stream's own is used. */
   if (self->resolved.depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M && carried)
     self->resolved.depth_scale_m = carried->cameras->depth_scale_m;
   if (self->resolved.depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M)

@@ -31,7 +31,8 @@ gst_depth_same_aspect (guint width, guint height, guint other_width, guint other
          MAX (MAX (width, height), MAX (other_width, other_height));
 }
 
-/* With no size to compare, the principal point tells whether it can be for such a picture. */
+/* If a calibration states no size, its principal point must at least be near the picture's
+ * middle. */
 static gboolean
 check_unsized (const DkLens *lens, guint width, guint height, GError **error)
 {

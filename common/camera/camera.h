@@ -1,4 +1,4 @@
-/* A camera as a calibration describes it: its name, lens, pose and depth scale. */
+/* Describes a calibrated camera: its name, lens, pose and depth scale. */
 #pragma once
 
 #include "kernels/camera/camera.h"
@@ -17,30 +17,30 @@ typedef struct {
   gchar name[GST_DEPTH_MAX_NAME];
   DkCamera geometry;
   gdouble depth_scale_m;
-  guint32 source; /* a digest of the entry of a file that it was made from, or 0 */
+  guint32 source; /* a hash of the file entry that it was made from, or 0 */
 
-  /* Until it is fitted to a picture, it may have no size, or one of these. */
+  /* Until a camera is fitted to a picture, it may have no size, or have one of these two set. */
   gdouble fov_deg; /* across the width; cx and cy then count from the middle */
-  guint crop[4];   /* x, y, width and height of what pictures of that shape show */
+  guint crop[4];   /* x, y, width and height of the part shown by pictures of that aspect ratio */
 } GstDepthCamera;
 
-/* No lens, at the origin. */
+/* Makes a camera with no lens, at the origin. */
 void gst_depth_camera_init (GstDepthCamera *camera);
-/* A lidar or a scanner has none, and is only a point of view. */
+/* A lidar or a scanner has no lens, and is only a viewpoint. */
 gboolean gst_depth_camera_has_lens (const GstDepthCamera *camera);
-/* Fails for what no real camera could be. */
+/* Fails if the intrinsics, the depth scale or the pose are impossible for a real camera. */
 gboolean gst_depth_camera_validate (const GstDepthCamera *camera, GError **error);
-/* That for its depth scale alone. */
+/* Checks only a depth scale, in the same way. */
 gboolean gst_depth_scale_validate (gdouble depth_scale_m, GError **error);
-/* Makes a file's camera that of pictures of this size. */
+/* Scales or crops the intrinsics of a camera from a file to suit pictures of this size. */
 gboolean gst_depth_camera_fit (GstDepthCamera *camera, guint width, guint height, GError **error);
-/* The same, for intrinsics that are already in such pixels. */
+/* Sets the size without scaling, for intrinsics that are already for pictures of this size. */
 void gst_depth_camera_set_size (GstDepthCamera *camera, guint width, guint height);
 gboolean gst_depth_camera_equal (const GstDepthCamera *a, const GstDepthCamera *b);
-/* From 16 numbers, or the first 12. */
+/* Sets the pose from the 16 numbers of its matrix, or from the first 12. */
 void gst_depth_camera_set_pose (GstDepthCamera *camera, const gdouble *row_major, guint n);
 
-/* Whether one size is the other scaled. A scaled side may have been rounded. */
+/* Returns whether two sizes have the same aspect ratio, allowing for a side rounded in scaling. */
 gboolean gst_depth_same_aspect (guint width, guint height, guint other_width, guint other_height);
 
 G_END_DECLS

@@ -3,7 +3,8 @@
 #include "kernels/motion/consensus/gridprojection.h"
 
 #define SAMPLES 56
-/* Views must differ by 10 degrees, which holds no further than six times the cameras' spread. */
+/* Two views must differ by 10 degrees to triangulate a point. That is possible only within six
+ * times the cameras' spread. */
 #define COS_LEAST_ANGLE 0.985f
 #define REACH 6
 #define PREFERRED_VOXELS 8e6
@@ -39,7 +40,7 @@ count_views (const DkGridProjection *projections, guint n, DkIndex at)
 
 static const guint32 lattice[3] = { SAMPLES, SAMPLES, SAMPLES };
 
-/* The cameras, as they see a @grid of samples over @range. */
+/* Lays a @grid of samples over @range, and returns its projection into each camera. */
 static DkGridProjection *
 look_at_samples (const GstDepthRig *rig, const GstDepthVector *range, DkGrid *grid)
 {
@@ -55,8 +56,8 @@ look_at_samples (const GstDepthRig *rig, const GstDepthVector *range, DkGrid *gr
   return projections;
 }
 
-/* Narrows @range to the samples in it that three cameras and two thirds of them see, or failing
- * that as many as possible. */
+/* Narrows @range to the samples that are seen by at least three cameras and by two thirds of all
+ * cameras. If there are none, it keeps the samples that the most cameras see. */
 static gboolean
 narrow (const GstDepthRig *rig, GstDepthVector *range)
 {
@@ -90,14 +91,14 @@ gst_depth_range_is_seen (const GstDepthRig *rig, GstDepthVector range)
   DkGrid grid;
   g_autofree DkGridProjection *projections = look_at_samples (rig, &range, &grid);
 
-  /* A prime stride visits them all, and soon gets everywhere. */
+  /* A prime stride visits every sample, and spreads the early ones over the whole range. */
   for (guint i = 0, sample = 0; i < n; i++, sample = (sample + stride) % n)
     if (count_views (projections, rig->n_cameras, dk_unravel (sample, lattice)) > 0)
       return TRUE;
   return FALSE;
 }
 
-/* To a whole number of 10^@exponent, in a way that prints short. */
+/* Rounds to a multiple of 10^@exponent, in such a way that the result prints with few digits. */
 static gdouble
 round_to (gdouble value, gdouble exponent, gdouble (*direction) (gdouble))
 {
@@ -117,7 +118,7 @@ gst_depth_common_range (const GstDepthRig *rig, GstDepthVector *range, GError **
         spread = MAX (spread,
                       fabs (position (&rig->cameras[i], axis) - position (&rig->cameras[j], axis)));
 
-  /* Narrow views may cross between the samples of a wide search. */
+  /* Narrow views may cross between the samples of a wide search, so smaller boxes are tried too. */
   for (gint closer = 1; closer <= 4 && spread > 0; closer *= 2) {
     range->n = 6;
     for (gint i = 0; i < 6; i++)

@@ -1,4 +1,4 @@
-/* A grid for a rig, when the user names none. */
+/* Derives a voxel grid from what a rig's cameras see together, for when the user sets none. */
 #pragma once
 
 #include "common/util/text.h"
@@ -6,14 +6,14 @@
 
 G_BEGIN_DECLS
 
-/* The box round what most of the cameras see, from directions far enough apart to tell its depth.
- */
+/* Finds the bounding box of what most of the cameras see, from directions that are far enough apart
+ * to triangulate it. */
 gboolean gst_depth_common_range (const GstDepthRig *rig, GstDepthVector *range, GError **error);
 
-/* Whether two of the cameras see some of @range in that way. */
+/* Returns whether two of the cameras see some part of @range from such directions. */
 gboolean gst_depth_range_is_seen (const GstDepthRig *rig, GstDepthVector range);
 
-/* A round number that gives a few million voxels, each some pixels wide. */
+/* Returns a round voxel size that gives a few million voxels, each a few pixels wide. */
 gdouble gst_depth_suitable_voxel_size (const GstDepthRig *rig, const GstDepthVector *range);
 
 G_END_DECLS

@@ -1,4 +1,4 @@
-/* The names of the lens models in a rig file, and how many coefficients each takes. */
+/* Gives the names of the lens models in a rig file, and how many coefficients each takes. */
 #pragma once
 
 #include "kernels/camera/lens.h"

@@ -2,11 +2,12 @@
 #include "common/util/error.h"
 #include "kernels/camera/camera.h"
 
-/* Leaves room for rotations typed with two decimals. */
+/* This tolerance allows for rotations that were typed with two decimals. */
 #define RIGID_TOLERANCE 0.02
-/* Within this, float32 is right to a quarter of a millimetre. */
+/* Within this distance of the origin, float32 is accurate to a quarter of a millimetre. */
 #define NEAR_M 4096
-/* The usual voxel sizes divide this, so that their lattices pass through any origin. */
+/* Origins are multiples of this. The usual voxel sizes divide it, so voxel boundaries stay in the
+ * same places whichever origin is chosen. */
 #define ORIGIN_STEP_M 600
 
 void
@@ -72,8 +73,8 @@ gst_depth_pose_from_quaternion (gdouble pose[16], const gdouble wxyz[4],
   return fabs (length2 - 1) <= RIGID_TOLERANCE;
 }
 
-/* Each row here is the quaternion times four times one of its parts. The longest is the most exact.
- */
+/* Each row of the products is the quaternion times four times one of its components. The longest
+ * row gives the most accurate result. */
 void
 gst_depth_pose_to_quaternion (const gdouble m[16], gdouble wxyz[4])
 {
@@ -103,7 +104,8 @@ gst_depth_pose_multiply (gdouble c_from_a[16], const gdouble c_from_b[16],
   memcpy (c_from_a, product, sizeof product);
 }
 
-/* By cofactors: a rotation with few digits is not quite undone by its transpose. */
+/* This inverts by cofactors, since the transpose is not quite the inverse of a rotation that was
+ * given with few digits. */
 void
 gst_depth_pose_invert (gdouble a_from_b[16], const gdouble m[16])
 {
@@ -117,7 +119,7 @@ gst_depth_pose_invert (gdouble a_from_b[16], const gdouble m[16])
   }
   gdouble determinant = m[0] * rotation[0] + m[1] * rotation[3] + m[2] * rotation[6];
   for (gsize n = 0; n < 9; n++) {
-    rotation[n] = rotation[n] / determinant + 0; /* not -0 */
+    rotation[n] = rotation[n] / determinant + 0; /* adding 0 turns -0 into 0 */
     translation[n / 3] -= rotation[n] * m[n % 3 * 4 + 3];
   }
   gst_depth_pose_from_parts (a_from_b, rotation, translation);

@@ -5,19 +5,20 @@
 
 G_BEGIN_DECLS
 
-/* Immutable, and counted. */
+/* A rig is immutable and reference-counted. */
 typedef struct {
-  gchar *json; /* as a rig file */
+  gchar *json; /* the cameras as the text of a rig file */
   guint n_cameras;
   GstDepthCamera cameras[];
 } GstDepthRig;
 
 GstDepthRig *gst_depth_rig_new (const GstDepthCamera *cameras, guint n_cameras);
-/* Makes *@rig one of these cameras, or NULL if there are none. It is kept if it already is. */
+/* Replaces *@rig with a rig of these cameras, or with null if there are none. If it already has
+ * exactly these cameras, it is kept. */
 void gst_depth_rig_update (GstDepthRig **rig, const GstDepthCamera *cameras, guint n_cameras);
 GstDepthRig *gst_depth_rig_ref (GstDepthRig *rig);
 void gst_depth_rig_unref (GstDepthRig *rig);
-/* By name, or else by index. */
+/* Finds a camera by its name, or else by its index. */
 const GstDepthCamera *gst_depth_rig_find (const GstDepthRig *rig, const gchar *which,
                                           GError **error);
 

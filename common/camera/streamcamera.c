@@ -26,7 +26,7 @@ pose_meta_info (void)
   static const GstMetaInfo *info;
 
   if (g_once_init_enter (&info)) {
-    /* With no tags, converters keep it. */
+    /* The meta has no tags, so that converters keep it. */
     static const gchar *tags[] = { nullptr };
     GType api = gst_meta_api_type_register ("GstDepthPoseMetaAPI", tags);
 

@@ -1,17 +1,17 @@
-/* What a video stream carries of its camera, in its caps and on its buffers. */
+/* Carries a camera's calibration along a video stream, in its caps and on its buffers. */
 #pragma once
 
 #include "camera.h"
 
 G_BEGIN_DECLS
 
-/* A string in video caps: a rig file with the one camera. */
+/* This string field of video caps holds a rig file with the stream's one camera. */
 #define GST_DEPTH_CAPS_FIELD_CALIBRATION "depth-calibration"
 
-/* A double in video caps: metres per step, for a stream with no calibration. */
+/* This double field of video caps gives the metres per step, for a stream with no calibration. */
 #define GST_DEPTH_CAPS_FIELD_SCALE "depth-scale"
 
-/* Integers in video caps: by how much a picture of what size was decimated to give this one. */
+/* These integer fields of video caps give the decimation factor, and the size before decimation. */
 #define GST_DEPTH_CAPS_FIELD_DECIMATION "depth-decimation"
 #define GST_DEPTH_CAPS_FIELD_FULL_WIDTH "depth-full-width"
 #define GST_DEPTH_CAPS_FIELD_FULL_HEIGHT "depth-full-height"
@@ -20,19 +20,21 @@ typedef struct {
   gint factor, width, height;
 } GstDepthDecimation;
 
-/* A factor of 1 if those fields are absent, or no longer true. */
+/* Reads those fields. The factor is 1 if they are absent, or no longer match the video's size. */
 GstDepthDecimation gst_depth_decimation_from_caps (const GstStructure *video);
 
-/* Gives @video the size and the calibration of @camera. A pose that changes goes with the buffers
- * and leaves the caps alone, so they keep that of @announced, which is what they had before. */
+/* Sets the size and the calibration of @camera in @video. @announced is the camera that the caps
+ * last had, and is updated. If only the pose differs, the caps keep the announced one, since a
+ * changing pose travels on the buffers. */
 void gst_depth_camera_to_caps (const GstDepthCamera *camera, GstDepthCamera *announced,
                                GstStructure *video);
-/* Whether that would change them. */
+/* Returns whether @camera differs from @announced in more than its pose, and so needs new caps. */
 gboolean gst_depth_camera_is_news (const GstDepthCamera *camera, const GstDepthCamera *announced);
 
-/* For a @buffer whose pose is not the one in its caps. A pose that it already has stays. */
+/* Attaches a pose to a @buffer whose pose is not the one in its caps. If the buffer already has a
+ * pose, that stays. */
 void gst_depth_buffer_add_pose (GstBuffer *buffer, const gdouble world_from_camera[16]);
-/* NULL if it has none. */
+/* Returns null if no pose is attached to the buffer. */
 const gdouble *gst_depth_buffer_get_pose (GstBuffer *buffer);
 
 G_END_DECLS

@@ -1,8 +1,8 @@
-/* Makes a cloud's arrays of a file's fields, by the names that point cloud tools give them. */
+/* Turns a file's fields into a cloud's arrays, by the names that point cloud tools give them. */
 #include "gather.h"
 #include "kernels/core/element.h"
 
-/* Anything farther out marks a missing point. */
+/* A coordinate beyond this marks a missing point. */
 #define MAX_COORDINATE_M nextafter (1e12, 0)
 
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
   gboolean *used;
   GstDepthFrame *cloud;
   GArray *routes;
-  const GstDepthArray *colors; /* if it is made of channels */
+  const GstDepthArray *colors; /* set if the colours are made from the file's channels */
 } Work;
 
 static GstDepthFileField *
@@ -23,7 +23,7 @@ find_field (const Work *work, const gchar *name)
   return nullptr;
 }
 
-/* Takes the first set of names of which all three are there. */
+/* Finds the first set of names of which the file has all three, and marks those fields as used. */
 static gboolean
 take_triple (Work *work, const gchar *const names[][3], gsize n_sets,
              const GstDepthFileField *found[3])
@@ -40,7 +40,7 @@ take_triple (Work *work, const gchar *const names[][3], gsize n_sets,
   return FALSE;
 }
 
-/* It gets its memory once all are known. */
+/* The array gets its memory later, once all the arrays are known. */
 static const GstDepthArray *
 add_array (Work *work, const gchar *name, DkType type, guint width)
 {
@@ -59,7 +59,7 @@ add_vectors (Work *work, const gchar *name, const GstDepthFileField *const axes[
                           &(GstDepthRoute){ *axes[axis], array, axis, origin[axis], 1 });
 }
 
-/* For coordinates that are finer than float32. */
+/* Picks an origin for the cloud, along the axes whose coordinates are more precise than float32. */
 static void
 find_origin (Work *work, const GstDepthFileField *const axes[3])
 {
@@ -68,10 +68,10 @@ find_origin (Work *work, const GstDepthFileField *const axes[3])
   for (gint axis = 0; axis < 3; axis++) {
     if (axes[axis]->type == DK_F32)
       continue;
-    /* That leaves out the zeros with which some maps mark a missing point. */
+    /* The range leaves out zeros, with which some maps mark a missing point. */
     GstDepthInterval range = gst_depth_file_find_range (work->file, axes[axis], MAX_COORDINATE_M);
 
-    /* What reaches back towards 0 is best served by that. */
+    /* If the range is wide compared with its distance from 0, then 0 is the best origin. */
     if (range.low <= range.high && range.high - range.low < MAX (range.low, -range.high))
       middle[axis] = (range.low + range.high) / 2;
   }
@@ -106,7 +106,7 @@ add_normals (Work *work)
     add_vectors (work, "normal", axes, (gdouble[3]){});
 }
 
-/* Any that is NULL is full. The @scales are of the colours and of alpha. */
+/* A channel that is null is filled with 255. The two @scales are for the colours and for alpha. */
 static void
 add_channels (Work *work, const GstDepthFileField *const channels[4], const gdouble scales[2])
 {
@@ -120,7 +120,8 @@ add_channels (Work *work, const GstDepthFileField *const channels[4], const gdou
                                                           work->colors, c, 0, scales[c / 3] });
 }
 
-/* PCL's four bytes of blue, green, red and alpha, whatever type it calls them. */
+/* Unpacks PCL's colour field, which is four bytes of blue, green, red and alpha, whatever type the
+ * file declares. */
 static void
 add_packed_colors (Work *work)
 {
@@ -144,7 +145,8 @@ add_packed_colors (Work *work)
                 (gdouble[]){ 1, 1 });
 }
 
-/* Files don't say whether wide channels go up to 1, 255 or 65535, but their values do. */
+/* Files don't say whether channels of more than a byte go up to 1, 255 or 65535, so the scale is
+ * inferred from their values. */
 static gdouble
 channel_scale (const Work *work, const GstDepthFileField *const *channels, gint n)
 {
@@ -174,7 +176,7 @@ add_colors (Work *work)
                              channels[3] ? channel_scale (work, channels + 3, 1) : 1 });
 }
 
-/* Some files leave alpha at 0 throughout. There, only what is black as well has no colour. */
+/* Some files leave alpha at 0 throughout. In those, every point that isn't black is made opaque. */
 static void
 mend_alpha (guint8 *colors, gsize n)
 {
@@ -185,7 +187,7 @@ mend_alpha (guint8 *colors, gsize n)
     colors[4 * i + 3] = GST_READ_UINT32_BE (colors + 4 * i) ? 255 : 0;
 }
 
-/* How many fields from @first on are NAME_0, NAME_1 and so on. */
+/* Returns how many fields from @first on are named NAME_0, NAME_1 and so on, and at least 1. */
 static guint
 count_numbered (const Work *work, guint first)
 {
@@ -229,7 +231,7 @@ check_names (const Work *work, GError **error)
   g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
 
   for (guint i = 0; i < work->file->fields->len; i++) {
-    /* That is padding. */
+    /* A field named _ is padding. */
     work->used[i] = g_str_equal (work->fields[i].name, "_");
     if (!work->used[i] && !g_hash_table_add (seen, work->fields[i].name))
       return gst_depth_fail_input (error, "it has the field %s twice", work->fields[i].name);

@@ -1,4 +1,4 @@
-/* A file's text: its lines, words and numbers. */
+/* Parses the text of a PLY or PCD file into lines, words and numbers. */
 #include "columns.h"
 #include "kernels/backend/cpu/threadpool.h"
 #include "kernels/core/element.h"
@@ -8,7 +8,7 @@
 
 #define BATCH_LINES 512
 
-/* Of any type, in its first bytes. */
+/* This holds a value of any type in its first bytes. */
 typedef union {
   guint64 u64;
   guint8 bytes[8];
@@ -21,7 +21,8 @@ skip_space (GstDepthSpan *text)
     text->at++;
 }
 
-/* A little at a time, since a file may have none of either ending. */
+/* This searches in short chunks. A file may have no LF or no CR at all, and one search for that
+ * character would scan the rest of the file for every line. */
 static const gchar *
 find_line_end (const GstDepthSpan *text)
 {
@@ -78,7 +79,8 @@ gst_depth_span_count (GstDepthSpan *line, const gchar *what, guint64 max, guint6
                                what, word, max);
 }
 
-/* Appends them to @digits, which may wrap. Returns how many there were. */
+/* Appends the next digits of @line to @digits, which may wrap around. Returns how many there
+ * were. */
 static gsize
 take_digits (GstDepthSpan *line, guint64 *digits)
 {
@@ -98,9 +100,9 @@ take_letter (GstDepthSpan *line, gchar letter)
   return found;
 }
 
-/* Reads a word that is up to 15 digits without an exponent, several times as fast as
- * g_ascii_strtod(). Those and the power of ten are exact in doubles, so their quotient is rounded
- * correctly. */
+/* Reads a number of up to 15 digits with no exponent, several times as fast as g_ascii_strtod().
+ * The digits and the power of ten are both exact as doubles, so their quotient is correctly
+ * rounded. */
 static gboolean
 take_decimal (GstDepthSpan *line, gdouble *number)
 {
@@ -121,7 +123,7 @@ take_decimal (GstDepthSpan *line, gdouble *number)
   return TRUE;
 }
 
-/* Of any form. */
+/* This is the slow path, which reads a number in any notation. */
 G_GNUC_NO_INLINE static gboolean
 take_number (GstDepthSpan *line, const GstDepthFileField *field, Value *value, GError **error)
 {
@@ -159,7 +161,7 @@ gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField *field, 
   } else if (!take_number (line, field, &value, error)) {
     return FALSE;
   }
-  /* Constant sizes spare a call. */
+  /* With constant sizes, the compiler inlines the copies. */
   *to = size == 8   ? mempcpy (*to, &value, 8)
         : size == 4 ? mempcpy (*to, &value, 4)
         : size == 2 ? mempcpy (*to, &value, 2)
@@ -174,10 +176,10 @@ typedef struct {
   GstDepthSpan *text;
   guint64 n_taken;
   guint64 n_good; /* rows before the first that is known to be wrong */
-  GError *error;  /* of that one */
+  GError *error;  /* the error in that row */
 } Parsing;
 
-/* Takes @error. */
+/* Records @error if @row is the earliest wrong row so far. It takes ownership of @error. */
 static void
 fail_at (Parsing *parsing, guint64 row, GError *error)
 {
@@ -191,7 +193,7 @@ fail_at (Parsing *parsing, guint64 row, GError *error)
   g_clear_error (&error);
 }
 
-/* FALSE if it was the last. */
+/* Parses the next batch of lines. Returns FALSE if that was the last batch, or had an error. */
 static gboolean
 parse_batch (Parsing *parsing)
 {

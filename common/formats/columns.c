@@ -103,7 +103,8 @@ gst_depth_column_store (const GstDepthColumn *column, gsize row, guint8 *to)
   return mempcpy (to, &converted, size);
 }
 
-/* Appends @digits with a point before the last @decimals, and without zeros at the end of those. */
+/* Appends @digits with a decimal point before the last @decimals, and drops trailing zeros after
+ * the point. */
 static void
 append_decimal (GString *text, gboolean negative, guint64 digits, gint decimals)
 {
@@ -121,15 +122,15 @@ append_decimal (GString *text, gboolean negative, guint64 digits, gint decimals)
   g_string_append_len (text, at, end - at);
 }
 
-/* As %.7g if that reads back exactly, and otherwise as %.9g. */
+/* Prints @value as %.7g if that reads back exactly, and otherwise as %.9g. */
 static void
 append_float (GString *text, gfloat value)
 {
   gdouble size = fabsf (value);
   gchar letters[G_ASCII_DTOSTR_BUF_SIZE];
 
-  /* Here %g has no exponent, and a float times the power of ten is exact in a double. That spares
-   * most numbers printf(), which takes ten times as long. */
+  /* In this range %g has no exponent, and a float times the power of ten is exact in a double. So
+   * most numbers avoid printf(), which takes ten times as long. */
   if (size >= 1e-4 && size < 1e6) {
     gint decimals = 1;
 
@@ -169,7 +170,7 @@ gst_depth_column_print (const GstDepthColumn *column, gsize row, const gchar *no
   } else if (column->stored_as == DK_F32) {
     append_float (text, (gfloat) value);
   } else {
-    /* Beside an origin, digits below a micrometre are only the float's rounding. */
+    /* If an origin was added to a float, the digits below a micrometre are only rounding error. */
     value = array->type == DK_F32 ? round (value * 1e6) / 1e6 : value;
     gst_depth_append_numbers (text, &value, 1);
   }

@@ -1,4 +1,4 @@
-/* A cloud as a table of scalars, as file formats want it. */
+/* Presents a cloud as a table of scalar columns, which is what file formats store. */
 #pragma once
 
 #include "common/frame/frame.h"
@@ -6,26 +6,27 @@
 G_BEGIN_DECLS
 
 typedef struct {
-  /* Letters, digits and '_' only, so it is plain text anywhere. */
+  /* The name has only letters, digits and '_', so no format needs to escape it. */
   gchar name[GST_DEPTH_MAX_NAME + 16];
   const GstDepthArray *array;
-  gsize element, width; /* in a row of the array */
-  gboolean is_named;    /* as a part of it, such as x or red, and not by a number */
+  gsize element, width; /* its index in a row of the array, and that row's length */
+  gboolean is_named;    /* whether it has a name such as x or red, and not a number */
   DkType stored_as;
-  gdouble origin;       /* is added to the values */
-  gboolean packs_color; /* all four bytes, as PCL has them */
+  gdouble origin;       /* an offset that is added to the values */
+  gboolean packs_color; /* whether it holds all four colour bytes, packed as in PCL */
 } GstDepthColumn;
 
-/* Of GstDepthColumn, with x, y and z first. A column that would be called @reserved gets "point_"
- * before its name. */
+/* Returns an array of GstDepthColumn, with x, y and z first. A column that would be called
+ * @reserved gets "point_" before its name. */
 GArray *gst_depth_columns_of (const GstDepthFrame *cloud, const gchar *reserved, GError **error);
 
-/* Those that a double holds exactly, as far as anyone needs them. */
+/* These are the powers from 1e0 to 1e15, all of which a double holds exactly. */
 extern const gdouble gst_depth_powers_of_ten[16];
 
-/* Returns what follows the value. */
+/* Stores the column's value for @row at @to, and returns the address after it. */
 guint8 *gst_depth_column_store (const GstDepthColumn *column, gsize row, guint8 *to);
-/* With as few digits as read back exactly. @not_finite may be NULL, for nan and inf. */
+/* Prints a value with as few digits as read back exactly. A value that isn't finite is printed as
+ * @not_finite, or as nan or inf if that is null. */
 void gst_depth_column_print (const GstDepthColumn *column, gsize row, const gchar *not_finite,
                              GString *text);
 

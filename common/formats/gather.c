@@ -22,7 +22,7 @@ run_on_blocks (const GstDepthPointFile *file, DkSpanFunc func, gpointer data)
   dk_parallel_for (func, data, DK_DIV_UP (file->n_points, DK_BLOCK_RECORDS), DK_BLOCKS_GRAIN);
 }
 
-/* Into our byte order. */
+/* Copies a field's values for a block of points, and converts them to the host's byte order. */
 static void
 copy_values (const Block *block, const GstDepthFileField *field, guint8 *to, gsize stride)
 {
@@ -77,7 +77,7 @@ gst_depth_routes_add (GArray *routes, const GstDepthRoute *route)
     g_array_append_vals (routes, route, 1);
 }
 
-/* Returns the most that a float was rounded by. */
+/* Fills the route's part of its array for one block. Returns the largest float32 rounding error. */
 static gdouble
 follow_route (const Block *block, const GstDepthRoute *route)
 {

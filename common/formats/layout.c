@@ -32,7 +32,7 @@ parse_count (const gchar *text, guint min, guint *count)
   return ok;
 }
 
-/* NAME[:TYPE[xCOUNT]][@OFFSET] */
+/* Parses a field of the form NAME[:TYPE[xCOUNT]][@OFFSET]. */
 static gboolean
 parse_field (const gchar *text, guint next_offset, GstDepthField *field, GError **error)
 {
@@ -126,7 +126,7 @@ gst_depth_layout_parse (GstDepthLayout *layout, const gchar *text, GError **erro
   return parse_fields (layout, list, error) || gst_depth_fail_in (error, "layout=%s: ", text);
 }
 
-/* Of a @field that has the type of its @array. */
+/* Returns where @field lies in a record and in its @array. The two must have the same type. */
 static DkField
 place_of (const GstDepthField *field, const GstDepthArray *array)
 {
@@ -196,7 +196,8 @@ convert_field (const Packing *packing, const GstDepthField *field, const GstDept
                GError **error)
 {
   gsize size = dk_type_size (field->type);
-  /* Only the sign differs, and a double would round them. */
+  /* Between 64-bit integers only the signedness differs. The bits are copied, since a double would
+   * round them. */
   gboolean keeps_bits = is_long (field->type) && is_long (array->type);
 
   for (gsize row = 0; row < packing->n_records; row++) {

@@ -1,4 +1,5 @@
-/* Packed little-endian point records, as lidar drivers and data sets store them. */
+/* Reads and writes packed little-endian point records, as lidar drivers and data sets store
+ * them. */
 #pragma once
 
 #include "kernels/core/records.h"
@@ -14,7 +15,7 @@ typedef struct {
   gchar name[GST_DEPTH_MAX_NAME]; /* of its array; x, y and z make up "position" */
   DkType type;
   guint count, offset;
-  guint element; /* the first of the array's row that it fills */
+  guint element; /* the first element of the array's row that it fills */
 } GstDepthField;
 
 typedef struct {
@@ -30,7 +31,7 @@ void gst_depth_layout_describe (const GstDepthLayout *layout, guint n_records,
 /* Queues the unpacking of @records into such a @cloud. Both are on the stream's device. */
 void gst_depth_layout_unpack (const GstDepthLayout *layout, DkStream *stream, const guint8 *records,
                               const GstDepthFrame *cloud);
-/* From a cloud in host memory. */
+/* Packs a cloud in host memory into a buffer of records. */
 GstBuffer *gst_depth_layout_pack (const GstDepthLayout *layout, GstDepthFileWriter *writer,
                                   const GstDepthFrame *cloud, GError **error);
 

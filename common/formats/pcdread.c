@@ -25,7 +25,7 @@ static const gchar *const entry_names[N_ENTRIES] = { "FIELDS",    "SIZE",   "TYP
                                                      "COUNT",     "WIDTH",  "HEIGHT",
                                                      "VIEWPOINT", "POINTS", "DATA" };
 
-/* What follows each keyword. An entry that is absent has no start. */
+/* Stores the text after each keyword in @entries. An entry that is absent keeps a null start. */
 static gboolean
 read_header (GstDepthSpan *rest, GstDepthSpan entries[N_ENTRIES], GError **error)
 {
@@ -50,7 +50,7 @@ read_header (GstDepthSpan *rest, GstDepthSpan entries[N_ENTRIES], GError **error
                                GST_DEPTH_MAX_HEADER_BYTES >> 20);
 }
 
-/* Old files have only floats, and don't say so. */
+/* Old files have no SIZE or TYPE, and all their fields are floats. */
 static gboolean
 read_field (GstDepthSpan entries[N_ENTRIES], GstDepthFileField *field, GError **error)
 {
@@ -133,8 +133,8 @@ read_viewpoint (GstDepthPointFile *file, const GstDepthSpan *entry, GError **err
   return TRUE;
 }
 
-/* Some writers print a packed colour as an integer, yet call it a float. No colour is so great a
- * float. */
+/* Some writers print a packed colour as an integer, but declare it as a float. The two can be told
+ * apart, since a colour's bits never make a float as large as that integer. */
 static gboolean
 read_ascii_color (GstDepthSpan *line, const GstDepthFileField *field, guint8 **to, GError **error)
 {
@@ -203,7 +203,8 @@ take_bytes (GstDepthPointFile *file, gsize size, GError **error)
   return TRUE;
 }
 
-/* Two sizes, and then LZF of one field after another. */
+/* The data is its compressed and uncompressed sizes, and then an LZF stream that holds all the
+ * values of one field after another. */
 static gboolean
 read_compressed (GstDepthPointFile *file, GError **error)
 {

@@ -5,8 +5,8 @@
 
 #include <lzf.h>
 
-/* How many columns from @i on are one field. PCL has a field for each axis, but one for a
- * histogram. */
+/* Returns how many columns from @i on make one field. PCL has a field for each axis, but a single
+ * field for a whole histogram. */
 static guint
 field_width (const GstDepthTable *table, guint i)
 {
@@ -32,7 +32,7 @@ use_pcl_names (GArray *columns)
   }
 }
 
-/* The columns' names differ, but PCL's names for them needn't. */
+/* The columns' names are distinct, but two of them may still get the same name in PCL's terms. */
 static gboolean
 check_names (const GstDepthTable *table, GError **error)
 {
@@ -82,8 +82,8 @@ pcd_header (const GstDepthFrame *cloud, const GstDepthTable *table, GstDepthEnco
   return header;
 }
 
-/* LZF looks back 8 kB at most and has no end mark, so pieces can be compressed apart and joined.
- * At worst it grows by a 32nd. */
+/* LZF looks back 8 kB at most and has no end mark, so pieces can be compressed separately and
+ * joined. At worst, a piece grows by 1/32. */
 #define PIECE_BYTES ((gsize) 128 << 10)
 #define PIECE_ROOM (PIECE_BYTES + PIECE_BYTES / 16)
 
@@ -105,7 +105,7 @@ compress_pieces (gconstpointer data, guint begin, guint end)
                       work->to + i * PIECE_ROOM, PIECE_ROOM);
 }
 
-/* Returns the size of the result. @to has room for each piece. */
+/* Returns the compressed size. @to must have PIECE_ROOM bytes for each piece. */
 static gsize
 compress_all (const guint8 *from, gsize size, guint8 *to)
 {
@@ -118,7 +118,8 @@ compress_all (const guint8 *from, gsize size, guint8 *to)
   return total;
 }
 
-/* Two sizes, and then LZF of one field after another. */
+/* The data is its compressed and uncompressed sizes, and then an LZF stream that holds all the
+ * values of one field after another. */
 static GstBuffer *
 write_compressed (const GstDepthTable *table, GstDepthFileWriter *writer, const GString *header,
                   GError **error)

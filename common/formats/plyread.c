@@ -4,7 +4,7 @@
 #define IS(word, name) (g_ascii_strcasecmp (word, name) == 0)
 
 typedef struct {
-  GstDepthFileField field, length; /* the length has a count only in a list */
+  GstDepthFileField field, length; /* length.count is 0 unless the property is a list */
 } Property;
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   GstDepthPointFile *file;
   GArray *elements, *properties;
-  const Element *element; /* that is being read */
+  const Element *element; /* the element that is being read */
   gboolean has_format, ascii;
 } Ply;
 
@@ -121,7 +121,7 @@ fail_short (const GstDepthFileField *field, GError **error)
   return gst_depth_fail_input (error, "it is cut short in %s", field->name);
 }
 
-/* From the line or the file. Stores it at *@to, which it moves on. */
+/* Reads a value from a line of text or from binary data, stores it at *@to, and advances *@to. */
 static gboolean
 take_value (const Ply *ply, GstDepthSpan *from, const GstDepthFileField *field, guint8 **to,
             GError **error)
@@ -156,7 +156,8 @@ skip_list (const Ply *ply, GstDepthSpan *from, const Property *list, GError **er
   return TRUE;
 }
 
-/* Of the element that is being read. Stores what isn't a list at @to, unless that is NULL. */
+/* Reads a row of the current element. It stores the properties that aren't lists at @to, unless
+ * that is null. */
 static gboolean
 read_row (gconstpointer data, GstDepthSpan *from, guint8 *to, GError **error)
 {

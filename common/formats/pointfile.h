@@ -1,4 +1,5 @@
-/* Clouds in files: PLY and PCD, and for writing also CSV and lines of JSON. */
+/* Reads and writes point clouds as PLY and PCD files, and also writes them as CSV and JSON
+ * Lines. */
 #pragma once
 
 #include "common/frame/frame.h"
@@ -7,7 +8,7 @@
 G_BEGIN_DECLS
 
 #define GST_DEPTH_MAX_POINT_FILE_BYTES ((guint64) 16 << 30)
-/* Enough of a file's start to tell its kind. */
+/* So many bytes from the start of a file are enough to tell its kind. */
 #define GST_DEPTH_POINT_FILE_PROBE_BYTES 4096
 
 typedef enum {
@@ -34,14 +35,15 @@ typedef gboolean (*GstDepthAllocateFunc) (gpointer user_data, GstDepthFrame *clo
 gboolean gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthAllocateFunc allocate,
                                     gpointer user_data, gdouble *rounding_m, GError **error);
 
-/* Memory that is kept from one file to the next, since fresh pages cost more than filling them.
- * Zeroed to begin with, and for one thread at a time. Its buffers may outlive it. */
+/* A writer keeps its memory from one file to the next, since faulting in fresh pages costs more
+ * than filling them. It starts zeroed, and is for one thread at a time. Its buffers may outlive
+ * it. */
 typedef struct {
   GstDepthAllocator *pool;
   GPtrArray *texts; /* of GString, for a block of rows each */
 } GstDepthFileWriter;
 
-/* A buffer whose @size bytes the caller is to fill, at *@data. */
+/* Returns a buffer of @size bytes, which the caller must fill at *@data. */
 GstBuffer *gst_depth_file_writer_acquire (GstDepthFileWriter *writer, gsize size, guint8 **data,
                                           GError **error);
 void gst_depth_file_writer_clear (GstDepthFileWriter *writer);
@@ -52,8 +54,9 @@ GstBuffer *gst_depth_ply_write (GstDepthFileWriter *writer, const GstDepthFrame 
                                 GstDepthEncoding encoding, GError **error);
 GstBuffer *gst_depth_pcd_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
                                 GstDepthEncoding encoding, GError **error);
-/* More rows for a file that grows. With @csv_header it is CSV: the header comes first if that is
- * NULL, and is kept there so that later clouds can be held to it. Without, it is lines of JSON. */
+/* Returns a cloud's rows, to be appended to a file. They are CSV if @csv_header is given, and JSON
+ * Lines otherwise. If *@csv_header is null, the header is written first and stored there, so that
+ * later clouds can be checked against it. */
 GstBuffer *gst_depth_rows_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
                                  GstClockTime time, gchar **csv_header, GError **error);
 

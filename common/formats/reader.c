@@ -1,4 +1,4 @@
-/* A file's kind and its records. */
+/* Recognises the kind of a point cloud file, runs its reader, and manages its records. */
 #include "reader.h"
 #include "common/util/text.h"
 #include "kernels/core/element.h"
@@ -83,7 +83,7 @@ gst_depth_point_file_kind (const guint8 *start, gsize size)
                line;
   gchar word[GST_DEPTH_MAX_NAME];
 
-  /* A stored frame begins with a length. */
+  /* A stored safetensors frame begins with a 64-bit length, which has zero bytes in it. */
   if (memchr (start, 0, MIN (size, 8)))
     return GST_DEPTH_FILE_OTHER;
   if (!gst_depth_span_line (&text, &line) || !gst_depth_span_word (&line, word) ||

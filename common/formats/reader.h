@@ -1,4 +1,4 @@
-/* What the readers of PLY and PCD share. Private to the library. */
+/* Declares what the readers of PLY and PCD files share. It is private to the library. */
 #pragma once
 
 #include "common/util/error.h"
@@ -9,16 +9,16 @@ G_BEGIN_DECLS
 #define GST_DEPTH_MAX_HEADER_BYTES (1 << 20)
 #define GST_DEPTH_MAX_FILE_VALUES 4096
 
-/* A part of a file. */
+/* A span is a range of a file's bytes. */
 typedef struct {
   const gchar *at, *end;
 } GstDepthSpan;
 
-/* Takes the next line that has more than a comment. FALSE at the end. */
+/* Takes the next line that is neither blank nor a comment. Returns FALSE at the end of the text. */
 gboolean gst_depth_span_line (GstDepthSpan *text, GstDepthSpan *line);
-/* Takes the next word, of which @word gets as much as fits. FALSE at the end. */
+/* Takes the next word, and truncates it to fit @word. Returns FALSE at the end of the line. */
 gboolean gst_depth_span_word (GstDepthSpan *line, gchar word[GST_DEPTH_MAX_NAME]);
-/* The same for a word that must be a count. The error calls it @what. */
+/* Takes the next word, which must be a count of at most @max. The error refers to it as @what. */
 gboolean gst_depth_span_count (GstDepthSpan *line, const gchar *what, guint64 max, guint64 *count,
                                GError **error);
 
@@ -26,12 +26,12 @@ typedef struct {
   gchar name[GST_DEPTH_MAX_NAME];
   DkType type;
   guint count;
-  gboolean may_be_integer; /* in text, though its type is a float */
+  gboolean may_be_integer; /* text may give it as an integer, though its type is a float */
   const guint8 *data;      /* of the first point, aligned or not */
   gsize stride;
 } GstDepthFileField;
 
-/* A file's points, as it has them. */
+/* This describes a file's points, in the file's own layout. */
 typedef struct {
   GstDepthSpan rest;
   GArray *fields; /* of GstDepthFileField */
@@ -45,35 +45,36 @@ typedef struct {
 gboolean gst_depth_ply_read (GstDepthPointFile *file, GError **error);
 gboolean gst_depth_pcd_read (GstDepthPointFile *file, GError **error);
 
-/* Text may have more digits than the type that it is declared as, and a map needs them. */
+/* Makes a float x, y or z field a double. Text may have more digits than its declared type holds,
+ * and map coordinates need them. */
 void gst_depth_file_widen_coordinate (GstDepthFileField *field);
-/* Of a record that has all the fields. */
+/* Returns the size of a record that has all the fields. */
 gsize gst_depth_file_record_bytes (const GstDepthPointFile *file);
-/* Says that the points lie in such records. */
+/* Points each field at its place in @records, which has one such record for each point. */
 void gst_depth_file_use_records (GstDepthPointFile *file, gconstpointer records);
-/* Makes room for such records in ->decoded, once it is clear that the rest of the file can fill
- * them. */
+/* Allocates such records in ->decoded, after checking that the rest of the file is long enough to
+ * fill them. */
 gboolean gst_depth_file_allocate (GstDepthPointFile *file, gsize least_bytes_each, GError **error);
-/* Takes a word of @line as a value of @field, and stores that at *@to, which it moves on. */
+/* Parses the next word of @line as a value of @field, stores it at *@to, and advances *@to. */
 gboolean gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField *field,
                                      guint8 **to, GError **error);
 gdouble gst_depth_file_load (const guint8 *value, DkType type, gboolean big_endian);
 
-/* The points of a PCD file, or an element of a PLY file. */
+/* This describes the rows to parse: the points of a PCD file, or an element of a PLY file. */
 typedef struct {
-  const gchar *name; /* of one, for errors */
+  const gchar *name; /* what errors call a row */
   guint64 count;
   guint8 *records; /* or NULL, if they are only checked */
   gsize record_bytes;
-  /* On any thread. */
+  /* This may be called on any thread. */
   gboolean (*parse) (gconstpointer data, GstDepthSpan *from, guint8 *record, GError **error);
   gconstpointer data;
 } GstDepthFileRows;
 
-/* Takes a line for each. The error is that of the first that is wrong. */
+/* Parses a line of text for each row. The error is that of the first row that is wrong. */
 gboolean gst_depth_file_parse_rows (GstDepthPointFile *file, const GstDepthFileRows *rows,
                                     GError **error);
-/* Says where the @error was, and is FALSE. */
+/* Prefixes @error with the row's number, and returns FALSE. */
 gboolean gst_depth_file_fail_in_row (const GstDepthFileRows *rows, guint64 row, GError **error);
 
 /* Converts the fields into a cloud, in the memory that @allocate gives. */

@@ -18,7 +18,7 @@ begin_csv (GString *text, const GArray *columns, gchar **kept_header, GError **e
              *kept_header, header->str);
 }
 
-/* What comes before each value, and after the last. */
+/* Returns the text that comes before each value of a line, and after the last. */
 static GStrv
 punctuation (const GArray *columns, const gchar *seconds, gboolean csv)
 {
@@ -55,7 +55,7 @@ gst_depth_rows_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud, Gs
 
   gst_depth_table_init (&table, columns, FALSE);
   GstBuffer *rows = gst_depth_table_write_lines (&table, writer, header, &style, error);
-  /* Or filesink would keep rows back until it has 64 kB of them. */
+  /* Without this flag, filesink would hold rows back until it has 64 kB of them. */
   if (rows && gst_buffer_get_size (rows) > 0)
     GST_BUFFER_FLAG_SET (rows, GST_BUFFER_FLAG_SYNC_AFTER);
   return rows;

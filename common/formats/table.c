@@ -1,4 +1,4 @@
-/* The threads share out blocks of rows. */
+/* The work in this file is split among the threads by blocks of rows. */
 #include "table.h"
 #include "kernels/backend/cpu/threadpool.h"
 #include "kernels/core/records.h"
@@ -25,7 +25,7 @@ count_kept (gconstpointer data, guint begin, guint end)
     const gfloat *values = table->columns->array->data;
     guint any_hole = 0;
 
-    /* This loop becomes vectors, and most blocks need no other. */
+    /* This loop is vectorised, and most blocks have no holes and skip the next one. */
     for (gsize i = (gsize) 3 * first; i < (gsize) 3 * last; i++)
       any_hole |= !(fabsf (values[i]) < INFINITY);
     for (guint row = first; any_hole && row < last; row++)
@@ -58,12 +58,12 @@ gst_depth_table_clear (GstDepthTable *table)
   g_free (table->kept_before);
 }
 
-/* Rows that are kept, with no hole between. */
+/* A run is a range of consecutive rows that are all kept. */
 typedef struct {
   guint begin, end;
 } Run;
 
-/* Moves a @run, which is zeroed at first, on to the next of the @block. FALSE if there is none. */
+/* Advances @run, which starts zeroed, to the next run of @block. Returns FALSE if there is none. */
 static gboolean
 next_run (const GstDepthTable *table, guint block, Run *run)
 {
@@ -103,7 +103,8 @@ typedef struct {
   gsize record_bytes;
 } Packing;
 
-/* Stores a @column, and those after it that can go along. Returns how many that is. */
+/* Stores @column, and any following columns that the same copy can cover. Returns how many columns
+ * it stored. */
 static gsize
 pack_columns (const Packing *packing, const GstDepthColumn *column, Run run, guint8 *to)
 {
@@ -178,7 +179,7 @@ typedef struct {
   guint8 **places; /* of each text in the file */
 } Printing;
 
-/* These are a few letters, which GLib appends without a call only one at a time. */
+/* These strings are short, and GLib inlines an append only for a single character. */
 static void
 append_short (GString *text, const gchar *letters)
 {
@@ -193,7 +194,8 @@ print_blocks (gconstpointer data, guint begin, guint end)
   const GstDepthTable *table = printing->table;
 
   for (guint block = begin; block < end; block++) {
-    /* The original may share a cache line with one that another thread is appending to. */
+    /* Work on a copy of the GString, since the original may share a cache line with one that
+     * another thread is appending to. */
     GString text = *g_string_truncate (printing->texts[block], 0);
 
     for (Run run = {}; next_run (table, block, &run);) {

@@ -1,4 +1,4 @@
-/* The points that go into a file, as records or as text. Private to the library. */
+/* Writes a cloud's points as binary records or as lines of text. It is private to the library. */
 #pragma once
 
 #include "columns.h"
@@ -14,31 +14,32 @@ typedef struct {
 
   /*< private >*/
   guint n_rows, n_blocks;
-  guint *kept_before; /* each block of rows, and the end */
+  guint *kept_before; /* the number of kept rows before each block, and then the total */
 } GstDepthTable;
 
-/* Unless it @keeps_holes, only the rows with finite positions are kept. */
+/* Unless @keeps_holes is set, only the rows with finite positions are kept. */
 void gst_depth_table_init (GstDepthTable *table, GArray *columns, gboolean keeps_holes);
 void gst_depth_table_clear (GstDepthTable *table);
 
-/* Of all its records. */
+/* Returns the total size of the table's records. */
 gsize gst_depth_table_bytes (const GstDepthTable *table);
-/* Stores records of @n_columns from the @first on. Returns what follows them. */
+/* Stores records of @n_columns columns, starting with column @first. Returns the address after the
+ * last record. */
 guint8 *gst_depth_table_pack (const GstDepthTable *table, guint first, guint n_columns, guint8 *to);
 
-/* What surrounds the values of a line. */
+/* A line style gives the text around the values of a line. */
 typedef struct {
-  const gchar *const *before; /* each column, and the line's end */
+  const gchar *const *before; /* the text before each column, and then the line's ending */
   const gchar *not_finite;    /* or NULL, for nan and inf */
 } GstDepthLineStyle;
 
-/* These return the @header and then the rows. */
+/* These return a buffer with the @header and then the rows. */
 GstBuffer *gst_depth_table_write_records (const GstDepthTable *table, GstDepthFileWriter *writer,
                                           const GString *header, GError **error);
 GstBuffer *gst_depth_table_write_lines (const GstDepthTable *table, GstDepthFileWriter *writer,
                                         const GString *header, const GstDepthLineStyle *style,
                                         GError **error);
-/* Lines of values with spaces between. */
+/* Writes lines whose values are separated by spaces. */
 GstBuffer *gst_depth_table_write_ascii (const GstDepthTable *table, GstDepthFileWriter *writer,
                                         const GString *header, GError **error);
 

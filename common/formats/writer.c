@@ -1,4 +1,4 @@
-/* The memory that files are written to. */
+/* Pools the memory that files are written to. */
 #include "pointfile.h"
 
 GstBuffer *

@@ -6,21 +6,23 @@
 
 G_BEGIN_DECLS
 
-/* Either may be NULL. With no input it reads as one float of 0. */
+/* Pairs an input array with an output array. Either may be null, and a missing input reads as one
+ * float of 0. */
 DkColumn gst_depth_column (const GstDepthArray *in, const GstDepthArray *out);
 
 const DkVec3 *gst_depth_cloud_positions (const GstDepthFrame *cloud);
 DkRows gst_depth_cloud_rows (const GstDepthFrame *cloud);
 
-/* A @place in the world, as a position that counts from @origin. */
+/* Converts a @place in the world to a position relative to @origin. */
 DkVec3 gst_depth_cloud_shift (const gdouble place[3], const gdouble origin[3]);
 
-/* The camera that saw it, if that is exactly one and has a lens. */
+/* Returns the camera that saw the cloud if there is exactly one and it has a lens, or else null. */
 const GstDepthCamera *gst_depth_cloud_camera (const GstDepthFrame *cloud);
-/* In the terms of its positions. A cloud with no cameras has one viewpoint, at its origin. */
+/* Returns a viewpoint relative to the cloud's origin, as its positions are. A cloud with no cameras
+ * has one viewpoint, at its origin. */
 DkVec3 gst_depth_cloud_viewpoint (const GstDepthFrame *cloud, guint index);
 guint gst_depth_cloud_n_viewpoints (const GstDepthFrame *cloud);
-/* Appends them to an array of GstDepthCamera. */
+/* Appends the cloud's viewpoints to an array of GstDepthCamera. */
 void gst_depth_cloud_list_viewpoints (const GstDepthFrame *cloud, GArray *cameras);
 
 G_END_DECLS

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/camera/rig.h"
+#include "common/memory/array.h"
 #include "common/memory/memory.h"
 #include "kernels/core/grid.h"
 #include "kernels/core/types.h"
@@ -10,14 +11,10 @@
 G_BEGIN_DECLS
 
 #define GST_DEPTH_MAX_ARRAYS 64
-#define GST_DEPTH_MAX_DIMS 4
 #define GST_DEPTH_MAX_NAMED_COUNTERS 8
-/* Room for the named counters, and for those that an element keeps for its statistics. */
+/* This limit covers the named counters, and those that an element keeps for its statistics. */
 #define GST_DEPTH_MAX_COUNTERS 4096
 #define GST_DEPTH_COUNTERS_BYTES (GST_DEPTH_MAX_COUNTERS * sizeof (guint32))
-/* Of the arrays that we lay out on a device. */
-#define GST_DEPTH_ARRAY_ALIGNMENT 256
-
 typedef enum {
   GST_DEPTH_POINTS,
   GST_DEPTH_GRID,
@@ -26,32 +23,14 @@ typedef enum {
   GST_DEPTH_N_FRAME_KINDS
 } GstDepthFrameKind;
 
-/* As safetensors names them. Any letter case is read. */
-const gchar *gst_depth_type_name (DkType type);
-gboolean gst_depth_type_parse (const gchar *name, DkType *type);
-
-#define GST_DEPTH_UNCOUNTED (-1)
-
-/* Dense, with the last dimension fastest. */
-typedef struct {
-  gchar name[GST_DEPTH_MAX_NAME];
-  DkType type;
-  guint n_dims;
-  guint shape[GST_DEPTH_MAX_DIMS];
-  /* If this is one of the frame's counters, shape[counted_dim] is only a bound on its value. */
-  gint counter;
-  guint counted_dim;
-  gpointer data;
-} GstDepthArray;
-
 typedef struct {
   GstDepthFrameKind kind;
 
-  /* Geometry. */
-  GstDepthRig *cameras; /* that saw it, or NULL; owned */
+  /* These fields describe the frame's geometry. */
+  GstDepthRig *cameras; /* the cameras that saw it, or null; owned */
   guint width, height;  /* of motion, or of a cloud with a row for each pixel; else 0 */
   DkGrid grid;          /* of a voxel grid */
-  gdouble origin[3];    /* in the world, of what positions count from */
+  gdouble origin[3];    /* the place in the world that positions are relative to */
 
   const gchar *counter_names[GST_DEPTH_MAX_NAMED_COUNTERS]; /* static strings */
   guint n_counters;
@@ -63,19 +42,19 @@ typedef struct {
 
 /* @cameras may be NULL. */
 void gst_depth_frame_init (GstDepthFrame *frame, GstDepthFrameKind kind, GstDepthRig *cameras);
-/* Returns the array of its values. */
+/* Starts a voxel grid, and returns the array of its values. */
 GstDepthArray *gst_depth_frame_init_grid (GstDepthFrame *frame, const DkGrid *grid,
                                           GstDepthRig *cameras);
 void gst_depth_frame_copy (GstDepthFrame *to, const GstDepthFrame *from);
 void gst_depth_frame_clear (GstDepthFrame *frame);
 
-/* Returns its index. */
+/* Returns the new counter's index. */
 gint gst_depth_frame_add_counter (GstDepthFrame *frame, const gchar *name);
-/* An array of [@rows], or of [@rows, @width] if that isn't 0. A frame with too many is refused
- * when it is written. */
+/* Adds an array of shape [@rows], or [@rows, @width] if @width isn't 0. A frame with too many
+ * arrays is refused when it is written. */
 GstDepthArray *gst_depth_frame_add (GstDepthFrame *frame, const gchar *name, DkType type,
                                     guint rows, guint width, gint counter);
-/* An array like @model, with other rows. */
+/* Adds an array like @model, but with this number of @rows. */
 GstDepthArray *gst_depth_frame_add_like (GstDepthFrame *frame, const GstDepthArray *model,
                                          guint rows, gint counter);
 const GstDepthArray *gst_depth_frame_find (const GstDepthFrame *frame, const gchar *name);
@@ -85,17 +64,12 @@ void gst_depth_frame_trim (GstDepthFrame *frame, const guint32 *counts);
 
 gboolean gst_depth_frame_has_origin (const GstDepthFrame *frame);
 
-gboolean gst_depth_array_is (const GstDepthArray *array, DkType type, guint width);
-void gst_depth_array_trim (GstDepthArray *array, const guint32 *counts);
-/* Elements in a row. */
-gsize gst_depth_array_width (const GstDepthArray *array);
-gsize gst_depth_array_bytes (const GstDepthArray *array);
-
 /* A resident frame's memory begins with its counters. The pointers in a buffer's frame say only
  * where the arrays lie relative to those, since the memory may have been copied. */
 void gst_depth_buffer_set_frame (GstBuffer *buffer, const GstDepthFrame *frame);
 const GstDepthFrame *gst_depth_buffer_get_frame (GstBuffer *buffer);
-/* Its meta API. In an allocation query, it says that resident memory is welcome. */
+/* Returns the API type of the frame meta. In an allocation query, it says that downstream accepts
+ * resident memory. */
 GType gst_depth_frame_meta_api (void);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstDepthFrame, gst_depth_frame_clear)

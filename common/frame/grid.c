@@ -1,7 +1,7 @@
 #include "grid.h"
 #include "common/util/error.h"
 
-/* Float32 arithmetic on these neither overflows nor loses them. */
+/* Float32 arithmetic on lengths between these limits neither overflows nor underflows. */
 #define LEAST_M 1e-12
 #define MOST_M 1e12
 
@@ -58,13 +58,13 @@ gst_depth_grid_init (DkGrid *grid, const GstDepthVector *range, const GstDepthVe
 gboolean
 gst_depth_grid_check_dense (const DkGrid *grid, GError **error)
 {
-  if (dk_grid_cells (grid) <= G_MAXINT32)
+  if (dk_grid_voxels (grid) <= G_MAXINT32)
     return TRUE;
   return gst_depth_fail (
       error, RESOURCE, NO_SPACE_LEFT,
       "the grid is too large: %d x %d x %d voxels take %.1f GB, and the most is 8.5 GB. "
       "Raise voxel-size or narrow range",
-      grid->size[0], grid->size[1], grid->size[2], dk_grid_cells (grid) * sizeof (gfloat) / 1e9);
+      grid->size[0], grid->size[1], grid->size[2], dk_grid_voxels (grid) * sizeof (gfloat) / 1e9);
 }
 
 gchar *
@@ -76,7 +76,7 @@ gst_depth_grid_range_text (const DkGrid *grid)
   for (gint i = 0; i < 3; i++) {
     gchar digits[G_ASCII_DTOSTR_BUF_SIZE];
 
-    /* A few digits short, or 0.1 * 3 would show its rounding. */
+    /* Print only 14 digits, or a product such as 0.1 * 3 would show its rounding error. */
     g_ascii_formatd (digits, sizeof digits, "%.14g",
                      grid->min[i] + grid->size[i] * grid->voxel_size[i]);
     g_string_append_printf (text, ",%s", digits);

@@ -1,4 +1,4 @@
-/* A grid of voxels, from and to the vectors that users write. */
+/* Converts between a voxel grid and the range and voxel-size that users write. */
 #pragma once
 
 #include "common/util/text.h"
@@ -14,13 +14,13 @@ gboolean gst_depth_range_validate (const GstDepthVector *range, GError **error);
 gboolean gst_depth_grid_init (DkGrid *grid, const GstDepthVector *range,
                               const GstDepthVector *voxel_size, GError **error);
 
-/* Whether a float can be kept for each voxel. */
+/* Fails if the grid has too many voxels to store a float for each. */
 gboolean gst_depth_grid_check_dense (const DkGrid *grid, GError **error);
 
 gboolean gst_depth_grid_equal (const DkGrid *a, const DkGrid *b);
 void gst_depth_grid_to_caps (const DkGrid *grid, GstStructure *caps);
 
-/* As the properties range and voxel-size would be written. */
+/* These return the grid as text for the properties range and voxel-size. */
 gchar *gst_depth_grid_range_text (const DkGrid *grid);
 gchar *gst_depth_grid_voxel_size_text (const DkGrid *grid);
 

@@ -1,5 +1,5 @@
-/* The kinds of frame: their media types, and what makes a frame of each kind valid. A new kind is a
- * value of GstDepthFrameKind and a row of the table in kinds.c. */
+/* Defines the kinds of frame: their media types, and what makes a frame of each kind valid. A new
+ * kind is a value of GstDepthFrameKind and a row of the table in kinds.c. */
 #pragma once
 
 #include "frame.h"

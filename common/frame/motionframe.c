@@ -101,7 +101,8 @@ gst_depth_motion_check (const GstDepthFrame *frame, GError **error)
          (!frame->cameras || check_camera (frame, error));
 }
 
-/* Takes @converter. NULL unless all of the input converts, into at most @room bytes. */
+/* Runs @converter, and takes ownership of it. Returns null unless all of the input converts into at
+ * most @room bytes. */
 static GBytes *
 convert (gpointer converter, gconstpointer input, gsize size, gsize room)
 {
@@ -122,7 +123,7 @@ gst_depth_motion_pack_mask (GBytes *bits)
   gsize size;
   gconstpointer data = g_bytes_get_data (bits, &size);
 
-  /* Noise grows by a little. */
+  /* Data that doesn't compress grows a little, so the output may be larger than the input. */
   return convert (g_zlib_compressor_new (G_ZLIB_COMPRESSOR_FORMAT_ZLIB, -1), data, size, 2 * size);
 }
 

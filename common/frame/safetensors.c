@@ -253,7 +253,8 @@ fail_as_a_whole (GError **error)
                                MAX_HEADER_BYTES >> 20);
 }
 
-/* From the first LENGTH_BYTES + 1 bytes; 0 if they aren't a file's. */
+/* Returns the header's length from the first LENGTH_BYTES + 1 bytes, or 0 if they can't be the
+ * start of a safetensors file. */
 static gsize
 header_length (const guint8 *data)
 {

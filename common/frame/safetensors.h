@@ -1,4 +1,4 @@
-/* A frame's plain form: one safetensors file. */
+/* Writes and parses a frame's plain form, which is one safetensors file. */
 #pragma once
 
 #include "kinds.h"
@@ -7,13 +7,15 @@
 
 G_BEGIN_DECLS
 
-/* The arrays' indices in the order of the file, which keeps each aligned with no gaps. */
+/* Lists the arrays' indices in file order. Larger types come first, which keeps every array aligned
+ * with no padding. */
 void gst_depth_safetensors_order (const GstDepthFrame *frame, guint order[GST_DEPTH_MAX_ARRAYS]);
 
-/* What comes before the arrays of a trimmed @frame: a multiple of 256 bytes. */
+/* Returns the header for a trimmed @frame. Its length is a multiple of 256 bytes. */
 GString *gst_depth_safetensors_header (const GstDepthFrame *frame, const guint32 *counts,
                                        GstClockTime pts, GstClockTime duration);
-/* No header of @frame is longer, whatever its counts and times. Also a multiple of 256. */
+/* Returns an upper bound on the length of the header of @frame, whatever its counts and times. The
+ * bound is a multiple of 256 too. */
 gsize gst_depth_safetensors_header_bound (const GstDepthFrame *frame);
 
 typedef struct {
@@ -27,7 +29,8 @@ gboolean gst_depth_safetensors_measure (GstAdapter *bytes, gsize *size, GError *
  * @kind unless the file names another. Clear it afterwards, whatever the outcome. */
 gboolean gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind kind,
                                       GstDepthFrame *frame, GstDepthTimes *times, GError **error);
-/* A counter in the header of a file that has passed that check. FALSE if there is none. */
+/* Reads a counter from the header of a file that has passed that check. Returns FALSE if there is
+ * no such counter. */
 gboolean gst_depth_safetensors_counter (const guint8 *data, const gchar *name, guint *value);
 
 G_END_DECLS

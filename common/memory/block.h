@@ -1,4 +1,4 @@
-/* What memory.c and mapping.c share. */
+/* Declares the internals of our GstMemory, which memory.c and mapping.c share. */
 #pragma once
 
 #include "memory.h"

@@ -104,15 +104,19 @@ gst_depth_cuda_memory_is_on (GstMemory *memory, DkDevice *device)
 const GstVideoInfo *
 gst_depth_cuda_memory_map (GstMemory *memory, GstMapFlags flags, DkStream *stream, GstMapInfo *map)
 {
-  if (!gst_memory_map (memory, map, flags | GST_MAP_CUDA))
+  dk_device_enter (stream->device);
+  gboolean mapped = gst_memory_map (memory, map, flags | GST_MAP_CUDA);
+  dk_device_leave (stream->device);
+  if (!mapped)
     return nullptr;
 
 #if GST_CHECK_VERSION(1, 24, 0)
-  /* From here on, a producer may hand a buffer on before its work is done. */
+  /* Since GStreamer 1.24, a producer may push a buffer before its stream has finished writing
+   * it. */
   GstCudaStream *own = gst_cuda_memory_get_stream (GST_CUDA_MEMORY_CAST (memory));
   dk_stream_await_foreign (stream, gst_cuda_stream_get_handle (own));
 #else
-  /* An upload that the map made may still be on its way, on the default stream. */
+  /* The map may have started an upload, which may still be running on the default stream. */
   dk_stream_await_foreign (stream, nullptr);
 #endif
   return &GST_CUDA_MEMORY_CAST (memory)->info;

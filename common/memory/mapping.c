@@ -1,4 +1,4 @@
-/* How the CPU gets at the bytes of our memory. Offsets count from the start of the block. */
+/* Gives the CPU access to the bytes of our memory. Offsets count from the start of the block. */
 #include "block.h"
 #include "common/util/error.h"
 
@@ -8,7 +8,8 @@ whole_of (GstMemory *memory)
   return (Memory *) (memory->parent ? memory->parent : memory);
 }
 
-/* Whether the CPU can't have it as it lies: on a GPU, in several pieces, or with stale bytes. */
+/* Returns whether a map must make a copy, because the memory is on a GPU, is in several pieces, or
+ * has unwritten parts with stale bytes. */
 static gboolean
 maps_a_copy (GstMemory *memory)
 {
@@ -41,7 +42,7 @@ copy_overlap (DkStream *stream, const GstDepthPart *to, const GstDepthPart *from
              end - start);
 }
 
-/* To the host, from memory that has been written. */
+/* Copies a range of @memory to the host. The memory's writer must have finished. */
 static gboolean
 fetch (GstMemory *memory, const GstDepthPart *to, DkError *failure)
 {

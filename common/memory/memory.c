@@ -141,7 +141,7 @@ allocator_alloc (GstAllocator *allocator, gsize size, GstAllocationParams *param
 
   if (params->align < ALIGNMENT)
     memory = gst_depth_allocator_acquire (GST_DEPTH_ALLOCATOR (allocator), total, nullptr);
-  /* Pinned memory is only an offer of speed. */
+  /* Pinned memory is only an optimisation, so fall back to system memory. */
   if (!memory)
     return gst_allocator_alloc (nullptr, size, params);
 
@@ -329,7 +329,8 @@ gst_depth_allocator_new (DkDevice *device, DkMemoryKind kind, guint rotation)
   self->device = dk_device_ref (device);
   self->kind = kind;
   self->rotation = dk_device_info (device)->is_cuda ? rotation : 1;
-  /* Others may allocate pinned memory; their copies of device memory go to system memory. */
+  /* Other elements may allocate pinned memory from us. This flag keeps them from allocating device
+   * memory, so their copies of it go to system memory. */
   if (kind == DK_MEMORY_DEVICE)
     GST_OBJECT_FLAG_SET (self, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC);
   return gst_object_ref_sink (self);

@@ -1,4 +1,5 @@
-/* GstMemory on a device, or pinned on the host, that knows what work on it is still under way.
+/* Provides GstMemory on a device, or pinned on the host, whose fences track the work that is still
+ * under way on it.
  *
  * An allocator is also the pool. It takes back the memory that nobody holds any more, even while
  * the device is still working on it, and whoever uses it next is ordered after that work.
@@ -15,10 +16,12 @@ G_BEGIN_DECLS
 
 #define GST_DEPTH_CAPS_FEATURE_DEVICE "memory:DepthDevice"
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (DkDevice, dk_device_unref)
+
 G_DECLARE_FINAL_TYPE (GstDepthAllocator, gst_depth_allocator, GST_DEPTH, ALLOCATOR, GstAllocator)
 
-/* On a GPU, @rotation blocks take turns, so that a writer needn't wait for the last one's readers.
- */
+/* On a GPU, @rotation blocks take turns, so that a writer needn't wait for the readers of the
+ * previous block. */
 GstDepthAllocator *gst_depth_allocator_new (DkDevice *device, DkMemoryKind kind, guint rotation);
 [[nodiscard]] GstMemory *gst_depth_allocator_acquire (GstDepthAllocator *allocator, gsize size,
                                                       GError **error);
@@ -39,8 +42,8 @@ GstMemory *gst_depth_memory_extend (GstMemory *base, GstDepthPart *parts, guint 
 /* An extent is a range of bytes that get written. */
 typedef struct {
   gsize offset, size;
-  /* If row_bytes isn't 0, only some rows get written. Their count is a word of an earlier extent.
-   */
+  /* If row_bytes isn't 0, only some rows get written. Their count is the 32-bit word at
+   * count_offset, which lies in an earlier extent. */
   gsize row_bytes, count_offset;
 } GstDepthExtent;
 

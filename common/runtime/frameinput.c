@@ -1,6 +1,5 @@
 /* Gives a job the arrays of a frame, in either form. */
-#include "common/frame/safetensors.h"
-#include "input.h"
+#include "upload.h"
 
 static void
 move_arrays (GstDepthFrame *frame, gconstpointer old_base, guint8 *new_base)
@@ -9,7 +8,7 @@ move_arrays (GstDepthFrame *frame, gconstpointer old_base, guint8 *new_base)
     frame->arrays[i].data = new_base + ((guintptr) frame->arrays[i].data - (guintptr) old_base);
 }
 
-/* Lays the arrays, which lie at their offsets from @base, out anew. Returns the size of that. */
+/* Plans the upload of the arrays, which lie at their offsets from @base, and returns its size. */
 static gsize
 plan_pieces (const GstDepthFrame *frame, gconstpointer base, GstDepthPiece *pieces)
 {
@@ -18,10 +17,13 @@ plan_pieces (const GstDepthFrame *frame, gconstpointer base, GstDepthPiece *piec
   for (guint i = 0; i < frame->n_arrays; i++) {
     gsize bytes = gst_depth_array_bytes (&frame->arrays[i]);
 
-    pieces[i] = (GstDepthPiece){
-      (guintptr) frame->arrays[i].data - (guintptr) base, bytes, size, bytes, bytes, 1
-    };
-    size += DK_ROUND_UP (bytes, GST_DEPTH_ARRAY_ALIGNMENT);
+    pieces[i] = (GstDepthPiece){ .from = (guintptr) frame->arrays[i].data - (guintptr) base,
+                                 .from_stride = bytes,
+                                 .to = size,
+                                 .to_stride = bytes,
+                                 .row_bytes = bytes,
+                                 .rows = 1 };
+    size += gst_depth_array_padded_bytes (&frame->arrays[i]);
   }
   return size;
 }
@@ -46,29 +48,6 @@ is_aligned (const GstDepthFrame *frame)
     if ((guintptr) frame->arrays[i].data % dk_type_size (frame->arrays[i].type))
       return FALSE;
   return TRUE;
-}
-
-gboolean
-gst_depth_input_port_frame_kind (const GstDepthInputPort *port, GstDepthFrameKind *kind)
-{
-  return gst_depth_frame_kind_parse (
-      gst_structure_get_name (gst_caps_get_structure (port->caps, 0)), kind);
-}
-
-gboolean
-gst_depth_input_port_parse (const GstDepthInputPort *port, const GstMapInfo *map,
-                            GstDepthFrame *frame, GError **error)
-{
-  GstDepthFrameKind kind = GST_DEPTH_POINTS;
-  GstDepthTimes times;
-
-  gst_depth_input_port_frame_kind (port, &kind);
-  if (!gst_depth_safetensors_parse (map->data, map->size, kind, frame, &times, error))
-    return gst_depth_fail_in (error, "the input is not a valid frame: ");
-  return frame->kind == kind ||
-         gst_depth_fail_input (error, "the caps say %s, but the frame is %s",
-                               gst_depth_frame_kind_media_type (kind),
-                               gst_depth_frame_kind_media_type (frame->kind));
 }
 
 gboolean
@@ -105,7 +84,8 @@ read_plain (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, GstDep
   return ok;
 }
 
-/* From another device, or from a copy in system memory. Only the rows that count are fetched. */
+/* Reads a resident frame from another device, or from a copy in system memory. Only the rows that
+ * count are fetched. */
 static gboolean
 read_from_elsewhere (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                      GstDepthFrame *frame, GError **error)
@@ -118,7 +98,10 @@ read_from_elsewhere (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffe
   gst_depth_frame_trim (frame, counts);
   gsize size = plan_pieces (frame, g_steal_pointer (&frame->counters), pieces);
   DkMemoryKind kind = job->stream->is_cuda ? DK_MEMORY_PINNED : DK_MEMORY_DEVICE;
-  GstMemory *memory = gst_depth_job_acquire (job, &port->bounce, kind, size, error);
+  GST_DEPTH_LOG_COPY (port->pad, "copying %zu bytes to the host, since the frame is not on %s",
+                      size, dk_device_info (job->context->device)->description);
+  GstMemory *memory =
+      gst_depth_device_context_acquire (job->context, &port->bounce, kind, size, error);
   if (!memory)
     return FALSE;
 
@@ -147,7 +130,7 @@ gst_depth_job_read_frame (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *
     return read_plain (job, port, buffer, frame, error);
 
   gst_depth_frame_copy (frame, resident);
-  if (!gst_depth_memory_is (memory, job->engine->device, DK_MEMORY_DEVICE))
+  if (!gst_depth_memory_is (memory, job->context->device, DK_MEMORY_DEVICE))
     return read_from_elsewhere (job, port, buffer, frame, error);
 
   frame->counters = (guint32 *) gst_depth_job_read_resident (job, memory);

@@ -1,38 +1,12 @@
 /* Gives a job the planes of a video frame. */
 #include "common/memory/cudainterop.h"
-#include "input.h"
+#include "upload.h"
 
-#define ROW_ALIGNMENT 16
+/* Kernels load rows as vectors of so many bytes. */
+constexpr gsize ROW_ALIGNMENT = 16;
 
-/* A picture that was sent to the device before its job began. */
-struct GstDepthUpload {
-  GstBuffer *buffer;
-  GstDepthPiece planes[GST_VIDEO_MAX_PLANES];
-  guint n_planes;
-  GstMemory *memory;
-};
-
-void
-gst_depth_image_init (DkImage *image, const GstVideoInfo *video, guint8 *plane, gsize stride)
-{
-  const GstVideoFormatInfo *format = video->finfo;
-  gboolean rgb = GST_VIDEO_FORMAT_INFO_IS_RGB (format);
-
-  *image = (DkImage){
-    .data = plane + format->poffset[0],
-    .stride = stride,
-    .width = video->width,
-    .height = video->height,
-    .pixel_stride = format->pixel_stride[0],
-    .bits = format->depth[0],
-    .shift = format->shift[0],
-    .big_endian = format->depth[0] > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE (format),
-    .to_green = (gint8) (rgb ? (gint) format->poffset[1] - (gint) format->poffset[0] : 0),
-    .to_blue = (gint8) (rgb ? (gint) format->poffset[2] - (gint) format->poffset[0] : 0),
-  };
-}
-
-/* Where the first @n planes lie in the @buffer, and would in an upload, whose size it adds up. */
+/* Finds where the first @n planes lie in the @buffer and where they would in an upload, and adds up
+ * the size of that upload. */
 static gboolean
 plan_planes (const GstVideoInfo *video, GstBuffer *buffer, guint n, GstDepthPiece *planes,
              gsize *upload_size, GError **error)
@@ -59,53 +33,48 @@ plan_planes (const GstVideoInfo *video, GstBuffer *buffer, guint n, GstDepthPiec
       return gst_depth_fail_input (
           error, "a buffer of %zu bytes with a stride of %zd can't hold a %dx%d %s frame", size,
           stride, video->width, video->height, GST_VIDEO_INFO_NAME (video));
-    planes[plane] =
-        (GstDepthPiece){ offset,    stride, *upload_size, DK_ROUND_UP (row_bytes, ROW_ALIGNMENT),
-                         row_bytes, rows };
+    planes[plane] = (GstDepthPiece){ .from = offset,
+                                     .from_stride = stride,
+                                     .to = *upload_size,
+                                     .to_stride = DK_ROUND_UP (row_bytes, ROW_ALIGNMENT),
+                                     .row_bytes = row_bytes,
+                                     .rows = rows };
     *upload_size += planes[plane].to_stride * rows;
   }
   return TRUE;
 }
 
 void
-gst_depth_input_port_drop_early (GstDepthInputPort *port)
-{
-  if (port->early) {
-    gst_buffer_unref (port->early->buffer);
-    gst_memory_unref (port->early->memory);
-  }
-  g_clear_pointer (&port->early, g_free);
-}
-
-void
 gst_depth_job_upload_early (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer)
 {
   GstMemory *source = gst_depth_buffer_only_memory (buffer);
-  GstDepthUpload early = { .n_planes = port->n_planes_uploaded };
+  GstDepthEarlyUpload early = { .n_planes = port->n_planes_uploaded };
   gsize size = 0;
 
   port->n_planes_uploaded = 0;
-  if (port->early && port->early->buffer == buffer)
+  if (port->early.buffer == buffer)
     return;
   gst_depth_input_port_drop_early (port);
   if (early.n_planes == 0 || !gst_depth_job_is_pinned (job, source) ||
       !plan_planes (&port->video, buffer, early.n_planes, early.planes, &size, nullptr) ||
-      !(early.memory =
-            gst_depth_job_acquire (job, &port->uploaded, DK_MEMORY_DEVICE, size, nullptr)))
+      !(early.memory = gst_depth_device_context_acquire (job->context, &port->uploaded,
+                                                         DK_MEMORY_DEVICE, size, nullptr)))
     return;
   gst_depth_job_start_upload (job, early.memory, source, early.planes, early.n_planes);
   early.buffer = gst_buffer_ref (buffer);
-  port->early = g_memdup2 (&early, sizeof early);
+  port->early = early;
+  GST_DEPTH_LOG_COPY (port->pad, "uploading %zu bytes from pinned memory, ahead of their job",
+                      size);
 }
 
 static guint8 *
 upload_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                const GstDepthPiece *planes, guint n, gsize size, GError **error)
 {
-  const GstDepthUpload *early = port->early;
+  const GstDepthEarlyUpload *early = &port->early;
 
   port->n_planes_uploaded = n;
-  if (!early || early->buffer != buffer || early->n_planes != n ||
+  if (early->buffer != buffer || early->n_planes != n ||
       memcmp (early->planes, planes, n * sizeof *planes) != 0)
     return gst_depth_job_upload (job, port, buffer, planes, n, size, error);
 
@@ -128,7 +97,7 @@ read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint
              GstDepthPiece *planes, GError **error)
 {
   GstMemory *memory = gst_depth_buffer_only_memory (buffer);
-  DkDevice *device = job->engine->device;
+  DkDevice *device = job->context->device;
   gsize upload_size = 0;
   GstMapInfo map;
 
@@ -149,7 +118,7 @@ read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint
     }
     gst_depth_job_keep_mapped (job, buffer, &map, TRUE);
     for (guint i = 0; i < n; i++)
-      planes[i] = (GstDepthPiece){ layout->offset[i], layout->stride[i] };
+      planes[i] = (GstDepthPiece){ .from = layout->offset[i], .from_stride = layout->stride[i] };
     return map.data;
   }
 
@@ -161,7 +130,7 @@ read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint
   }
   guint8 *uploaded = upload_planes (job, port, buffer, planes, n, upload_size, error);
   for (guint i = 0; i < n; i++)
-    planes[i] = (GstDepthPiece){ planes[i].to, planes[i].to_stride };
+    planes[i] = (GstDepthPiece){ .from = planes[i].to, .from_stride = planes[i].to_stride };
   return uploaded;
 }
 

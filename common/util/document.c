@@ -7,7 +7,8 @@ append_report (struct fy_diag *diag, void *report, const char *text, size_t leng
   g_string_append_len (report, text, (gssize) length);
 }
 
-/* libfyaml 0.7 never returns from some that it doesn't know. */
+/* Returns whether the text has a YAML directive. libfyaml 0.7 hangs on some that it doesn't
+ * know. */
 static gboolean
 has_directive (const gchar *text, gsize length)
 {
@@ -26,7 +27,8 @@ gst_depth_document_parse (const gchar *text, gsize length, gboolean strict_json,
   }
 
   g_autoptr (GString) report = g_string_new (nullptr);
-  /* libfyaml 0.7 leaks the errors that it collects, and finds repeated keys in quadratic time. */
+  /* libfyaml 0.7 leaks the errors that it collects, so they are printed to a string instead. Its
+   * check for repeated keys takes quadratic time, and is turned off. */
   struct fy_diag_cfg to_report = {
     .output_fn = append_report, .user = report, .level = FYET_ERROR, .module_mask = ~0u
   };

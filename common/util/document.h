@@ -1,4 +1,4 @@
-/* JSON and YAML, through libfyaml. Private to the library. */
+/* Parses JSON, YAML and XML into libfyaml's documents. It is private to the library. */
 #pragma once
 
 #include "text.h"
@@ -19,15 +19,16 @@ GstDepthDocument *gst_depth_document_parse (const gchar *text, gsize length, gbo
 /* Elements become the keys of mappings, and their text scalars. Attributes are left out. */
 GstDepthDocument *gst_depth_document_parse_xml (const gchar *text, gsize length, GError **error);
 
-/* All of these take NULL, and a node of the wrong kind, for one that is absent. */
+/* The functions below treat a null node, or a node of the wrong kind, as absent. */
 
-/* The first of @keys, which are separated by '|', in any letter case. A null value is absent too.
- */
+/* Returns the value of the first of @keys that the mapping has, in any letter case. The keys are
+ * separated by '|'. A null value counts as absent. */
 GstDepthNode *gst_depth_node_member (GstDepthNode *mapping, const gchar *keys);
-/* Fails if that would be ambiguous for any key. */
+/* Fails if the mapping has any key twice, ignoring letter case. */
 gboolean gst_depth_node_check_keys (GstDepthNode *mapping, GError **error);
 const gchar *gst_depth_node_text (GstDepthNode *scalar);
-/* Numbers in a scalar, a list or equally long lists; or those as the "data" of a mapping. */
+/* Reads the numbers in a scalar, a list, or a list of equally long lists. If @node is a mapping, it
+ * reads them from its member "data". */
 gboolean gst_depth_node_numbers (GstDepthNode *node, GstDepthVector *numbers);
 
 G_END_DECLS

@@ -1,20 +1,19 @@
 #include "properties.h"
 #include "error.h"
+#include "optionalspec.h"
 
-#include <math.h>
-
-/* Hangs on a GParamSpec. */
+/* A binding is attached to a GParamSpec, and says where its field is. */
 typedef struct {
   const GstDepthProperty *property;
   gsize offset;
 } Binding;
 
-/* Hangs on an instance, under its object lock. */
+/* A store is attached to an instance, and guarded by its object lock. */
 typedef struct {
   GHashTable *values;  /* GParamSpec to GValue, of those that were set */
   GHashTable *strings; /* GParamSpec to the string that its field points to */
   gboolean applied;
-  gboolean held_back; /* a value may be waiting for the next start */
+  gboolean held_back; /* A value may be waiting for the next start. */
 } Store;
 
 static GQuark binding_quark, store_quark;
@@ -79,7 +78,7 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
   GST_OBJECT_UNLOCK (object);
 }
 
-/* Named after the first class to use it, such as GstCudaVoxelizeMode. */
+/* The type is named after the first class to use it, as in GstCudaVoxelizeMode. */
 static GType
 enum_type (gpointer klass, const GstDepthProperty *property)
 {
@@ -115,8 +114,9 @@ make_pspec (gpointer klass, const GstDepthProperty *p)
       return g_param_spec_int (p->name, p->name, p->blurb, (gint) p->min, (gint) p->max,
                                (gint) p->initial, flags);
     case GST_DEPTH_KIND_DOUBLE:
-    case GST_DEPTH_KIND_OPTIONAL:
       return g_param_spec_double (p->name, p->name, p->blurb, p->min, p->max, p->initial, flags);
+    case GST_DEPTH_KIND_OPTIONAL:
+      return gst_depth_param_spec_optional (p->name, p->blurb, p->min, p->max, flags);
     case GST_DEPTH_KIND_ENUM:
       return g_param_spec_enum (p->name, p->name, p->blurb, enum_type (klass, p), (gint) p->initial,
                                 flags);
@@ -183,8 +183,7 @@ apply_one (Store *store, GParamSpec *pspec, const GstDepthProperty *p, gpointer 
       break;
     case GST_DEPTH_KIND_DOUBLE:
     case GST_DEPTH_KIND_OPTIONAL:
-      *(gdouble *) field =
-          set || p->kind == GST_DEPTH_KIND_DOUBLE ? g_value_get_double (value) : NAN;
+      *(gdouble *) field = g_value_get_double (value);
       break;
     case GST_DEPTH_KIND_ENUM:
       *(gint *) field = g_value_get_enum (value);

@@ -1,4 +1,4 @@
-/* Properties from a table.
+/* Installs an object's properties from a table.
  *
  * Any thread may set a property at any time. The value reaches its field in the instance only when
  * the streaming thread applies it, between frames, so the code that reads the fields takes no lock
@@ -15,7 +15,7 @@ typedef enum {
   GST_DEPTH_KIND_BOOLEAN,  /* gboolean */
   GST_DEPTH_KIND_INT,      /* gint */
   GST_DEPTH_KIND_DOUBLE,   /* gdouble */
-  GST_DEPTH_KIND_OPTIONAL, /* gdouble, NaN until it is set */
+  GST_DEPTH_KIND_OPTIONAL, /* gdouble, NaN while it is unset */
   GST_DEPTH_KIND_ENUM,     /* gint, or a C enum */
   GST_DEPTH_KIND_FLAGS,    /* guint */
   GST_DEPTH_KIND_STRING,   /* const gchar *, NULL if empty */
@@ -32,7 +32,7 @@ typedef struct {
   gconstpointer values; /* of GEnumValue or GFlagsValue */
   guint lengths[2];     /* that a vector may have */
   GstStructure *(*report) (gpointer field);
-  gboolean before_start; /* a change counts from the next start only */
+  gboolean before_start; /* A change counts only from the next start. */
 } GstDepthProperty;
 
 #define GST_DEPTH_PROPERTY(kind, Struct, field, name, blurb, ...) \

@@ -1,4 +1,4 @@
-/* XML as a document like those of JSON and YAML, through GMarkup. */
+/* Parses XML with GMarkup, into a document like those of JSON and YAML. */
 #include "document.h"
 #include "error.h"
 

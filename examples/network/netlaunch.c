@@ -57,7 +57,7 @@ print_message (GstMessage *message)
   }
 }
 
-/* Returns whether it reached its end. */
+/* Returns whether the pipeline reached its end without an error. */
 static gboolean
 run (GstPipeline *pipeline, GstClock *clock)
 {

@@ -1,13 +1,13 @@
 # shellcheck shell=bash disable=SC2034
-# What send.sh and receive.sh take from the environment, and the ports that follow from it.
+# Reads the settings of send.sh and receive.sh from the environment, and derives the ports.
 
-# The receiver's address, on both sides.
+# This is the receiver's address, on both sides.
 address=${ADDRESS:-127.0.0.1}
-# rtp or tcp.
+# The transport is rtp or tcp.
 transport=${TRANSPORT:-rtp}
-# The clock's. Stream N has the port 2N + 2 above it, and its RTCP the next.
+# This is the clock's port. Stream N has the port 2N + 2 above it, and its RTCP the next.
 clock_port=${PORT:-5000}
-# Elements that each stream's RTP packets pass through, such as netsim.
+# PACKETS names elements that each stream's RTP packets pass through, such as netsim.
 read -ra packets <<<"${PACKETS:+! $PACKETS}"
 netlaunch=${NETLAUNCH:-$(dirname "${BASH_SOURCE[0]}")/../../build/examples/network/netlaunch}
 

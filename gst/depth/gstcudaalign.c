@@ -19,7 +19,7 @@ G_DECLARE_FINAL_TYPE (GstCudaAlignPad, gst_cuda_align_pad, GST, CUDA_ALIGN_PAD,
                       GstDepthAggregatorPad)
 G_DECLARE_FINAL_TYPE (GstCudaAlign, gst_cuda_align, GST, CUDA_ALIGN, GstDepthAggregator)
 
-/* Also the numbers of the pads. */
+/* These values are also the indices of the pads. */
 typedef enum {
   DEPTH,
   COLOR,
@@ -36,7 +36,7 @@ struct _GstCudaAlign {
   View to;
 
   GstDepthCamera cameras[2], output, announced;
-  const gchar *media_type; /* static */
+  const gchar *media_type; /* a static string */
   View negotiated_to;
   DkAlign align;
   DkColorize colorize;

@@ -37,11 +37,11 @@ static void
 paint (GstCudaColorize *self, DkStream *stream, const GstDepthFrame *cloud,
        const DkPicture *picture, guint32 *colors)
 {
-  const GstDepthCamera *scanner = gst_depth_cloud_camera (cloud);
-  DkCamera nearby = scanner ? scanner->geometry : (DkCamera){};
+  const GstDepthCamera *depth_camera = gst_depth_cloud_camera (cloud);
+  DkCamera nearby = depth_camera ? depth_camera->geometry : (DkCamera){};
   gdouble pose[16];
 
-  gst_depth_calibration_pose_beside (&self->calibration, scanner, pose);
+  gst_depth_calibration_pose_beside (&self->calibration, depth_camera, pose);
   gst_depth_pose_rebase (pose, cloud->origin);
   gst_depth_pose_invert (pose, pose);
   gst_depth_pose_rebase (nearby.world_from_camera, cloud->origin);
@@ -49,8 +49,9 @@ paint (GstCudaColorize *self, DkStream *stream, const GstDepthFrame *cloud,
     .picture = *picture,
     .lens = &self->calibration.current->cameras->geometry.lens,
     .camera_from_points = pose,
-    /* Voxels, which have a count, lie farther apart than the pixels did. */
-    .scanner = scanner && !gst_depth_frame_find (cloud, "count") ? &nearby : nullptr,
+    /* A cloud with a "count" array holds voxels, which lie farther apart than the camera's
+     * pixels. */
+    .depth_camera = depth_camera && !gst_depth_frame_find (cloud, "count") ? &nearby : nullptr,
     .positions = gst_depth_cloud_positions (cloud),
     .points = gst_depth_cloud_rows (cloud),
   };

@@ -81,7 +81,7 @@ static const GstDepthProperty properties[] = {
 };
 
 static void
-flush (GstDepthTransform *base)
+reset (GstDepthTransform *base)
 {
   GST_CUDA_DEPTH_FILTER (base)->state.width = 0;
 }
@@ -94,7 +94,8 @@ configure (GstDepthTransform *base, GError **error)
   return gst_depth_calibration_configure (&self->calibration, error);
 }
 
-/* Of the output; or NULL with no error, since the filter itself needs none. */
+/* Returns the output's camera. With no calibration it returns null with no error, since the filter
+ * itself needs none. */
 static const GstDepthCamera *
 find_camera (GstCudaDepthFilter *self, GstCaps *caps, GstBuffer *input, GstDepthCamera *camera,
              GError **error)
@@ -115,7 +116,7 @@ find_camera (GstCudaDepthFilter *self, GstCaps *caps, GstBuffer *input, GstDepth
   return camera;
 }
 
-/* With no calibration. */
+/* Returns the depth scale of a stream that has no calibration. */
 static gdouble
 depth_scale_of (GstCudaDepthFilter *self, const GstStructure *input)
 {
@@ -125,7 +126,7 @@ depth_scale_of (GstCudaDepthFilter *self, const GstStructure *input)
   return isnan (self->calibration.depth_scale_m) ? stated : self->calibration.depth_scale_m;
 }
 
-/* What is wrong here is reported with the first frame. */
+/* Errors in the calibration are ignored here, and are reported with the first frame. */
 static gboolean
 output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *output)
 {
@@ -173,7 +174,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     gst_depth_job_set_pose (job, self->calibration.current->cameras->geometry.world_from_camera);
   if (params->temporal != last->temporal || params->in.bits != last->in.bits ||
       params->depth_scale_m != last->depth_scale_m)
-    flush (base);
+    reset (base);
   *last = *params;
   DK_CALL (filter_depth, job->stream, &self->state, params);
   return TRUE;
@@ -201,7 +202,7 @@ gst_cuda_depth_filter_class_init (GstCudaDepthFilterClass *klass)
   klass->parent_class.configure = configure;
   klass->parent_class.output_caps = output_caps;
   klass->parent_class.process = process;
-  klass->parent_class.flush = flush;
+  klass->parent_class.reset = reset;
   klass->parent_class.stop = stop;
 }
 

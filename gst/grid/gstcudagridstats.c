@@ -47,7 +47,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     return FALSE;
 
   DkGridStatsParams params = { gst_depth_frame_find (&grid, "value")->data,
-                               (guint32) dk_grid_cells (&grid.grid), self->n_bins,
+                               (guint32) dk_grid_voxels (&grid.grid), self->n_bins,
                                job->counters.host };
   DK_CALL (grid_stats, job->stream, &self->state, &params);
   gst_depth_job_set_notes (job,

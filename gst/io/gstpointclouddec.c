@@ -166,7 +166,7 @@ process (GstDepthDecoder *base, GstDepthJob *job, GstBuffer *input, GError **err
     return decode_records (self, job, input, error);
   if (is_point_file (self))
     return decode_point_file (self, job, input, error);
-  if (base->engine.output_form == GST_DEPTH_FORM_PLAIN) {
+  if (base->driver.output.form == GST_DEPTH_FORM_PLAIN) {
     gst_depth_job_write_buffer (job, gst_buffer_copy (input));
     return TRUE;
   }

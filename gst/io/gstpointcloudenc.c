@@ -86,8 +86,8 @@ output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *o
   return gst_structure_has_name (output, media_types[GST_POINT_CLOUD_ENC (base)->format]);
 }
 
-/* Of the sinks that write files, only those that write a single one can seek in it. A tee would
- * give only its first branch's answer, so this asks each. */
+/* Returns whether a sink downstream writes a single file, which is the only kind of file sink that
+ * can seek. A tee would give only its first branch's answer, so this asks each branch. */
 static gboolean
 goes_into_one_file (GstPad *src_pad, gpointer unused)
 {
@@ -144,7 +144,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   return TRUE;
 }
 
-/* Also after a flush, at which filesink empties its file. */
+/* This is also called after a flush, at which filesink empties its file. */
 static void
 stop (GstDepthTransform *base)
 {
@@ -173,5 +173,5 @@ gst_point_cloud_enc_class_init (GstPointCloudEncClass *klass)
 static void
 gst_point_cloud_enc_init (GstPointCloudEnc *self)
 {
-  self->parent.engine.host_only = TRUE;
+  self->parent.driver.context.host_only = TRUE;
 }

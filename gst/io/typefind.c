@@ -10,7 +10,7 @@ find_type (GstTypeFind *find, gpointer unused)
       length ? MIN (length, GST_DEPTH_POINT_FILE_PROBE_BYTES) : GST_DEPTH_POINT_FILE_PROBE_BYTES;
   const guint8 *start = nullptr;
 
-  /* A stream of unknown length may have less. */
+  /* A stream of unknown length may be shorter than the probe, so smaller sizes are tried too. */
   while (size >= 32 && !(start = gst_type_find_peek (find, 0, size)))
     size /= 2;
   if (!start)

@@ -1,7 +1,7 @@
 #include "agreement.h"
-#include "common/runtime/job.h"
+#include "common/util/structure.h"
 
-/* Of the past, at each frame in which a camera had something to see. */
+/* A camera's sums decay by this factor, at each frame in which it had a target in view. */
 #define KEPT 0.98f
 #define UNKNOWN (-1.0)
 

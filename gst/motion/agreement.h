@@ -1,4 +1,4 @@
-/* cudamotionvoxel's statistics for each camera, which show whose calibration is wrong. */
+/* Keeps cudamotionvoxel's statistics for each camera, which show whose calibration is wrong. */
 #pragma once
 
 #include "common/camera/camera.h"

@@ -1,7 +1,8 @@
-/* What the elements that detect motion in video share. */
+/* Declares the caps and properties that the elements that detect motion in video share. */
 #pragma once
 
-#include "common/runtime/engine.h"
+#include "common/frame/video.h"
+#include "common/util/properties.h"
 
 #define GST_DEPTH_DETECTOR_FORMATS                                                                \
   "{ GRAY8, NV12, I420, YV12, NV21, NV16, NV24, Y42B, Y444, Y41B, A420, YUY2, UYVY, YVYU, AYUV, " \
@@ -12,7 +13,7 @@
   GST_DEPTH_VIDEO_CAPS (GST_DEPTH_DETECTOR_FORMATS) \
   GST_DEPTH_OR_CUDA_CAPS (GST_DEPTH_DETECTOR_FORMATS)
 
-/* detect and threshold, for a DkDetectParams. */
+/* This table has the properties detect and threshold, for a DkDetectParams. */
 extern const GstDepthProperty gst_depth_detector_properties[];
-/* mask, for a GstDepthMask. */
+/* This table has the property mask, for a GstDepthMask. */
 extern const GstDepthProperty gst_depth_mask_properties[];

@@ -15,7 +15,7 @@
 #include "gst/elements.h"
 #include "mask.h"
 
-/* One frame in so many carries the mask, for receivers that joined late or lost the last. */
+/* One frame in so many carries the mask, for receivers that joined late or lost the last copy. */
 #define MASK_INTERVAL 30
 
 G_DECLARE_FINAL_TYPE (GstCudaMotionDetect, gst_cuda_motion_detect, GST, CUDA_MOTION_DETECT,
@@ -28,7 +28,7 @@ struct _GstCudaMotionDetect {
   DkSparseParams params;
 
   GBytes *mask_bits, *packed_mask;
-  guint since_mask; /* frames */
+  guint since_mask; /* frames since the mask was last sent */
   DkSparseDetector state;
 };
 
@@ -45,7 +45,7 @@ configure (GstDepthTransform *base, GError **error)
          gst_depth_mask_update (&self->mask, error);
 }
 
-/* A mask is named after its contents, so that the name outlasts a restart. */
+/* A mask's ID is a hash of its contents, so that the ID stays the same after a restart. */
 static void
 repack_mask (GstCudaMotionDetect *self)
 {
@@ -99,7 +99,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 }
 
 static void
-flush (GstDepthTransform *base)
+reset (GstDepthTransform *base)
 {
   GST_CUDA_MOTION_DETECT (base)->state.detector.has_history = FALSE;
   GST_CUDA_MOTION_DETECT (base)->since_mask = 0;
@@ -130,7 +130,7 @@ gst_cuda_motion_detect_class_init (GstCudaMotionDetectClass *klass)
                                 G_STRUCT_OFFSET (GstCudaMotionDetect, calibration));
   klass->parent_class.configure = configure;
   klass->parent_class.process = process;
-  klass->parent_class.flush = flush;
+  klass->parent_class.reset = reset;
   klass->parent_class.stop = stop;
 }
 

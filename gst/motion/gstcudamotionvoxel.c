@@ -53,7 +53,7 @@ struct _GstCudaMotionVoxel {
 
   GstDepthRig *cameras; /* of the pads, as far as they are known */
   GstDepthVector configured[2], derived_range;
-  guint derived_from; /* cameras */
+  guint derived_from; /* the number of cameras that the grid was derived from */
   gboolean grid_is_current, too_few, range_was_checked;
   GstDepthAgreement agreement;
   DkMotionVoxel state;
@@ -134,7 +134,7 @@ use_grid (GstCudaMotionVoxel *self, const GstDepthVector *range, const GstDepthV
   return TRUE;
 }
 
-/* What is derived stays put when cameras move or leave, and is derived again when more come. */
+/* A derived grid stays fixed when cameras move or leave, and is derived again when more join. */
 static gboolean
 derive_grid (GstCudaMotionVoxel *self, guint n_pads, GError **error)
 {
@@ -159,7 +159,7 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
 {
   GstCudaMotionVoxel *self = GST_CUDA_MOTION_VOXEL (base);
 
-  self->params.match =
+  self->params.associate =
       self->match == MATCH_AUTO ? self->params.min_cameras == 0 : self->match == MATCH_ON;
   self->grid_is_current &= gst_depth_vector_equal (&self->range, &self->configured[0]) &&
                            gst_depth_vector_equal (&self->voxel_size, &self->configured[1]);
@@ -335,11 +335,10 @@ report (GstDepthAggregator *base, guint n_pads, const guint32 *counts, GstStruct
 }
 
 static void
-flush (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads)
+reset (GstDepthAggregator *base, GstDepthAggregatorPad *pad)
 {
   GST_CUDA_MOTION_VOXEL (base)->state.has_last_grid = FALSE;
-  for (guint i = 0; i < n_pads; i++)
-    GST_CUDA_MOTION_VOXEL_PAD (pads[i])->state.detector.has_history = FALSE;
+  GST_CUDA_MOTION_VOXEL_PAD (pad)->state.detector.has_history = FALSE;
 }
 
 static void
@@ -400,7 +399,7 @@ gst_cuda_motion_voxel_class_init (GstCudaMotionVoxelClass *klass)
   base->output_caps = output_caps;
   base->process = process;
   base->report = report;
-  base->flush = flush;
+  base->reset = reset;
   base->stop = stop;
 }
 

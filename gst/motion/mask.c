@@ -1,9 +1,11 @@
 #include "mask.h"
-#include "common/runtime/job.h"
+#include "common/camera/camera.h"
+#include "common/frame/video.h"
+#include "common/util/error.h"
 
 #define TIMEOUT (20 * GST_SECOND)
 
-/* The first picture of any file that GStreamer can decode. */
+/* Returns the first picture of any file that GStreamer can decode, as GRAY8. */
 static GstSample *
 decode (const gchar *path, GError **error)
 {

@@ -1,4 +1,4 @@
-/* An image file that says where a camera's motion is ignored. */
+/* Loads a mask, which is an image file that says where a camera's motion is ignored. */
 #pragma once
 
 #include "kernels/motion/detect/detect.h"
@@ -7,7 +7,7 @@
 
 G_BEGIN_DECLS
 
-/* Zeroed to begin with. */
+/* The struct starts zeroed. */
 typedef struct {
   const gchar *path; /* a property's field */
   gchar *loaded_path;
@@ -23,7 +23,7 @@ gboolean gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector 
                                const DkImage *picture, GError **error);
 void gst_depth_mask_clear (GstDepthMask *mask);
 
-/* dk_detector_set_mask(), for @bits that may be NULL. */
+/* Calls dk_detector_set_mask() with @bits, which may be null. */
 void gst_depth_detector_set_mask (DkStream *stream, DkDetector *detector, GBytes *bits);
 
 G_END_DECLS

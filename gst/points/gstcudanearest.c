@@ -1,8 +1,8 @@
 /**
  * SECTION:element-cudanearest
  *
- * Finds, for each point, its closest points in a second cloud. That reference is indexed once for
- * each of its frames and kept after its end, so it can be a map from a file.
+ * Finds, for each point, its closest points in a second cloud. A BVH is built once for each frame
+ * of that reference, and is kept after its stream ends, so the reference can be a map from a file.
  *
  * |[
  * gst-launch-1.0 cudanearest name=n ! cudarender3d color-by=distances ! \
@@ -23,7 +23,7 @@ struct _GstCudaNearest {
   gint k;
   gdouble radius_m;
   DkBvh index;
-  gdouble origin[3]; /* of the indexed cloud */
+  gdouble origin[3]; /* the origin of the reference cloud in the BVH */
 };
 
 G_DEFINE_TYPE (GstCudaNearest, gst_cuda_nearest, GST_TYPE_DEPTH_AGGREGATOR)
@@ -38,8 +38,8 @@ static const GstDepthProperty properties[] = {
   {},
 };
 
-/* To put out no neighbours while the reference is still on its way would say that there are none.
- */
+/* There is no output until the reference has arrived, since a cloud with no neighbours would
+ * wrongly say that there are none. */
 static gboolean
 prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, GError **error)
 {

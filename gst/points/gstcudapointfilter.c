@@ -69,7 +69,8 @@ configure (GstDepthTransform *base, GError **error)
          gst_depth_range_validate (&self->range, error);
 }
 
-/* Takes the cameras and the origin along, and returns what that leaves to do to the positions. */
+/* Applies the transform to the cloud's cameras and origin. Returns the remaining transform, which
+ * is to be applied to the positions. */
 static DkPose
 move_frame (GstCudaPointFilter *self, GstDepthFrame *cloud)
 {

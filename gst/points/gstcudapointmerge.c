@@ -20,7 +20,8 @@ G_DECLARE_FINAL_TYPE (GstCudaPointMerge, gst_cuda_point_merge, GST, CUDA_POINT_M
 
 struct _GstCudaPointMerge {
   GstDepthAggregator parent;
-  /* Every array that any input has had, so that they stay the same when a sensor is lost. */
+  /* This lists every array that any input has had, so that the output keeps the same arrays when a
+   * sensor is lost. */
   GstDepthFrame shape;
   GstDepthRig *cameras;
   GArray *inputs; /* of GstDepthFrame */
@@ -62,7 +63,7 @@ note_arrays (GstDepthFrame *shape, const GstDepthFrame *in, GError **error)
   return gst_depth_frame_validate (shape, error);
 }
 
-/* A frame that is refused leaves no trace in the shape. */
+/* This works on a copy, so that a frame that is refused leaves the shape unchanged. */
 static gboolean
 admit (GstDepthAggregator *base, GstDepthAggregatorPad *pad, const GstDepthFrame *frame,
        GError **error)
@@ -112,7 +113,7 @@ plan_output (GstCudaPointMerge *self, GstDepthFrame *out, GError **error)
       self->inputs->len ? gst_depth_frame_add_counter (out, "points") : GST_DEPTH_UNCOUNTED;
   for (guint i = 0; i < self->shape.n_arrays; i++)
     gst_depth_frame_add_like (out, &self->shape.arrays[i], n_rows, counter);
-  /* An empty cloud has no say in where the origin is. */
+  /* The output takes the first non-zero origin among the inputs that aren't empty. */
   EACH_INPUT (in, self)
     if (!gst_depth_frame_has_origin (out) && gst_depth_cloud_rows (in).bound > 0)
       memcpy (out->origin, in->origin, sizeof out->origin);

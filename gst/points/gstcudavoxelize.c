@@ -1,8 +1,8 @@
 /**
  * SECTION:element-cudavoxelize
  *
- * Groups a cloud's points by voxel: to thin the cloud, or to make the input of a detection network.
- * The same points always give the same bytes.
+ * Groups a cloud's points by voxel: to downsample the cloud, or to make the input of a detection
+ * network. The same points always give the same bytes.
  *
  * |[
  * gst-launch-1.0 depthtestsrc num-buffers=1 ! cudadeproject ! \

@@ -1,7 +1,8 @@
 #include "voxelmodes.h"
 #include "common/frame/cloud.h"
 
-/* A frame under way. The mode adds its arrays to @out, and then runs. */
+/* This holds the state for one frame. Each mode adds its arrays to @out, and then calls its
+ * operator. */
 typedef struct {
   const GstDepthVoxelSettings *settings;
   DkVoxelize *state;
@@ -21,7 +22,7 @@ find_intensity (const Work *work, DkColumn *column, GError **error)
          gst_depth_fail_input (error, "\"intensity\" must have one value for each point");
 }
 
-/* Adds the counters that begin with the voxels', and settles their rows. */
+/* Adds the counters, starting with "voxels", and works out the rows of the per-voxel arrays. */
 static void
 count_voxels (Work *work, gdouble n_cells, gboolean for_network)
 {
@@ -61,7 +62,8 @@ allocate (Work *work, GError **error)
   return ok;
 }
 
-/* With no range, cells still count from the world's origin, and not from the cloud's. */
+/* With no range, voxel coordinates still count from the world's origin, and not from the
+ * cloud's. */
 static void
 count_from_world_origin (Work *work, DkDownsampleParams *thin)
 {
@@ -86,7 +88,7 @@ make_thin (Work *work, GError **error)
   DkDownsampleParams thin = { work->settings->mode == GST_DEPTH_VOXELS_CENTROID, .copied = copied };
 
   count_from_world_origin (work, &thin);
-  count_voxels (work, dk_grid_cells (&work->params.grid), FALSE);
+  count_voxels (work, dk_grid_voxels (&work->params.grid), FALSE);
   GstDepthArray *position = add_per_voxel (work, "position", DK_F32, 3),
                 *count = add_per_voxel (work, "count", DK_I32, 0);
   GstDepthArray *coords = add_per_voxel (work, "coords", thin.wide_coords ? DK_I64 : DK_I32, 3);
@@ -110,7 +112,8 @@ make_thin (Work *work, GError **error)
   return TRUE;
 }
 
-/* Returns how many values that makes for a point, or 0. */
+/* Looks up the arrays that the property features names. Returns how many values they give each
+ * point, or 0 on an error. */
 static guint
 find_features (const Work *work, DkHardParams *hard, GError **error)
 {
@@ -146,7 +149,7 @@ make_hard (Work *work, GError **error)
     return FALSE;
   hard.half = pillars && s->dtype == DK_F16;
 
-  count_voxels (work, dk_grid_cells (&work->params.grid), TRUE);
+  count_voxels (work, dk_grid_voxels (&work->params.grid), TRUE);
   GstDepthArray *voxels = add_per_voxel (work, pillars ? "features" : "voxels",
                                          hard.half ? DK_F16 : DK_F32, s->max_points);
   voxels->shape[voxels->n_dims++] = width;

@@ -1,4 +1,4 @@
-/* cudavoxelize's modes: what each needs, and which arrays it makes. */
+/* Implements cudavoxelize's modes: what each needs, and which arrays it makes. */
 #pragma once
 
 #include "common/runtime/job.h"
@@ -20,7 +20,7 @@ typedef enum {
   GST_DEPTH_NORMALIZE_Z_SCORE,
 } GstDepthNormalize;
 
-/* The element's properties. */
+/* These are the fields of the element's properties. */
 typedef struct {
   GstDepthVoxelMode mode;
   GstDepthVector voxel_size, range;
@@ -32,7 +32,7 @@ typedef struct {
   gdouble center_z;
   gboolean source_points;
 
-  DkGrid grid; /* from them */
+  DkGrid grid; /* derived from voxel_size and range */
 } GstDepthVoxelSettings;
 
 static inline GstDepthFrameKind

@@ -16,7 +16,8 @@
 #define DEFAULT_WIDTH 1280
 #define DEFAULT_HEIGHT 720
 #define RADIANS(degrees) ((degrees) * (G_PI / 180))
-/* One camera's scan has no back, so by default the view of it swings this far to either side. */
+/* A cloud from one camera has no back, so by default the view only swings this far to either
+ * side. */
 #define SWING_DEGREES 35
 
 G_DECLARE_FINAL_TYPE (GstCudaRender3d, gst_cuda_render_3d, GST, CUDA_RENDER_3D, GstDepthTransform)
@@ -118,7 +119,8 @@ signed_axis (gint axis)
   return dk_scale (dk_vec3 (ABS (axis) == 1, ABS (axis) == 2, ABS (axis) == 3), axis < 0 ? -1 : 1);
 }
 
-/* Once, so that the view stays put when a camera moves. */
+/* Chooses the up and front directions. This is done only once, so that the view stays fixed when a
+ * camera moves. */
 static void
 orient (GstCudaRender3d *self, const GstDepthRig *rig)
 {
@@ -152,7 +154,8 @@ azimuth_deg (GstCudaRender3d *self, GstClockTime pts, gboolean one_sided)
 
   if (self->orbit == ORBIT_CIRCLE || (self->orbit == ORBIT_AUTO && !one_sided))
     return self->azimuth_deg + travelled;
-  /* The swing is about the camera, and starts from the azimuth if that is within it. */
+  /* The swing is centred on the camera and starts from the azimuth, if that is within the swing.
+   * Otherwise it is centred on the azimuth. */
   gdouble middle = fabs (self->azimuth_deg) <= SWING_DEGREES ? 0 : self->azimuth_deg;
   return middle + SWING_DEGREES * sin (asin ((self->azimuth_deg - middle) / SWING_DEGREES) +
                                        travelled / SWING_DEGREES);
@@ -246,9 +249,9 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   return TRUE;
 }
 
-/* After a seek the view is framed anew. */
+/* When time jumps, the view is framed anew. */
 static void
-flush (GstDepthTransform *base)
+reset (GstDepthTransform *base)
 {
   dk_scratch_clear (&GST_CUDA_RENDER_3D (base)->state.framing);
 }
@@ -270,7 +273,7 @@ gst_cuda_render_3d_class_init (GstCudaRender3dClass *klass)
   klass->parent_class.configure = configure;
   klass->parent_class.fixate = fixate;
   klass->parent_class.process = process;
-  klass->parent_class.flush = flush;
+  klass->parent_class.reset = reset;
   klass->parent_class.stop = stop;
 }
 

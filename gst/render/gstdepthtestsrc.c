@@ -1,7 +1,7 @@
 /**
  * SECTION:element-depthtestsrc
  *
- * An animated analytic scene, as depth, as a picture, or as the true positions of what moves in it.
+ * Renders an animated analytic scene as depth, as a picture, or as its targets' true positions.
  * Sources with the same scene properties show the same scene, each from its own camera.
  *
  * |[
@@ -35,7 +35,7 @@ struct _GstDepthTestSrc {
   gdouble noise;
 
   GstDepthRig *ring;
-  GstDepthCamera announced; /* in the caps */
+  GstDepthCamera announced; /* the camera that the caps state */
   DkRayTable rays;
 };
 
@@ -114,7 +114,7 @@ fixate (GstDepthSource *base, GstCaps *caps, GError **error)
   const DkLens *lens = &gst_depth_calibration_entry (&self->calibration, nullptr)->geometry.lens;
   gst_depth_fixate_size (video, lens->width ? (gint) lens->width : DEFAULT_WIDTH,
                          lens->width ? (gint) lens->height : DEFAULT_HEIGHT, &width, &height);
-  /* The ring's cameras take any shape. */
+  /* The built-in cameras suit any aspect ratio, so they are made again for the negotiated size. */
   gst_depth_rig_unref (self->ring);
   self->calibration.default_rig = self->ring =
       gst_depth_test_scene_ring (&self->scene, self->n_cameras, width, height);

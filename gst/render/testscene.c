@@ -1,8 +1,9 @@
 #include "testscene.h"
 
-/* The ring's radius, in half diagonals of the range's floor. */
+/* This is the radius of the ring of cameras, in half diagonals of the range's floor. */
 #define RING_RADIUS 1.8
-/* In picture heights, or widths if that is less: a field of view of 67 degrees. */
+/* The focal length is in units of the picture's shorter side, and gives a field of view of 67
+ * degrees across that. */
 #define FOCAL_LENGTH 0.75
 
 static gdouble

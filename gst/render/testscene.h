@@ -1,4 +1,5 @@
-/* Where depthtestsrc's targets are at each moment, and where its own cameras stand. */
+/* Computes where depthtestsrc's targets are at each moment, and where its built-in cameras
+ * stand. */
 #pragma once
 
 #include "common/camera/rig.h"
@@ -14,6 +15,7 @@ typedef struct {
 
 DkScene gst_depth_test_scene_at (const GstDepthTestScene *scene, GstClockTime time);
 
-/* Cameras "cam0", "cam1", ... that stand round the range and look at its middle. */
+/* Returns the cameras "cam0", "cam1" and so on, which stand round the range and look at its
+ * middle. */
 GstDepthRig *gst_depth_test_scene_ring (const GstDepthTestScene *scene, guint n_cameras,
                                         guint width, guint height);

@@ -14,16 +14,16 @@ typedef struct {
 typedef struct {
   DkLens lens;
   double max_radius;
-} DkFold;
+} DkMaxRadiusCache;
 
 static inline DkProjector
-dk_projector (DkFold *fold, const DkLens *lens, const double camera_from_points[16])
+dk_projector (DkMaxRadiusCache *cache, const DkLens *lens, const double camera_from_points[16])
 {
   DkDistortion distortion = dk_lens_distortion (lens);
 
-  if (!dk_lens_equal (&fold->lens, lens)) {
-    fold->lens = *lens;
-    fold->max_radius = dk_distortion_max_radius (&distortion);
+  if (!dk_lens_equal (&cache->lens, lens)) {
+    cache->lens = *lens;
+    cache->max_radius = dk_distortion_max_radius (&distortion);
   }
   DkProjector p = { .camera_from_points = dk_pose_from_matrix (camera_from_points),
                     .distortion = dk_distortion_narrow (&distortion),
@@ -31,7 +31,7 @@ dk_projector (DkFold *fold, const DkLens *lens, const double camera_from_points[
                     .fy = (float) lens->fy,
                     .cx = (float) lens->cx,
                     .cy = (float) lens->cy,
-                    .max_radius2 = (float) (fold->max_radius * fold->max_radius),
+                    .max_radius2 = (float) (cache->max_radius * cache->max_radius),
                     .width = lens->width,
                     .height = lens->height };
   return p;

@@ -11,7 +11,7 @@ typedef struct {
 } DkGrid;
 
 DK_INLINE double
-dk_grid_cells (const DkGrid *grid)
+dk_grid_voxels (const DkGrid *grid)
 {
   return (double) grid->size[0] * grid->size[1] * grid->size[2];
 }

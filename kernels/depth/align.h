@@ -9,7 +9,7 @@ DK_BEGIN_DECLS
 
 typedef struct {
   DkRayTable corners;
-  DkFold fold;
+  DkMaxRadiusCache max_radius_cache;
   DkScratch nearest; /* zero between frames */
 } DkAlign;
 

@@ -171,7 +171,7 @@ DK_FN (align_depth) (DkStream *stream, DkAlign *state, const DkAlignParams *para
     .depth = params->depth,
     .aligned = params->aligned,
     .corners = state->corners.rays,
-    .color = dk_projector (&state->fold, color, params->color_from_depth),
+    .color = dk_projector (&state->max_radius_cache, color, params->color_from_depth),
     .step = dk_surface_step (DK_MIN (corners.fx, corners.fy)),
     .max_side_px =
         (float) (MAX_MAGNIFICATION * (1 + DK_MAX (color->fx / corners.fx, color->fy / corners.fy))),

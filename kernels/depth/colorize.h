@@ -11,8 +11,8 @@ DK_BEGIN_DECLS
 
 typedef struct {
   DkRayTable rays;
-  DkFold fold;
-  DkScratch nearest, survey;
+  DkMaxRadiusCache max_radius_cache;
+  DkScratch nearest, density;
   uint32_t epoch;
 } DkColorize;
 
@@ -23,7 +23,7 @@ typedef struct {
 
   /* If the points are the pixels of a depth camera, this is that camera, with its pose in the
    * points' frame. Otherwise it is null. */
-  const DkCamera *scanner;
+  const DkCamera *depth_camera;
   /* The input is either @positions, or the depth camera's own picture. */
   const DkVec3 *positions;
   DkRows points;
@@ -40,7 +40,7 @@ dk_colorize_clear (DkColorize *state)
 {
   dk_ray_table_clear (&state->rays);
   dk_scratch_clear (&state->nearest);
-  dk_scratch_clear (&state->survey);
+  dk_scratch_clear (&state->density);
 }
 
 DK_END_DECLS

@@ -291,7 +291,7 @@ DK_FN (colorize) (DkStream *stream, DkColorize *state, const DkColorizeParams *p
 {
   const DkLens *lens = params->lens;
   Args a = { .picture = params->picture,
-             .camera = dk_projector (&state->fold, lens, params->camera_from_points),
+             .camera = dk_projector (&state->max_radius_cache, lens, params->camera_from_points),
              .positions = params->positions,
              .points = params->points,
              .depth = params->depth,
@@ -300,13 +300,13 @@ DK_FN (colorize) (DkStream *stream, DkColorize *state, const DkColorizeParams *p
              .step = SURROUND_STEP };
 
   if (params->depth.data) {
-    DK_FN (ray_table_update) (stream, &state->rays, &params->scanner->lens);
+    DK_FN (ray_table_update) (stream, &state->rays, &params->depth_camera->lens);
     a.rays = state->rays.rays;
   }
-  if (params->scanner)
-    size_points (&a, params->scanner, lens);
+  if (params->depth_camera)
+    size_points (&a, params->depth_camera, lens);
   else
-    a.density = (Density *) dk_scratch_zeroed (stream, &state->survey, sizeof (Density));
+    a.density = (Density *) dk_scratch_zeroed (stream, &state->density, sizeof (Density));
   a.nearest = (uint32_t *) dk_scratch_zeroed (
       stream, &state->nearest, sizeof (uint32_t) * (lens->width + 1) * (lens->height + 1));
   if (++state->epoch >> (32 - DEPTH_BITS)) {

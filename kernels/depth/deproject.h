@@ -9,8 +9,8 @@ DK_BEGIN_DECLS
 typedef struct {
   DkRayTable rays;
   DkScratch marks, scan;
-  DkScratch kept_rays; /* only on the CPU */
-  DkLens kept_lens;
+  DkScratch cached_rays; /* only on the CPU */
+  DkLens cached_lens;
 } DkDeproject;
 
 typedef struct {
@@ -33,8 +33,8 @@ dk_deproject_clear (DkDeproject *state)
 {
   dk_ray_table_clear (&state->rays);
   dk_scratch_clear (&state->marks);
-  dk_scratch_clear (&state->kept_rays);
-  state->kept_lens.width = 0;
+  dk_scratch_clear (&state->cached_rays);
+  state->cached_lens.width = 0;
   dk_scratch_clear (&state->scan);
 }
 

@@ -212,10 +212,10 @@ write_points (DkStream *stream, DkDeproject *state, Args *a, bool organized)
   bool fits_cache = n_pieces * PIECE_PIXELS * sizeof (DkVec3) <= CACHED_BYTES;
 
   if (fits_cache) {
-    a->cached_rays = dk_scratch (stream, &state->kept_rays, n_pieces * sizeof (RayPiece));
-    if (!dk_lens_equal (&state->kept_lens, &state->rays.lens))
+    a->cached_rays = dk_scratch (stream, &state->cached_rays, n_pieces * sizeof (RayPiece));
+    if (!dk_lens_equal (&state->cached_lens, &state->rays.lens))
       DK_FOR (stream, cache_rays, rows, a);
-    state->kept_lens = state->rays.lens;
+    state->cached_lens = state->rays.lens;
   }
   if (organized) {
     a->non_temporal = !fits_cache;

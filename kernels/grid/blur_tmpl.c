@@ -214,7 +214,7 @@ DK_FN (blur) (DkStream *stream, DkBlur *state, const DkBlurParams *params)
 #endif
 
   float *between = (float *) dk_scratch (stream, &state->between,
-                                         (size_t) dk_grid_cells (&params->grid) * sizeof (float));
+                                         (size_t) dk_grid_voxels (&params->grid) * sizeof (float));
   for (a.axis = 2; a.axis >= 0; a.axis--) {
     a.out = a.axis == 1 ? between : params->out;
     DK_FOR (stream, blur_span, dk_rows (a.size[0] * a.size[1] * DK_DIV_UP (a.size[2], SPAN)), &a);

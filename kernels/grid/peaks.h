@@ -9,7 +9,7 @@ DK_BEGIN_DECLS
 
 typedef struct {
   DkScratch marks, memory, sort;
-  uint32_t room; /* how many local maxima that memory holds */
+  uint32_t capacity; /* how many local maxima that memory holds */
 } DkPeaks;
 
 enum {
@@ -37,7 +37,7 @@ dk_peaks_clear (DkPeaks *state)
   dk_scratch_clear (&state->marks);
   dk_scratch_clear (&state->memory);
   dk_scratch_clear (&state->sort);
-  state->room = 0;
+  state->capacity = 0;
 }
 
 DK_END_DECLS

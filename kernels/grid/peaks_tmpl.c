@@ -294,11 +294,11 @@ find_peaks (DkStream *stream, DkPeaks *state, Args *a)
 {
   /* No two plateaus share a block of 2 x 2 x 2 voxels. */
   uint32_t max_plateaus =
-      DK_MIN (state->room,
+      DK_MIN (state->capacity,
               DK_DIV_UP (a->size[0], 2) * DK_DIV_UP (a->size[1], 2) * DK_DIV_UP (a->size[2], 2));
-  DkRows maxima = { state->room, &a->n->listed }, plateaus = { max_plateaus, &a->n->plateaus };
+  DkRows maxima = { state->capacity, &a->n->listed }, plateaus = { max_plateaus, &a->n->plateaus };
 
-  a->capacity = state->room;
+  a->capacity = state->capacity;
   DK_LAY_OUT (layout, stream, &state->memory) {
     a->voxels = DK_TAKE (&layout, uint32_t, maxima.bound);
     a->links = DK_TAKE (&layout, uint32_t, maxima.bound);
@@ -391,7 +391,7 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
   const int32_t *size = params->grid.size;
   Args a = { .p = *params,
              .size = { (uint32_t) size[0], (uint32_t) size[1], (uint32_t) size[2] },
-             .n_voxels = (uint32_t) dk_grid_cells (&params->grid),
+             .n_voxels = (uint32_t) dk_grid_voxels (&params->grid),
              .threshold = (float) params->threshold,
              .min_distance2_m = (float) (params->min_distance_m * params->min_distance_m) };
   DkRows segments = dk_segments (a.n_voxels);
@@ -407,9 +407,9 @@ DK_FN (peaks) (DkStream *stream, DkPeaks *state, const DkPeaksParams *params)
   dk_fill (stream, a.n, 0, sizeof *a.n);
   DK_FOR (stream, mark_maxima, segments, &a);
 
-  state->room = DK_MAX (state->room, DK_FEW_KEYS);
+  state->capacity = DK_MAX (state->capacity, DK_FEW_KEYS);
   for (uint32_t n_maxima; (n_maxima = find_peaks (stream, state, &a)) > 0;)
-    state->room = (uint32_t) dk_grown_size (n_maxima, state->room);
+    state->capacity = (uint32_t) dk_grown_size (n_maxima, state->capacity);
 
   DK_FN (argsort) (stream, a.keys, dk_rows (a.n_peaks), 64, a.order, &state->sort);
   if (a.min_distance2_m > 0)

@@ -14,7 +14,7 @@ typedef struct {
 } DkMotionCamera;
 
 typedef struct {
-  DkBackproject cast;
+  DkBackproject backproject;
   DkConsensus consensus;
   DkScratch last_grid;
   bool has_last_grid; /* clear it to forget that grid */
@@ -33,7 +33,7 @@ typedef struct {
   DkFuseMode mode;
   double attenuation;
   int min_cameras;
-  bool match;
+  bool associate;
   double decay; /* the share of the last grid that is kept */
   DkGrid grid;
   float *values;
@@ -68,7 +68,7 @@ dk_motion_camera_clear (DkMotionCamera *camera)
 static inline void
 dk_motion_voxel_clear (DkMotionVoxel *state)
 {
-  dk_backproject_clear (&state->cast);
+  dk_backproject_clear (&state->backproject);
   dk_consensus_clear (&state->consensus);
   dk_scratch_clear (&state->last_grid);
   state->has_last_grid = false;

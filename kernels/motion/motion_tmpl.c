@@ -86,7 +86,7 @@ DK_FN (motion_fuse) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxel
                              .n_views = params->n_views,
                              .grid = params->grid,
                              .min_cameras = (uint32_t) params->min_cameras,
-                             .match = params->match,
+                             .associate = params->associate,
                              .values = params->values,
                              .counters = a.counters.device };
   switch (params->mode) {
@@ -94,7 +94,7 @@ DK_FN (motion_fuse) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxel
       DK_FN (consensus) (stream, &state->consensus, &vote);
       break;
     case DK_FUSE_SUM:
-      DK_FN (backproject) (stream, &state->cast, &backproject);
+      DK_FN (backproject) (stream, &state->backproject, &backproject);
       break;
     case DK_FUSE_COVERAGE:
       DK_FN (coverage) (stream, &state->consensus, &vote);
@@ -102,7 +102,7 @@ DK_FN (motion_fuse) (DkStream *stream, DkMotionVoxel *state, const DkMotionVoxel
   }
 
   if (params->decay > 0)
-    apply_decay (stream, state, &a, (uint32_t) dk_grid_cells (&params->grid));
+    apply_decay (stream, state, &a, (uint32_t) dk_grid_voxels (&params->grid));
   state->has_last_grid = params->decay > 0;
   DK_FOR (stream, publish_counter, dk_rows (params->n_counters), &a);
 }

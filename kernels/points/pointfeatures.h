@@ -9,7 +9,7 @@ constexpr int DK_FPFH_BINS = 11;
 constexpr int DK_FPFH_WIDTH = 3 * DK_FPFH_BINS;
 
 typedef struct {
-  DkBvh index;
+  DkBvh bvh;
   DkScratch memory;
   DkConstants viewpoints;
 } DkFeatures;
@@ -41,7 +41,7 @@ DK_OPERATOR (features, DkFeatures *state, const DkFeaturesParams *params);
 static inline void
 dk_features_clear (DkFeatures *state)
 {
-  dk_bvh_clear (&state->index);
+  dk_bvh_clear (&state->bvh);
   dk_scratch_clear (&state->memory);
   dk_constants_clear (&state->viewpoints);
 }

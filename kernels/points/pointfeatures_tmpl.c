@@ -216,7 +216,7 @@ DK_FN (features) (DkStream *stream, DkFeatures *state, const DkFeaturesParams *p
                       .distances = params->distances,
                       .positions = params->positions };
 
-  DK_FN (bvh_build) (stream, &state->index, params->positions, params->points);
+  DK_FN (bvh_build) (stream, &state->bvh, params->positions, params->points);
   DK_LAY_OUT (layout, stream, &state->memory) {
     if (needs_normals) {
       a.moments = search.moments = DK_TAKE (&layout, DkMoments, bound);
@@ -231,9 +231,9 @@ DK_FN (features) (DkStream *stream, DkFeatures *state, const DkFeaturesParams *p
   }
   search.neighbors = a.p.neighbors;
   a.normals = needs_normals ? a.p.normals : params->given_normals;
-  DK_FN (bvh_search) (stream, &state->index, &search);
+  DK_FN (bvh_search) (stream, &state->bvh, &search);
 
-  uint32_t n = state->index.tree.n_points;
+  uint32_t n = state->bvh.tree.n_points;
   if (needs_normals) {
     a.p.viewpoints = (const DkVec3 *) dk_constants (stream, &state->viewpoints, params->viewpoints,
                                                     params->n_viewpoints * sizeof (DkVec3));

@@ -8,7 +8,7 @@
 DK_BEGIN_DECLS
 
 typedef struct {
-  DkBvh index;
+  DkBvh bvh;
   DkScratch memory, scan;
 } DkPointFilter;
 
@@ -38,7 +38,7 @@ DK_OPERATOR (filter_points, DkPointFilter *state, const DkPointFilterParams *par
 static inline void
 dk_point_filter_clear (DkPointFilter *state)
 {
-  dk_bvh_clear (&state->index);
+  dk_bvh_clear (&state->bvh);
   dk_scratch_clear (&state->memory);
   dk_scratch_clear (&state->scan);
 }

@@ -157,8 +157,8 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
                         .radius_m = a->p.radius_m,
                         .counts = a->counts };
 
-    DK_FN (bvh_build) (stream, &state->index, a->placed, rows);
-    DK_FN (bvh_search) (stream, &state->index, &search);
+    DK_FN (bvh_build) (stream, &state->bvh, a->placed, rows);
+    DK_FN (bvh_search) (stream, &state->bvh, &search);
     DK_FOR (stream, remove_radius_outlier, rows, a);
   }
   if (a->p.mean_k > 0 && rows.bound > 0 && dk_stream_ok (stream)) {
@@ -166,8 +166,8 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
                         .counts = a->counts,
                         .distance_sums = a->distance_sums };
 
-    DK_FN (bvh_build) (stream, &state->index, a->placed, rows);
-    DK_FN (bvh_search) (stream, &state->index, &search);
+    DK_FN (bvh_build) (stream, &state->bvh, a->placed, rows);
+    DK_FN (bvh_search) (stream, &state->bvh, &search);
     for (a->n_parts = rows.bound; !a->parts || a->n_parts > 1; a->sums += a->n_parts) {
       DK_FOR (stream, sum_distances, dk_rows (DK_DIV_UP (a->n_parts, SUM_WIDTH)), a);
       a->n_parts = DK_DIV_UP (a->n_parts, SUM_WIDTH);

@@ -18,7 +18,7 @@ typedef enum {
 } DkColormap;
 
 typedef struct {
-  DkScratch canvas, framing;
+  DkScratch zbuffer, framing;
   DkConstants lines;
 } DkRender;
 
@@ -62,7 +62,7 @@ DK_OPERATOR (render_grid, DkRender *state, const DkRenderGridParams *params);
 static inline void
 dk_render_clear (DkRender *state)
 {
-  dk_scratch_clear (&state->canvas);
+  dk_scratch_clear (&state->zbuffer);
   dk_scratch_clear (&state->framing);
   dk_constants_clear (&state->lines);
 }

@@ -266,7 +266,7 @@ DK_FN (render_grid) (DkStream *stream, DkRender *state, const DkRenderGridParams
     .zbuffer = dk_zbuffer_begin (stream, state, &params->view, DK_COLORMAP_INFERNO,
                                  (n_pixels + N_BINS + 1) * sizeof (uint32_t)),
     .values = params->values,
-    .n_voxels = (uint32_t) dk_grid_cells (grid),
+    .n_voxels = (uint32_t) dk_grid_voxels (grid),
     .size_y = (uint32_t) grid->size[1],
     .size_z = (uint32_t) grid->size[2],
     .first_centre = dk_advance (low, voxel_size, 0.5f),

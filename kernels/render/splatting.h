@@ -51,7 +51,7 @@ dk_zbuffer_begin (DkStream *stream, DkRender *state, const DkRenderView *view, D
   DkVec3 level = dk_advance (dk_scale (view->front, (float) cos (view->azimuth)),
                              dk_cross (view->up, view->front), (float) sin (view->azimuth));
   DkZBuffer zbuffer = { .picture = *picture,
-                        .keys = (uint64_t *) dk_scratch (stream, &state->canvas, bytes),
+                        .keys = (uint64_t *) dk_scratch (stream, &state->zbuffer, bytes),
                         .right = dk_cross (view->up, level),
                         .focal_px =
                             DK_EYE_FOCAL_SIDES * (float) DK_MIN (picture->width, picture->height),

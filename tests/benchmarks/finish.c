@@ -1,5 +1,10 @@
+/* Implements finish, the sink that times a benchmark's buffers and prints the result. */
 #include "bench.h"
-#include "common/runtime/engine.h"
+#include "common/frame/kinds.h"
+#include "common/frame/video.h"
+#include "common/util/elementclass.h"
+#include "common/util/error.h"
+#include "common/util/properties.h"
 
 #define WARM_UP_BUFFERS 8
 #define ROUNDS 5

@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #define FPS 30
-/* Decoders take their time over their first frames. */
+/* Decoders are slow on their first frames, so these are left out of the timings. */
 #define SETTLING_FRAMES (3 * FPS)
 
 typedef struct {
@@ -65,7 +65,7 @@ watch (GstElement *pipeline, const gchar *element_name, const gchar *pad_name,
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, callback, nullptr, nullptr);
 }
 
-/* Of GstSample, one for each picture. */
+/* Returns an array of GstSample, with one for each picture. */
 static GPtrArray *
 read_clip (const gchar *path)
 {
@@ -123,7 +123,7 @@ compare_times (gconstpointer a, gconstpointer b)
 static gboolean
 report (GstElement *pipeline, guint64 device_bytes)
 {
-  /* The decoders still hold the last few. */
+  /* The last half second is left out, since the decoders still hold those frames. */
   guint n = times.n_frames - SETTLING_FRAMES - FPS / 2, dropped_early = 0, dropped = 0;
   g_autofree GstClockTime *delays = g_new (GstClockTime, n);
 

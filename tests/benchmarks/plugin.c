@@ -1,4 +1,4 @@
-/* The plugin with replay and finish, and what they know of the device. */
+/* Registers the elements replay and finish, and measures the device's copy rates for them. */
 #include "bench.h"
 
 #define CEILING_BYTES ((gsize) 512 << 20)
@@ -15,7 +15,7 @@ bench_device (void)
   return device;
 }
 
-/* The best of a few large copies, in bytes per millisecond. */
+/* Returns the best rate of a few large copies, in bytes per millisecond. */
 static gdouble
 copy_rate (gpointer to, gconstpointer from, gsize size, guint repeats)
 {
@@ -46,7 +46,7 @@ measure_ceilings (void)
 
   if (!memory || (on_gpu && !host))
     g_error ("no memory to measure the ceilings with");
-  /* Untouched pages would all be the one page of zeros. */
+  /* Write the source first, since untouched pages would all map to the one page of zeros. */
   copy_rate (memory + CEILING_BYTES, memory, CEILING_BYTES, 1);
   rates.device = 2 * copy_rate (memory, memory + CEILING_BYTES, CEILING_BYTES, on_gpu ? 8 : 1);
   g_printerr ("On %s. Copy: %.0f GB/s read and written", dk_device_info (device)->description,

@@ -1,5 +1,5 @@
-/* What an application pays for a resident frame that is waiting in an appsink: to pull it, get at
- * an array, order a stream after it, and release it. */
+/* Measures what an application pays for a resident frame that is waiting in an appsink: the time to
+ * pull it, map an array, order a stream after it, and release it. */
 #include <gst/app/app.h>
 #include <gst/depth/depth.h>
 

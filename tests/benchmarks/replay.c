@@ -1,9 +1,16 @@
+/* Implements replay, the source that records a pipeline's buffers and repeats them for a
+ * benchmark. */
 #include "bench.h"
-#include "common/runtime/engine.h"
+#include "common/frame/kinds.h"
+#include "common/frame/video.h"
+#include "common/util/elementclass.h"
+#include "common/util/error.h"
+#include "common/util/properties.h"
 
 #include <gst/app/app.h>
 
-/* Inputs take turns until this many bytes have passed, so that no cache serves them. */
+/* The buffers rotate through copies that add up to this many bytes, so that no cache serves
+ * them. */
 #define ROTATION_BYTES 120e6
 #define MAX_ROTATION 256
 
@@ -122,7 +129,8 @@ place_copy (BenchReplay *self, GstBuffer *original, GstAllocator *allocator)
 
   gst_buffer_map (original, &map, GST_MAP_READ);
   gst_buffer_fill (copy, 0, map.data, map.size);
-  /* A plain frame on the device is a resident one, once its layout is known. */
+  /* A plain frame that is copied to the device becomes resident once a meta describes its
+   * layout. */
   if (self->place == RESIDENT &&
       gst_depth_frame_kind_parse (gst_structure_get_name (gst_caps_get_structure (self->caps, 0)),
                                   &kind)) {

@@ -1,5 +1,6 @@
-/* The Azure Kinect's factory calibration. It is of the whole sensors, in fractions of their sides
- * from their corners; the narrow depth modes and the 16:9 colour modes show a part. */
+/* Reads the Azure Kinect's factory calibration. Its intrinsics describe each whole sensor, in
+ * fractions of the sensor's sides, measured from its corner. The narrow depth modes and the 16:9
+ * colour modes show only a part of the sensor. */
 #include "importer.h"
 
 static gboolean

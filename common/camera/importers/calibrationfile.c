@@ -2,7 +2,7 @@
 #include "calibrationfile.h"
 #include "importer.h"
 
-/* Stops at the first that finds a camera. */
+/* Tries each importer in turn, and stops at the first that finds a camera. */
 static gboolean
 try_each (GstDepthImporter *const *importers, GstDepthImport *import, GError **error)
 {
@@ -12,7 +12,8 @@ try_each (GstDepthImporter *const *importers, GstDepthImport *import, GError **e
   return TRUE;
 }
 
-/* OpenCV's "%YAML:1.0" is not YAML, and a topic dump goes on after "---" with the next message. */
+/* OpenCV's "%YAML:1.0" is not valid YAML, so it is commented out. A ROS topic dump has further
+ * messages after "---", which are ignored. */
 static GstDepthDocument *
 parse_yaml (gchar *text, GError **error)
 {
@@ -90,7 +91,7 @@ gst_depth_rig_import (const gchar *text, gsize length, const gchar *path, GError
 GstDepthRig *
 gst_depth_rig_load (const gchar *path, GError **error)
 {
-  /* A COLMAP model goes by its folder, or by either of its files. */
+  /* A COLMAP model may be named by its folder, or by either of its files. */
   gboolean is_folder = g_file_test (path, G_FILE_TEST_IS_DIR);
   g_autofree gchar *name = g_path_get_basename (path),
                    *folder = is_folder ? g_strdup (path) : g_path_get_dirname (path);

@@ -1,13 +1,14 @@
-/* Calibrations as text: our own rig file, and the files of other tools. */
+/* Reads calibrations from text: our own rig file, and the files of other tools. */
 #pragma once
 
 #include "common/camera/rig.h"
 
 G_BEGIN_DECLS
 
-/* Only a rig file. */
+/* Parses a rig file, and accepts no other format. */
 GstDepthRig *gst_depth_rig_parse (const gchar *text, gsize length, GError **error);
-/* Any kind of calibration, found by its content. @path is for files that come in pairs. */
+/* Parses any kind of calibration, which it recognises by content. @path is used to find the second
+ * file of a format that has two. */
 GstDepthRig *gst_depth_rig_import (const gchar *text, gsize length, const gchar *path,
                                    GError **error);
 GstDepthRig *gst_depth_rig_load (const gchar *path, GError **error);

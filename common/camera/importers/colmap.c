@@ -1,8 +1,8 @@
-/* COLMAP's text model. With images.txt beside cameras.txt, each image is a camera, in the order of
- * their names. The first pixel's centre is at 0.5. */
+/* Reads COLMAP's text model. If images.txt is beside cameras.txt, each image becomes a camera, in
+ * the order of their names. COLMAP puts the first pixel's centre at 0.5. */
 #include "importer.h"
 
-/* Most of that file is the images' points. */
+/* This limit is high because most of images.txt is the images' feature points. */
 #define MAX_IMAGES_BYTES (512 << 20)
 
 static const struct {
@@ -32,7 +32,7 @@ next_word (gchar **rest)
   return word;
 }
 
-/* CAMERA_ID MODEL WIDTH HEIGHT PARAMS[] */
+/* Reads a line of the form CAMERA_ID MODEL WIDTH HEIGHT PARAMS[]. */
 static gboolean
 read_camera (GstDepthImport *import, gchar *line, GError **error)
 {
@@ -62,7 +62,8 @@ read_camera (GstDepthImport *import, gchar *line, GError **error)
          gst_depth_import_add (import, &camera, id, error);
 }
 
-/* IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME, or else a line of points: numbers in threes. */
+/* Reads a line of the form IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME. It skips a line of feature
+ * points, which has only numbers, in threes. */
 static gboolean
 read_image (GstDepthImport *import, const GArray *cameras, gchar *line, GError **error)
 {
@@ -112,7 +113,7 @@ read_images (GstDepthImport *import, const gchar *path, GError **error)
   return text != nullptr;
 }
 
-/* With cam2 before cam10. */
+/* Sorts in natural order, so that cam2 comes before cam10. */
 static gint
 compare_names (gconstpointer a, gconstpointer b)
 {

@@ -1,7 +1,7 @@
-/* The fields that calibration files have in common. */
+/* Reads the fields that calibration files have in common. */
 #include "importer.h"
 
-/* Less than this moves no pixel of a usual picture by more than half of one. */
+/* A skew below this is ignored, since it moves no pixel of a usual picture by over half a pixel. */
 #define MAX_SKEW_PX 1.0
 
 #define FIRST_OF(keys) (gint) strcspn (keys, "|"), keys
@@ -76,7 +76,8 @@ gst_depth_import_size_pair (GstDepthNode *mapping, const gchar *keys, DkLens *le
          gst_depth_import_side (size.v[1], keys, &lens->height, error);
 }
 
-/* Scripts write it either way up, and no camera's step is over a metre. */
+/* Scripts write either metres per step or steps per metre. No camera's step is over a metre, so a
+ * value above 1 is inverted. */
 gboolean
 gst_depth_import_depth_scale (GstDepthNode *mapping, GstDepthCamera *camera, GError **error)
 {
@@ -198,7 +199,7 @@ gboolean
 gst_depth_import_model (GstDepthNode *mapping, const gchar *keys, DkLensModel *model,
                         GError **error)
 {
-  /* Tools differ in case and punctuation too, and in what they put before the name. */
+  /* Tools also differ in letter case, in punctuation, and in the prefix that they give the name. */
   static const gchar *const patterns[] = {
     [DK_LENS_NONE] = "none",
     [DK_LENS_BROWN_CONRADY] = ("brownconrady|plumbbob|rationalpolynomial|radtan|radialtangential|"

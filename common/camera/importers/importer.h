@@ -1,6 +1,6 @@
-/* What the readers of calibration files share. Private to the library.
+/* Declares what the importers of calibration files share. It is private to the library.
  *
- * A reader adds the file's cameras, or none if the file isn't of its kind. Where these functions
+ * An importer adds the file's cameras, or none if the file isn't of its kind. Where these functions
  * take @keys, those are alternatives separated by '|', and errors name the first. */
 #pragma once
 
@@ -25,62 +25,63 @@ typedef struct {
 
 typedef gboolean GstDepthImporter (GstDepthImport *import, GError **error);
 
-/* Of plain text. */
+/* These importers read plain text. */
 GstDepthImporter gst_depth_import_colmap, gst_depth_import_kitti, gst_depth_import_matrix;
-/* Of documents. */
+/* These importers read a parsed JSON, YAML or XML document. */
 GstDepthImporter gst_depth_import_azure_kinect, gst_depth_import_kalibr,
     gst_depth_import_nerfstudio, gst_depth_import_open3d, gst_depth_import_opencv,
     gst_depth_import_pixeltovoxel, gst_depth_import_realsense, gst_depth_import_rig;
 
-/* Checks @camera first. @name may be NULL; of a long one, the end is kept. */
+/* Validates @camera, and adds it. @name may be null. If it is too long, its end is kept. */
 gboolean gst_depth_import_add (GstDepthImport *import, GstDepthCamera *camera, const gchar *name,
                                GError **error);
-/* The same for one with no lens. */
+/* Adds @camera without validating it, so that it may have no lens. */
 gboolean gst_depth_import_add_viewpoint (GstDepthImport *import, GstDepthCamera *camera,
                                          const gchar *name, GError **error);
-/* A text file of at most @max_bytes. */
+/* Reads a text file of at most @max_bytes. */
 gchar *gst_depth_import_read (const gchar *path, gsize max_bytes, gsize *length, GError **error);
-/* Cuts the next line that has more than a comment out of a text, or returns NULL. */
+/* Cuts the next line that is neither blank nor a comment out of a text, or returns null. */
 gchar *gst_depth_import_next_line (gchar **rest);
 
 gboolean gst_depth_import_number (GstDepthNode *mapping, const gchar *keys, gdouble *number,
                                   GError **error);
-/* Leaves @number alone if it is absent. */
+/* Reads a number, or leaves @number unchanged if the key is absent. */
 gboolean gst_depth_import_optional (GstDepthNode *mapping, const gchar *keys, gdouble *number,
                                     GError **error);
-/* @n of them, or if that is 0 as many as there are, and none if they are absent. */
+/* Reads exactly @n numbers. If @n is 0, it reads as many as there are, and the key may be
+ * absent. */
 gboolean gst_depth_import_numbers (GstDepthNode *mapping, const gchar *keys, guint n,
                                    GstDepthVector *numbers, GError **error);
-/* Both sides or neither. */
+/* Reads the width and the height, which must be both present or both absent. */
 gboolean gst_depth_import_size (GstDepthNode *mapping, const gchar *width_keys,
                                 const gchar *height_keys, DkLens *lens, GError **error);
 gboolean gst_depth_import_side (gdouble number, const gchar *keys, guint32 *pixels, GError **error);
-/* As a list of the two or a mapping of width and height, unless it is absent. */
+/* Reads an optional size, given as a list of two numbers or as a mapping of width and height. */
 gboolean gst_depth_import_size_pair (GstDepthNode *mapping, const gchar *keys, DkLens *lens,
                                      GError **error);
-/* Unless it is absent. */
+/* Reads the key depth_scale, if it is present. */
 gboolean gst_depth_import_depth_scale (GstDepthNode *mapping, GstDepthCamera *camera,
                                        GError **error);
-/* In units of which there are @per_degree. */
+/* Reads a field of view. @per_degree is the number of the file's units in one degree. */
 gboolean gst_depth_import_fov (GstDepthNode *mapping, const gchar *keys, gdouble per_degree,
                                GstDepthCamera *camera, GError **error);
-/* A rigid matrix of 3 or 4 rows. */
+/* Reads a rigid transform from a matrix of 3 or 4 rows. */
 gboolean gst_depth_import_pose (GstDepthNode *mapping, const gchar *keys, gboolean column_major,
                                 gdouble pose[16], GError **error);
-/* A rigid motion from its two parts. */
+/* Reads a rigid transform from a rotation matrix and a translation. */
 gboolean gst_depth_import_motion (GstDepthNode *mapping, const gchar *rotation_keys,
                                   const gchar *translation_keys, gboolean column_major,
                                   gdouble pose[16], GError **error);
-/* From the top left of a matrix with so many columns, or of its transpose. */
+/* Takes the intrinsics from the top left 3x3 of @matrix, which may be transposed. */
 gboolean gst_depth_import_intrinsics (DkLens *lens, const gdouble *matrix, gsize columns,
                                       const gchar *keys, GError **error);
-/* Coefficients beyond those of the model must be 0. */
+/* Sets the lens model and its coefficients. Any beyond those that the model takes must be 0. */
 gboolean gst_depth_import_distortion (DkLens *lens, DkLensModel model, const gdouble *k, guint n,
                                       const gchar *keys, GError **error);
-/* By any tool's name for it. @model is left alone if that is absent. */
+/* Reads a lens model by any tool's name for it, or leaves @model unchanged if the key is absent. */
 gboolean gst_depth_import_model (GstDepthNode *mapping, const gchar *keys, DkLensModel *model,
                                  GError **error);
-/* For a camera that looks along -z with y up. */
+/* Converts a pose from OpenGL's axes, in which a camera looks along -z with y up. */
 void gst_depth_import_from_opengl (gdouble world_from_camera[16]);
 
 G_END_DECLS

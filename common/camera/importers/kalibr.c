@@ -1,4 +1,4 @@
-/* Kalibr's camchain. The world is the first camera's frame. */
+/* Reads Kalibr's camchain file. The world is the first camera's frame. */
 #include "importer.h"
 
 static gboolean
@@ -33,7 +33,7 @@ read_camera_from_imu (GstDepthNode *entry, gdouble pose[16], GError **error)
   return TRUE;
 }
 
-/* From the frame of the @previous camera. */
+/* Reads the transform from the frame of the @previous camera to that of this one. */
 static gboolean
 read_step (GstDepthNode *entry, GstDepthNode *previous, gdouble step[16], GError **error)
 {

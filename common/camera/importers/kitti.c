@@ -1,5 +1,6 @@
-/* KITTI's calibrations of rectified pictures, for objects, tracking, odometry or raw data. The
- * world is the lidar's frame if the file has that, and else the first rectified camera's. */
+/* Reads KITTI's calibrations of rectified pictures, for objects, tracking, odometry or raw data.
+ * The world is the lidar's frame if the file has that, and otherwise the first rectified
+ * camera's. */
 #include "importer.h"
 
 /* @numbers is left empty if no line has a key that matches @pattern. */
@@ -21,7 +22,7 @@ read_line (GstDepthImport *import, const gchar *pattern, guint n, GstDepthVector
          gst_depth_fail_setting (error, "%s must be %u numbers", parts[1], n);
 }
 
-/* The raw data keeps this in a file beside the cameras'. */
+/* KITTI's raw data keeps the lidar's pose in a separate file, beside that of the cameras. */
 static gboolean
 read_raw_lidar (GstDepthImport *import, GstDepthVector *lidar, GError **error)
 {
@@ -107,7 +108,7 @@ gst_depth_import_kitti (GstDepthImport *import, GError **error)
 {
   gdouble rectified_from_world[16];
 
-  /* Others' files may have a p1 and a p2, of one number each. */
+  /* Other tools' files may have the keys p1 and p2 too, but with only one number each. */
   if (!g_regex_match_simple ("(^|\\s)P(_rect_0)?[0-3]:?([ \\t]+[-+.\\d]\\S*){2}", import->text,
                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
     return TRUE;

@@ -1,4 +1,5 @@
-/* K alone, as NumPy and others print it; or with a fourth row and column that say nothing. */
+/* Reads a bare camera matrix K, as NumPy and other tools print it. It may be padded to 4x4, with a
+ * row and a column that carry no information. */
 #include "importer.h"
 
 gboolean

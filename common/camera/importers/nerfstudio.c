@@ -1,5 +1,6 @@
-/* transforms.json, of nerfstudio and the tools before it. Each frame is a camera, and may override
- * the file's intrinsics. Poses have OpenGL's axes, and the first pixel's centre is at 0.5. */
+/* Reads the transforms.json of nerfstudio and its predecessors. Each frame is a camera, and may
+ * override the file's intrinsics. Poses have OpenGL's axes, and the first pixel's centre is at
+ * 0.5. */
 #include "importer.h"
 
 static GstDepthNode *

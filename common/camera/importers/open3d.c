@@ -1,4 +1,4 @@
-/* Open3D's PinholeCameraIntrinsic, PinholeCameraParameters and PinholeCameraTrajectory. Its
+/* Reads Open3D's PinholeCameraIntrinsic, PinholeCameraParameters and PinholeCameraTrajectory. Their
  * matrices are column-major. */
 #include "importer.h"
 
@@ -30,7 +30,8 @@ gst_depth_import_open3d (GstDepthImport *import, GError **error)
   GstDepthNode *matrix = gst_depth_node_member (root, "intrinsic_matrix");
   gpointer iterator = nullptr;
 
-  /* OpenCV's matrices, which some call the same, are mappings and come with a distortion. */
+  /* Some OpenCV files have the key intrinsic_matrix too, but there it is a mapping, or comes with
+   * distortion coefficients. */
   if ((matrix && fy_node_is_sequence (matrix) &&
        !gst_depth_node_member (root, GST_DEPTH_DISTORTION_KEYS)) ||
       gst_depth_node_member (gst_depth_node_member (root, "intrinsic"), "intrinsic_matrix"))

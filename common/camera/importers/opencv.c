@@ -1,5 +1,5 @@
-/* OpenCV's FileStorage, and ROS's camera_info as a file or a topic dump, which has the same
- * content. Both describe the picture before rectification. */
+/* Reads OpenCV's FileStorage, and ROS's camera_info, which has the same content and may be a file
+ * or a topic dump. Both describe the picture before rectification. */
 #include "importer.h"
 
 #define MATRIX "camera_matrix|cameraMatrix|K|camMatrix|mtx|intrinsic_matrix|intrinsics"
@@ -16,7 +16,8 @@ read_camera (GstDepthNode *root, const gchar *matrix_keys, const gchar *distorti
   if (!gst_depth_import_optional (root, "fisheye_model", &fisheye, error))
     return FALSE;
   DkLensModel model = fisheye != 0 ? DK_LENS_KANNALA_BRANDT : DK_LENS_BROWN_CONRADY;
-  /* Without them, the file is cut short or calls them something else. */
+  /* If the distortion coefficients are absent, the file is cut short or has an unknown name for
+   * them. This call reports them as missing. */
   if (!gst_depth_node_member (root, distortion_keys))
     return gst_depth_import_number (root, distortion_keys, &fisheye, error);
   return gst_depth_import_size (root, "image_width|width|imageWidth",
@@ -33,7 +34,8 @@ read_camera (GstDepthNode *root, const gchar *matrix_keys, const gchar *distorti
          gst_depth_import_distortion (lens, model, k.v, k.n, distortion_keys, error);
 }
 
-/* A message's calibration is of the whole sensor, of which its pictures may be a binned part. */
+/* A ROS message's calibration describes the whole sensor, but its pictures may be a binned region
+ * of that. */
 static gboolean
 apply_region (GstDepthNode *root, DkLens *lens, GError **error)
 {
@@ -58,7 +60,8 @@ apply_region (GstDepthNode *root, DkLens *lens, GError **error)
                                 "roi's height", &lens->height, error);
 }
 
-/* As stereoCalibrate() gives them: R and T lead from the first camera to the second. */
+/* Reads a stereo pair as stereoCalibrate() gives it: R and T transform from the first camera's
+ * frame to the second's. */
 static gboolean
 read_pair (GstDepthImport *import, GError **error)
 {

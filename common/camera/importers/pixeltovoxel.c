@@ -1,5 +1,5 @@
-/* Pixeltovoxelprojector's metadata.json, which has an entry for each picture. Some files give all
- * their cameras one index, so those are told apart by their poses. */
+/* Reads Pixeltovoxelprojector's metadata.json, which has an entry for each picture. Some files give
+ * all their cameras the same index, so cameras are also told apart by their poses. */
 #include "importer.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
-/* librealsense's rs2_intrinsics: alone, or one for each stream with an rs2_extrinsics between depth
- * and colour. The world is then the depth camera's frame. */
+/* Reads librealsense's rs2_intrinsics. A file has either a single one, or one for each stream with
+ * an rs2_extrinsics between depth and colour. The world is then the depth camera's frame. */
 #include "importer.h"
 
 static gboolean
@@ -28,7 +28,7 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, GstDepthCamera *camera
   DkLensModel model = DK_LENS_BROWN_CONRADY;
   GstDepthVector k;
 
-  /* Other tools' files have fx too, and these would go unnoticed. */
+  /* Other tools' files have fx too, and their k1 or pose would otherwise be silently ignored. */
   if (gst_depth_node_member (entry, "k1|pose"))
     return gst_depth_fail_setting (
         error, "k1 and pose are not fields of rs2_intrinsics: a rig file lists its \"cameras\"");

@@ -462,7 +462,7 @@ DK_FN (backproject) (DkStream *stream, DkBackproject *state, const DkBackproject
     return;
   a.n_lone_rays = a.n_tasks + 1;
   double max_lone_rays = (double) n_tiles * MAX_LONE_RAYS;
-  double windows = DK_MIN (ceil (dk_grid_cells (&params->grid) * sizeof (float) / WINDOW_BYTES),
+  double windows = DK_MIN (ceil (dk_grid_voxels (&params->grid) * sizeof (float) / WINDOW_BYTES),
                            floor (INT32_MAX / (max_lone_rays + 1)));
   a.window_planes = (int32_t) ceil (size[0] / DK_MAX (windows, 1));
   a.n_windows = (uint32_t) DK_DIV_UP (size[0], a.window_planes);
@@ -470,7 +470,7 @@ DK_FN (backproject) (DkStream *stream, DkBackproject *state, const DkBackproject
          lone_items = dk_rows (DK_MIN ((uint32_t) max_lone_rays * a.n_windows, MAX_LONE_THREADS));
 
   dk_fill (stream, a.n_tasks, 0, 2 * sizeof *a.n_tasks);
-  dk_fill (stream, a.values, 0, (size_t) dk_grid_cells (&params->grid) * sizeof (float));
+  dk_fill (stream, a.values, 0, (size_t) dk_grid_voxels (&params->grid) * sizeof (float));
   for (a.camera = 0; a.camera < params->n_views; a.camera++) {
     const DkMotion *motion = &params->views[a.camera].motion;
 

@@ -19,7 +19,7 @@ typedef struct {
   DkGrid grid;
   uint32_t min_cameras; /* 0: it depends on how many cameras watch the voxel */
   /* This turns on data association, which removes ghosts and centres the score on each target. */
-  bool match;
+  bool associate;
   float *values;      /* overwritten, from 0 to 1 */
   uint32_t *counters; /* of the views */
 } DkConsensusParams;

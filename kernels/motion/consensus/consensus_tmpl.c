@@ -335,7 +335,7 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
 {
   DkGridProjection *projections =
       (DkGridProjection *) dk_host_new (params->n_views * sizeof (DkGridProjection));
-  size_t n_slots = params->match ? DK_CANDIDATE_SLOTS : 0;
+  size_t n_slots = params->associate ? DK_CANDIDATE_SLOTS : 0;
 
   a->n_cameras = params->n_views;
   a->min_cameras = params->min_cameras;
@@ -353,7 +353,7 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
     a->candidates.n = DK_TAKE (&layout, uint32_t, 2);
     a->candidates.keys = DK_TAKE (&layout, uint64_t, n_slots);
     a->candidates.first_voxels = DK_TAKE (&layout, uint32_t, n_slots);
-    for (uint32_t i = 0; i < params->n_views && params->match; i++) {
+    for (uint32_t i = 0; i < params->n_views && params->associate; i++) {
       projections[i].n_blobs = DK_TAKE (&layout, uint32_t, 1);
       projections[i].n_unsplit = DK_TAKE (&layout, uint32_t, 1);
       projections[i].n_by_class = DK_TAKE (&layout, uint32_t, DK_BLOB_CLASSES);
@@ -366,7 +366,7 @@ prepare (DkStream *stream, DkConsensus *state, const DkConsensusParams *params, 
          projection++) {
       projection->sums =
           DK_TAKE (&layout, uint32_t, (projection->columns + 1) * (projection->rows + 1));
-      if (params->match) {
+      if (params->associate) {
         projection->links = DK_TAKE (&layout, uint32_t, projection->columns * projection->rows);
         projection->shapes = DK_TAKE (&layout, DkCellShape, projection->columns * projection->rows);
         projection->blobs = DK_TAKE (&layout, DkBlob, DK_MAX_BLOBS);
@@ -390,12 +390,12 @@ DK_FN (consensus) (DkStream *stream, DkConsensus *state, const DkConsensusParams
   DkRows listed = { a.bricks[0] * a.bricks[1] * a.bricks[2], a.n_listed };
 
   dk_fill (stream, a.n_listed, 0, zeroed_bytes);
-  dk_fill (stream, a.values, 0, (size_t) dk_grid_cells (&params->grid) * sizeof (float));
+  dk_fill (stream, a.values, 0, (size_t) dk_grid_voxels (&params->grid) * sizeof (float));
   DK_FN (build_summed_areas) (stream, projections);
-  if (params->match)
+  if (params->associate)
     DK_FN (find_blobs) (stream, projections);
   DK_FOR (stream, list_brick, dk_rows (listed.bound), &a);
-  if (params->match && dk_stream_ok (stream)) {
+  if (params->associate && dk_stream_ok (stream)) {
     DK_FOR (stream, nominate, listed, &a);
     DK_FN (associate) (stream, projections, a.candidates, params->counters);
     DK_FOR (stream, score_by_blobs, listed, &a);
@@ -412,5 +412,5 @@ DK_FN (coverage) (DkStream *stream, DkConsensus *state, const DkConsensusParams 
   size_t zeroed_bytes = 0;
 
   free (prepare (stream, state, params, &a, &zeroed_bytes));
-  DK_FOR (stream, cover_voxel, dk_rows ((uint32_t) dk_grid_cells (&params->grid)), &a);
+  DK_FOR (stream, cover_voxel, dk_rows ((uint32_t) dk_grid_voxels (&params->grid)), &a);
 }

@@ -9,8 +9,8 @@
  * a pixel that looks like its plain surroundings, such as sky, is taken for background at once. */
 #pragma once
 
-#include "detect.h"
 #include "luma.h"
+#include "weights.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,8 @@
 #include "pair.h"
+#include "common/util/log.h"
 
 /* Demuxers and decodebin link their pads when they know their streams. */
-#define LINK_TIMEOUT_S 5
+constexpr GstClockTime LINK_TIMEOUT = 5 * GST_SECOND;
 
 GstDepthAggregatorPad *
 gst_depth_aggregator_add_pair (GstDepthAggregator *self, const gchar *leader, const gchar *follower)
@@ -20,22 +21,10 @@ gst_depth_aggregator_add_pair (GstDepthAggregator *self, const gchar *leader, co
   return pad;
 }
 
-/* Returns NULL for a gap. */
-static GstBuffer *
-pop_frame (GstDepthAggregatorPad *pad)
-{
-  GstBuffer *frame = gst_aggregator_pad_pop_buffer (&pad->parent);
-
-  if (frame && GST_BUFFER_FLAG_IS_SET (frame, GST_BUFFER_FLAG_GAP) &&
-      gst_buffer_get_size (frame) == 0)
-    gst_clear_buffer (&frame);
-  return frame;
-}
-
 static void
 hold_next (GstDepthAggregatorPad *pad)
 {
-  g_autoptr (GstBuffer) frame = pop_frame (pad);
+  g_autoptr (GstBuffer) frame = gst_depth_input_pop_frame (pad);
   g_autoptr (GstCaps) caps = frame ? g_steal_pointer (&pad->next_caps) : nullptr;
 
   if (!frame)
@@ -46,12 +35,14 @@ hold_next (GstDepthAggregatorPad *pad)
       pad->held && GST_CLOCK_TIME_IS_VALID (pad->next_time) && pad->next_time > pad->last_time
           ? pad->next_time - pad->last_time
           : GST_CLOCK_TIME_NONE;
+  if (pad->held && pad->is_new)
+    GST_DEPTH_LOG_DROPPED (pad, pad->held, "the next one is nearer to the first input's frame");
   gst_buffer_replace (&pad->held, frame);
   pad->last_time = pad->next_time;
   pad->is_new = TRUE;
 }
 
-/* How far the held frame is from @time; 0 if either has none. */
+/* Returns how far the held frame is from @time, or 0 if either has no time. */
 static GstClockTimeDiff
 skew_from (const GstDepthAggregatorPad *pad, GstClockTime time)
 {
@@ -105,10 +96,7 @@ check_link (GstElement *element, GstPad *pad, gpointer unused)
 static void
 check_links_if_idle (GstDepthAggregator *self)
 {
-  g_mutex_lock (&self->engine.lock);
-  gboolean goes_on_without = self->engine.n_begun > 0;
-  g_mutex_unlock (&self->engine.lock);
-  if (!goes_on_without)
+  if (gst_depth_in_flight_n_begun (&self->driver.context.in_flight) == 0)
     gst_element_foreach_sink_pad (GST_ELEMENT (self), check_link, nullptr);
 }
 
@@ -126,7 +114,8 @@ gst_depth_pair_collect (GstDepthAggregator *self, GstDepthAggregatorPad *leader,
     return GST_DEPTH_SET_NOT_YET;
 
   gst_depth_synchronizer_follow_rate (self, &leader, 1);
-  if (!catch_up (follower, leader->next_time, timed_out) || !(leader->buffer = pop_frame (leader)))
+  if (!catch_up (follower, leader->next_time, timed_out) ||
+      !(leader->buffer = gst_depth_input_pop (leader)))
     return GST_DEPTH_SET_NOT_YET;
 
   follower->skew = skew_from (follower, leader->next_time);
@@ -171,7 +160,8 @@ gst_depth_pair_stamp (GstDepthAggregator *self, GstDepthAggregatorPad *leader,
   return GST_BUFFER_PTS (leader->buffer);
 }
 
-/* A file that could not seek has only that frame to give. */
+/* If the second input has ended and can't seek, as a still image or a map file can't, its last
+ * frame stays in use after a seek. */
 void
 gst_depth_pair_flush (GstDepthAggregator *self, GstDepthAggregatorPad *follower)
 {
@@ -212,8 +202,8 @@ gst_depth_pair_expect_links (GstDepthAggregator *self)
     GWeakRef *weak = g_new (GWeakRef, 1);
 
     g_weak_ref_init (weak, self);
-    self->link_timer = gst_clock_new_single_shot_id (clock, gst_clock_get_time (clock) +
-                                                                LINK_TIMEOUT_S * GST_SECOND);
+    self->link_timer =
+        gst_clock_new_single_shot_id (clock, gst_clock_get_time (clock) + LINK_TIMEOUT);
     gst_clock_id_wait_async (self->link_timer, check_links, weak, free_weak);
   }
   GST_OBJECT_UNLOCK (self);

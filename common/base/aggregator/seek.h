@@ -1,7 +1,7 @@
-/* Seeks on several inputs, of which some can't. Private to the aggregator. */
+/* Seeks on several inputs, of which some can't. It is private to the aggregator. */
 #pragma once
 
-#include "aggregator.h"
+#include "common/base/aggregator.h"
 
 G_BEGIN_DECLS
 

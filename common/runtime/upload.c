@@ -1,5 +1,5 @@
 /* Brings a job's inputs to its device, from wherever they are. */
-#include "input.h"
+#include "upload.h"
 
 guint8 *
 gst_depth_job_read_resident (GstDepthJob *job, GstMemory *memory)
@@ -43,7 +43,7 @@ bounce (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, const GstD
         guint n, gsize size, GError **error)
 {
   g_autoptr (GstMemory) pinned =
-      gst_depth_job_acquire (job, &port->bounce, DK_MEMORY_PINNED, size, error);
+      gst_depth_device_context_acquire (job->context, &port->bounce, DK_MEMORY_PINNED, size, error);
   GstMapInfo map;
 
   if (!pinned || !gst_depth_map_for_host (buffer, &map, error))
@@ -54,11 +54,17 @@ bounce (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, const GstD
   return g_steal_pointer (&pinned);
 }
 
+static GstDepthPiece
+whole (gsize size)
+{
+  return (GstDepthPiece){ .from_stride = size, .to_stride = size, .row_bytes = size, .rows = 1 };
+}
+
 void
 gst_depth_job_start_upload (GstDepthJob *job, GstMemory *target, GstMemory *pinned,
                             const GstDepthPiece *pieces, guint n)
 {
-  DkStream *stream = gst_depth_job_stream (job, &job->engine->upload);
+  DkStream *stream = gst_depth_device_context_stream (job->context, &job->context->upload);
 
   gst_depth_memory_begin_read (pinned, stream);
   gst_depth_memory_begin_write (target, stream);
@@ -72,15 +78,15 @@ gst_depth_job_start_upload (GstDepthJob *job, GstMemory *target, GstMemory *pinn
 gboolean
 gst_depth_job_is_pinned (GstDepthJob *job, GstMemory *memory)
 {
-  return gst_depth_memory_is (memory, job->engine->device, DK_MEMORY_PINNED);
+  return gst_depth_memory_is (memory, job->context->device, DK_MEMORY_PINNED);
 }
 
 guint8 *
 gst_depth_job_upload (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                       const GstDepthPiece *pieces, guint n, gsize size, GError **error)
 {
-  g_autoptr (GstMemory) target =
-      gst_depth_job_acquire (job, &port->uploaded, DK_MEMORY_DEVICE, size, error);
+  g_autoptr (GstMemory) target = gst_depth_device_context_acquire (job->context, &port->uploaded,
+                                                                   DK_MEMORY_DEVICE, size, error);
   GstMemory *source = gst_depth_buffer_only_memory (buffer);
   GstMapInfo map;
 
@@ -89,17 +95,22 @@ gst_depth_job_upload (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buff
   if (!job->stream->is_cuda) {
     if (!gst_depth_map_for_host (buffer, &map, error))
       return nullptr;
+    GST_DEPTH_LOG_COPY (port->pad, "copying %zu bytes, to align them", size);
     copy_pieces (job->stream, gst_depth_memory_data (target), map.data, pieces, n);
     gst_buffer_unmap (buffer, &map);
   } else if (gst_depth_job_is_pinned (job, source)) {
+    GST_DEPTH_LOG_COPY (port->pad, "uploading %zu bytes from pinned memory", size);
     gst_depth_job_start_upload (job, target, source, pieces, n);
   } else {
     g_autoptr (GstMemory) bounced = bounce (job, port, buffer, pieces, n, size, error);
 
     if (!bounced)
       return nullptr;
-    gst_depth_job_start_upload (job, target, bounced, &(GstDepthPiece){ 0, size, 0, size, size, 1 },
-                                1);
+    GST_DEPTH_LOG_COPY (port->pad,
+                        "copying %zu bytes of %s on the host and then uploading them, since they "
+                        "are neither pinned nor in this CUDA context",
+                        size, source && source->allocator ? source->allocator->mem_type : "memory");
+    gst_depth_job_start_upload (job, target, bounced, (GstDepthPiece[]){ whole (size) }, 1);
   }
   return gst_depth_job_read_resident (job, target);
 }
@@ -121,9 +132,8 @@ gst_depth_job_read_bytes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *
   GstMapInfo map;
 
   if (job->stream->is_cuda)
-    return (*bytes = gst_depth_job_upload (job, port, buffer,
-                                           &(GstDepthPiece){ 0, size, 0, size, size, 1 }, 1, size,
-                                           error)) != nullptr;
+    return (*bytes = gst_depth_job_upload (job, port, buffer, (GstDepthPiece[]){ whole (size) }, 1,
+                                           size, error)) != nullptr;
   if (!gst_depth_map_for_host (buffer, &map, error))
     return FALSE;
   gst_depth_job_keep_mapped (job, buffer, &map, FALSE);

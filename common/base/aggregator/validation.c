@@ -1,4 +1,5 @@
 #include "validation.h"
+#include "common/util/log.h"
 
 #define CLASS_OF(object) ((GstDepthAggregatorClass *) G_OBJECT_GET_CLASS (object))
 
@@ -56,6 +57,7 @@ reject (GstDepthAggregator *self, GstDepthAggregatorPad *pad, const GError *reas
 {
   g_autofree gchar *name = gst_pad_get_name (pad), *why = g_utf8_make_valid (reason->message, -1);
 
+  GST_DEPTH_LOG_DROPPED (pad, pad->buffer, "%s", why);
   gst_depth_release_input (pad);
   pad->skew = 0;
   if (pad->n_rejected++ == 0)
@@ -75,10 +77,10 @@ gst_depth_validate_input (GstDepthAggregator *self, GstDepthAggregatorPad *pad, 
       !gst_depth_input_port_frame_kind (&pad->port, &kind))
     return TRUE;
 
-  gboolean is_sound = parse (self, pad, &reason);
-  if (is_sound && CLASS_OF (self)->admit (self, pad, &pad->frame, &reason)) {
+  gboolean is_valid = parse (self, pad, &reason);
+  if (is_valid && CLASS_OF (self)->admit (self, pad, &pad->frame, &reason)) {
     pad->has_admitted = TRUE;
-  } else if (!is_sound || pad->has_admitted ||
+  } else if (!is_valid || pad->has_admitted ||
              g_error_matches (reason, GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE)) {
     reject (self, pad, reason);
   } else {

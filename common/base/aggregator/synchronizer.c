@@ -1,18 +1,19 @@
 #include "synchronizer.h"
+#include "common/util/log.h"
 
-/* For inputs that state no rate. */
-#define ASSUMED_PERIOD (GST_SECOND / 30)
+/* This stands in for the period of inputs that state no rate. */
+constexpr GstClockTime ASSUMED_PERIOD = GST_SECOND / 30;
 /* A longer gap in all inputs at once is a jump in time, and isn't filled with empty sets. */
-#define MAX_GAP_PERIODS 100
+constexpr gint MAX_GAP_PERIODS = 100;
 /* A live set that is so many periods overdue is given up, to catch up with the clock. */
-#define OVERDUE_PERIODS 2
+constexpr gint OVERDUE_PERIODS = 2;
 /* Decoders, and this element too, take their time over their first frames. If one of the first sets
- * is overdue, those that follow may be as late and this much later. That extra_timeout shrinks by a
+ * is overdue, those that follow may be as late and this much later. That extra timeout shrinks by a
  * third of a period with each set, and ends with the first set that is on time. */
-#define STARTING_SETS 3
-#define STARTUP_TIMEOUT (500 * GST_MSECOND)
-/* The share of a small offset between live sets and their frames that each set makes up. */
-#define PHASE_GAIN 0.25
+constexpr guint STARTING_SETS = 3;
+constexpr GstClockTime STARTUP_TIMEOUT = 500 * GST_MSECOND;
+/* Each live set makes up this share of a small offset between the sets and their frames. */
+constexpr gdouble PHASE_GAIN = 0.25;
 
 void
 gst_depth_synchronizer_reset (GstDepthSynchronizer *sync)
@@ -97,6 +98,7 @@ gst_depth_input_peek (GstDepthAggregatorPad *pad)
   guint64 start = GST_BUFFER_PTS (next),
           stop = start + (GST_BUFFER_DURATION_IS_VALID (next) ? GST_BUFFER_DURATION (next) : 0);
   if (!gst_segment_clip (segment, GST_FORMAT_TIME, start, stop, &start, &stop)) {
+    GST_DEPTH_LOG_DROPPED (pad, next, "it is outside the segment");
     gst_aggregator_pad_drop_buffer (&pad->parent);
     return FALSE;
   }
@@ -105,14 +107,36 @@ gst_depth_input_peek (GstDepthAggregatorPad *pad)
   return TRUE;
 }
 
+GstBuffer *
+gst_depth_input_pop (GstDepthAggregatorPad *pad)
+{
+  GstBuffer *buffer = gst_aggregator_pad_pop_buffer (&pad->parent);
+
+  if (buffer)
+    gst_depth_continuity_follow_buffer (&pad->port.continuity, buffer);
+  return buffer;
+}
+
+GstBuffer *
+gst_depth_input_pop_frame (GstDepthAggregatorPad *pad)
+{
+  GstBuffer *buffer = gst_depth_input_pop (pad);
+
+  if (buffer && gst_depth_buffer_is_gap (buffer))
+    gst_clear_buffer (&buffer);
+  return buffer;
+}
+
 static void
 drop_late_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GstClockTimeDiff lateness)
 {
-  g_autoptr (GstBuffer) frame = gst_aggregator_pad_pop_buffer (&pad->parent);
+  g_autoptr (GstBuffer) frame = gst_depth_input_pop (pad);
 
   if (!frame || !GST_CLOCK_TIME_IS_VALID (pad->next_time))
     return;
 
+  GST_DEPTH_LOG_DROPPED (pad, frame, "it is %" GST_STIME_FORMAT " behind the next set",
+                         GST_STIME_ARGS (lateness));
   GstClockTime pts = GST_BUFFER_PTS (frame);
   GstMessage *message =
       gst_message_new_qos (GST_OBJECT (self), TRUE, pad->next_time,
@@ -125,7 +149,7 @@ drop_late_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad, GstClockT
                       gst_event_new_qos (GST_QOS_TYPE_UNDERFLOW, 1, lateness, pad->next_time));
 }
 
-/* How long ago the set was due downstream; 0 unless the pipeline is live and playing. */
+/* Returns how long ago the set was due downstream, or 0 unless the pipeline is live and playing. */
 static GstClockTimeDiff
 overdue (GstDepthAggregator *self, GstClockTime latency)
 {
@@ -155,6 +179,8 @@ catch_up (GstDepthAggregator *self, GPtrArray *pads, GstClockTime latency)
     return TRUE;
   }
   if (acted) {
+    GST_DEPTH_LOG_DROP (self, "skipped %" G_GINT64_FORMAT " sets, to keep up with the clock",
+                        behind / period);
     sync->n_since_anchor += behind / period - 1;
     gst_depth_synchronizer_advance (self);
   }
@@ -197,10 +223,7 @@ take_frame (GstDepthAggregator *self, GstDepthAggregatorPad *pad)
   gboolean timed = GST_CLOCK_TIME_IS_VALID (pad->next_time);
 
   if (pad->has_next && (!timed || pad->next_time <= time + self->sync.period / 2))
-    pad->buffer = gst_aggregator_pad_pop_buffer (&pad->parent);
-  if (pad->buffer && GST_BUFFER_FLAG_IS_SET (pad->buffer, GST_BUFFER_FLAG_GAP) &&
-      gst_buffer_get_size (pad->buffer) == 0)
-    gst_clear_buffer (&pad->buffer);
+    pad->buffer = gst_depth_input_pop_frame (pad);
   pad->skew = pad->buffer && timed ? GST_CLOCK_DIFF (time, pad->next_time) : 0;
 
   if (pad->buffer || !GST_CLOCK_TIME_IS_VALID (pad->last_time) || pad->last_time > time)
@@ -249,7 +272,7 @@ gst_depth_synchronizer_collect (GstDepthAggregator *self, GPtrArray *pads, gbool
     if (!gst_depth_input_peek (pad))
       return GST_DEPTH_SET_NOT_YET;
     gboolean ended = !pad->has_next && gst_aggregator_pad_is_eos (&pad->parent);
-    /* The pad is new. */
+    /* Such a pad was added after the parent last looked. */
     if (!pad->has_next && !ended && !timed_out && !gst_aggregator_pad_is_inactive (&pad->parent))
       return GST_DEPTH_SET_NOT_YET;
     earliest = MIN (earliest, pad->next_time);

@@ -1,10 +1,10 @@
-/* Matches the frames of several inputs into sets, by running time. Private to the aggregator.
+/* Matches the frames of several inputs into sets, by running time. It is private to the aggregator.
  *
  * Sets follow each other at the rate of the fastest input. Each frame joins the set nearest to its
  * time, or the next one if its input has a frame there already. */
 #pragma once
 
-#include "aggregator.h"
+#include "common/base/aggregator.h"
 
 G_BEGIN_DECLS
 
@@ -23,15 +23,19 @@ void gst_depth_synchronizer_follow_rate (GstDepthAggregator *aggregator,
                                          GstDepthAggregatorPad **pads, guint n_pads);
 
 /* An input that has been silent for so many of its own periods has stalled. */
-#define GST_DEPTH_STALL_PERIODS 3
+constexpr guint GST_DEPTH_STALL_PERIODS = 3;
 
 gboolean gst_depth_input_rate (const GstDepthAggregatorPad *pad, gint *fps_n, gint *fps_d);
-/* In running time. */
+/* Returns the time between the input's frames, in running time. */
 GstClockTime gst_depth_input_period (const GstDepthAggregatorPad *pad);
 /* Peeks at the pad's next frame, and notes its running time, which is none if it has no time.
  * Returns FALSE if that was outside the segment, and so has been discarded. */
 gboolean gst_depth_input_peek (GstDepthAggregatorPad *pad);
-/* Posts a message if the @state is news. */
+/* Takes the pad's next buffer, which may be a gap, or returns null if there is none. */
+GstBuffer *gst_depth_input_pop (GstDepthAggregatorPad *pad);
+/* Does the same, but returns null for a gap too. */
+GstBuffer *gst_depth_input_pop_frame (GstDepthAggregatorPad *pad);
+/* Posts a message if the input's @state has changed. */
 void gst_depth_input_announce (GstDepthAggregator *aggregator, GstDepthAggregatorPad *pad,
                                GstDepthInputState state);
 

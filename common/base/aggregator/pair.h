@@ -1,4 +1,4 @@
-/* Matches the frames of two inputs, of which the first leads. Private to the aggregator. */
+/* Matches the frames of two inputs, of which the first leads. It is private to the aggregator. */
 #pragma once
 
 #include "synchronizer.h"
@@ -8,7 +8,7 @@ G_BEGIN_DECLS
 GstDepthSetStatus gst_depth_pair_collect (GstDepthAggregator *aggregator,
                                           GstDepthAggregatorPad *leader,
                                           GstDepthAggregatorPad *follower, gboolean timed_out);
-/* The running time after which a live pair waits no longer. */
+/* Returns the running time after which a live pair waits no longer. */
 GstClockTime gst_depth_pair_next_time (GstDepthAggregatorPad *leader);
 /* Gives the source pad the leader's segment, and returns the times of its frame. */
 GstClockTime gst_depth_pair_stamp (GstDepthAggregator *aggregator, GstDepthAggregatorPad *leader,

@@ -1,0 +1,195 @@
+#include "inflight.h"
+#include "common/util/error.h"
+#include "common/util/log.h"
+
+constexpr gsize ALL_COUNTERS_BYTES = GST_DEPTH_FRAMES_IN_FLIGHT * GST_DEPTH_COUNTERS_BYTES;
+
+void
+gst_depth_in_flight_init (GstDepthInFlight *self, GstElement *element, GstDepthReportFunc report)
+{
+  self->element = element;
+  self->report = report;
+  self->stats = gst_structure_new_empty ("depth-stats");
+  g_mutex_init (&self->lock);
+  gst_depth_in_flight_restart (self);
+}
+
+void
+gst_depth_in_flight_finalize (GstDepthInFlight *self)
+{
+  g_free (self->first_drop);
+  gst_structure_free (self->stats);
+  g_mutex_clear (&self->lock);
+}
+
+gboolean
+gst_depth_in_flight_open (GstDepthInFlight *self, DkDevice *device, GError **error)
+{
+  DkError failure = {};
+  guint32 *counts = dk_alloc (device, DK_MEMORY_PINNED, ALL_COUNTERS_BYTES, &failure);
+
+  for (gsize i = 0; counts && i < GST_DEPTH_FRAMES_IN_FLIGHT; i++)
+    self->frames[i].counts = counts + i * GST_DEPTH_MAX_COUNTERS;
+  return gst_depth_check_device (&failure, error);
+}
+
+void
+gst_depth_in_flight_close (GstDepthInFlight *self, DkDevice *device)
+{
+  dk_free (device, DK_MEMORY_PINNED, self->frames[0].counts, ALL_COUNTERS_BYTES);
+}
+
+static void
+add_to_total (GstStructure *stats, const gchar *name, guint64 count)
+{
+  guint64 total = 0;
+
+  gst_structure_get_uint64 (stats, name, &total);
+  gst_structure_set (stats, name, G_TYPE_UINT64, total + count, nullptr);
+}
+
+void
+gst_depth_in_flight_restart (GstDepthInFlight *self)
+{
+  g_mutex_lock (&self->lock);
+  gst_structure_remove_all_fields (self->stats);
+  add_to_total (self->stats, "frames", 0);
+  self->n_begun = 0;
+  g_clear_pointer (&self->first_drop, g_free);
+  self->warned_of_drops = FALSE;
+  g_mutex_unlock (&self->lock);
+}
+
+static void
+record_drops (GstDepthInFlight *self, const gchar *name, guint32 count, GstClockTime pts)
+{
+  gchar total_name[GST_DEPTH_MAX_NAME];
+
+  g_snprintf (total_name, sizeof total_name, "total-%s", name);
+  add_to_total (self->stats, total_name, count);
+  if (count == 0)
+    return;
+  GST_DEPTH_LOG_DROP (self->element, "the frame at %" GST_TIME_FORMAT " was over a limit: %s=%u",
+                      GST_TIME_ARGS (pts), name, count);
+  if (!self->first_drop)
+    self->first_drop = g_strdup_printf ("%s=%u", name, count);
+}
+
+/* Adds a computed frame to the statistics. The caller holds the lock. */
+static void
+record (GstDepthInFlight *self, const GstDepthInFlightFrame *frame)
+{
+  GstStructure *stats = self->stats;
+
+  add_to_total (stats, "frames", 1);
+  gst_structure_set (stats, "timestamp", G_TYPE_UINT64, frame->pts, nullptr);
+  if (frame->started || !frame->computed)
+    gst_structure_set (stats, "frame-time", G_TYPE_UINT64,
+                       frame->started ? dk_fence_elapsed_ns (frame->started, frame->computed)
+                                      : frame->host_time,
+                       nullptr);
+
+  for (guint i = 0; i < frame->n_named; i++) {
+    const gchar *name = frame->counter_names[i];
+
+    gst_structure_set (stats, name, G_TYPE_UINT, frame->counts[i], nullptr);
+    if (g_str_has_prefix (name, "dropped-"))
+      record_drops (self, name, frame->counts[i], frame->pts);
+  }
+  if (frame->notes)
+    self->report (self->element, frame->notes, frame->counts, stats);
+}
+
+/* Returns the frames from the oldest, at @index 0, to the newest. */
+static GstDepthInFlightFrame *
+by_age (GstDepthInFlight *self, guint index)
+{
+  return &self->frames[(self->n_begun + index) % GST_DEPTH_FRAMES_IN_FLIGHT];
+}
+
+/* All older frames must have been retired. */
+static gboolean
+retire (GstDepthInFlight *self, GstDepthInFlightFrame *frame, GError **error)
+{
+  DkError failure = {};
+  gboolean ok = dk_fence_throttle (frame->finished, &failure);
+
+  g_mutex_lock (&self->lock);
+  if (frame->is_pending && ok)
+    record (self, frame);
+  dk_fence_clear (&frame->started);
+  dk_fence_clear (&frame->computed);
+  dk_fence_clear (&frame->finished);
+  gst_depth_counts_recall (&frame->lent);
+  gst_clear_structure (&frame->notes);
+  frame->n_named = 0;
+  frame->is_pending = FALSE;
+  gboolean warn = self->first_drop && !self->warned_of_drops;
+  self->warned_of_drops |= warn;
+  g_mutex_unlock (&self->lock);
+
+  if (warn)
+    GST_ELEMENT_WARNING (
+        self->element, STREAM, FAILED,
+        ("A frame was over a limit (%s). The stats property counts what is dropped",
+         self->first_drop),
+        (nullptr));
+  return gst_depth_check_device (&failure, error);
+}
+
+GstDepthInFlightFrame *
+gst_depth_in_flight_begin (GstDepthInFlight *self, GError **error)
+{
+  GstDepthInFlightFrame *frame = by_age (self, 0);
+
+  if (!retire (self, frame, error))
+    return nullptr;
+  g_mutex_lock (&self->lock);
+  self->n_begun++;
+  g_mutex_unlock (&self->lock);
+  return frame;
+}
+
+void
+gst_depth_in_flight_submit (GstDepthInFlight *self, GstDepthInFlightFrame *frame)
+{
+  g_mutex_lock (&self->lock);
+  frame->is_pending = TRUE;
+  g_mutex_unlock (&self->lock);
+}
+
+gboolean
+gst_depth_in_flight_retire_all (GstDepthInFlight *self, GError **error)
+{
+  gboolean ok = TRUE;
+
+  for (guint i = 0; i < GST_DEPTH_FRAMES_IN_FLIGHT; i++)
+    ok = retire (self, by_age (self, i), ok ? error : nullptr) && ok;
+  return ok;
+}
+
+guint64
+gst_depth_in_flight_n_begun (GstDepthInFlight *self)
+{
+  [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return self->n_begun;
+}
+
+GstStructure *
+gst_depth_in_flight_get_stats (GstDepthInFlight *self)
+{
+  [[maybe_unused]] g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  for (guint i = 0; i < GST_DEPTH_FRAMES_IN_FLIGHT; i++) {
+    GstDepthInFlightFrame *frame = by_age (self, i);
+
+    if (!frame->is_pending)
+      continue;
+    if (!dk_fence_passed (frame->computed))
+      break;
+    record (self, frame);
+    frame->is_pending = FALSE;
+  }
+  return gst_structure_copy (self->stats);
+}
