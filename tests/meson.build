@@ -1,13 +1,17 @@
 suites = {
   'api': ['loan', 'pool', 'view'],
-  'kernels': ['primitives', 'rays'],
-  'elements': ['buffers', 'calibration', 'clouds', 'consensus', 'decode', 'deproject', 'depthfilter', 'detect',
-    'encode', 'errors', 'faults', 'footage', 'gpu', 'grids', 'importers', 'motionsum', 'neighbors',
-    'networks', 'pointfiles', 'remote', 'render', 'rgbd', 'schedule', 'testsrc', 'voxelize'],
+  'kernels': ['allocation', 'primitives', 'rays', 'threads'],
+  'elements': ['buffers', 'calibration', 'clouds', 'compatibility', 'consensus', 'decode', 'deproject',
+    'depthfilter', 'detect', 'encode', 'errors', 'faults', 'footage', 'gpu', 'grids', 'importers',
+    'motionsum', 'neighbors', 'networks', 'pointfiles', 'remote', 'render', 'rgbd', 'testsrc', 'voxelize'],
+  'runtime': ['gaps', 'latelinks', 'logging', 'outputs', 'properties', 'resets', 'synchronizer'],
 }
 
 test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c',
-  'support/results.c', 'support/subjects.c', 'support/app.c', 'support/tsan.c')
+  'support/results.c', 'support/subjects.c', 'support/app.c', 'support/repeater.c', 'support/tsan.c')
+test_sources += files('harness/harness.c', 'harness/inputs.c', 'harness/table.c', 'harness/camera.c', 'harness/core.c',
+  'harness/depth.c', 'harness/detect.c', 'harness/grid.c', 'harness/motion.c', 'harness/points.c', 'harness/render.c',
+  'harness/voxelize.c')
 foreach folder, names : suites
   foreach name : names
     test_sources += files(folder / name + '.c')
@@ -36,6 +40,9 @@ foreach folder, names : suites
       env: test_env + (name == 'faults' ? {'GST_TRACERS': 'leaks'} : {}), depends: plugin, timeout: 1800)
   endforeach
 endforeach
+# It goes on after a failure, so that one run shows every operator that differs.
+test('harness', test_program, args: ['--tap', '--keep-going', '-p', '/harness'], suite: 'harness', protocol: 'tap',
+  env: test_env, depends: plugin, timeout: 1800)
 
 # These run many processes against the clock, so nothing runs beside them.
 foreach name : ['cameras', 'clouds']

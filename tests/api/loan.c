@@ -1,4 +1,4 @@
-/* Pushing an application's memory into a pipeline. */
+/* These tests push an application's own memory into a pipeline. */
 #include "tests/support/app.h"
 
 #include <dlpack/dlpack.h>
@@ -7,7 +7,7 @@
 #define F32 GST_DEPTH_DATA_TYPE_FLOAT32
 #define U16 GST_DEPTH_DATA_TYPE_UINT16
 
-/* Takes @loan. */
+/* Pushes @loan as a cloud or as an image, and takes the caller's reference to it. */
 static void
 push_loan (Run *run, GstDepthLoan *loan, gboolean cloud, gpointer stream)
 {
@@ -21,7 +21,7 @@ push_loan (Run *run, GstDepthLoan *loan, gboolean cloud, gpointer stream)
   run_push (run, "in", keep (gst_caps_to_string (caps), g_free), buffer, 0);
 }
 
-/* Of a 3x2 image whose depth is 1 + u + 3 v. */
+/* Asserts that @cloud is the deprojection of a 3x2 image whose depth is 1 + u + 3 v metres. */
 static void
 assert_ramp (const GstDepthFrame *cloud)
 {

@@ -1,4 +1,4 @@
-/* Elements that write into an application's memory. */
+/* These tests make elements write into an application's own memory. */
 #include "tests/support/app.h"
 
 #define ROWS (64 * 48)
@@ -7,7 +7,7 @@
   "!"
 #define VOXELS(n) CLOUD (n) " cudavoxelize voxel-size=0.2 ! queue !"
 
-/* Two slots of one array, like @slots. */
+/* Makes a pool of two slots. Each lends one of @slots as the array @name. */
 static GstDepthPool *
 pool_of (const gchar *name, const GstDepthTensor slots[2], gint *given_back)
 {
@@ -78,10 +78,12 @@ TEST (pool, a_writer_that_waits_for_a_slot_can_be_stopped)
 
   g_assert_null (
       gst_app_sink_try_pull_sample (GST_APP_SINK (run_element (run, "out")), GST_SECOND / 10));
+  /* The writer is waiting, and has not given up. */
+  g_assert_false (gst_app_sink_is_eos (GST_APP_SINK (run_element (run, "out"))));
   run_set_state (run, GST_STATE_NULL);
   assert_array_is (held[0], expected, "position");
 
-  /* The sink holds the pool too. */
+  /* The sink also holds a reference to the pool, so it has to go before the slots come back. */
   gst_bin_remove (GST_BIN (run->pipeline), run_element (run, "out"));
   g_object_unref (pool);
   g_object_unref (held[1]);

@@ -1,4 +1,4 @@
-/* Reading frames through the public API. */
+/* These tests read frames through the public API. */
 #include "tests/support/app.h"
 
 #include <dlpack/dlpack.h>
@@ -115,7 +115,8 @@ TEST (view, memory_is_not_reused_before_a_slow_stream_has_read_it)
   GstDepthView *view;
   DkStream slow;
 
-  /* By then the pipeline has stopped allocating, and only reuses. */
+  /* The test uses the eleventh frame, because by then the pipeline reuses its memory and allocates
+   * no more. */
   for (guint i = 0; i < 11; i++)
     expected = run_pull_frame (plain, "out");
   for (guint i = 0; i < 10; i++)

@@ -1,4 +1,4 @@
-/* How buffers pass between elements. */
+/* These tests check how buffers pass between elements. */
 #include "tests/support/test.h"
 
 #define SOURCE(n) \
@@ -9,7 +9,7 @@ TEST (buffers, stay_resident_between_our_elements_only)
 {
   Run *run = run_start (SOURCE (1) " ! cudadeproject name=d ! queue ! cudavoxelize name=v !" OUT);
 
-  run_pull (run, "out");
+  run_skip (run, "out", 1);
   assert_contains (run_caps (run, "s"), RESIDENT);
   assert_contains (run_caps (run, "d"), RESIDENT);
   g_assert_null (strstr (run_caps (run, "v"), RESIDENT));
@@ -26,7 +26,9 @@ TEST (buffers, every_route_gives_the_same_result)
     "gdppay ! gdpdepay ! cudadeproject ! gdppay ! gdpdepay ! cudavoxelize",
   };
 
-  for (guint i = 0; i < G_N_ELEMENTS (routes) && test_needs_elements ("gdppay"); i++) {
+  for (guint i = 0; i < G_N_ELEMENTS (routes); i++) {
+    if (strstr (routes[i], "gdppay") && !test_needs_elements ("gdppay"))
+      continue;
     Run *direct = run_alone (SOURCE (5) " ! cudadeproject ! cudavoxelize !" OUT);
     Run *run = run_alone (text (SOURCE (5) " ! %s !" OUT, routes[i]));
 
@@ -61,9 +63,12 @@ TEST (buffers, a_tee_to_our_elements_stays_resident)
       run_start (SOURCE (8) " ! cudadeproject name=d ! tee name=t ! queue ! cudavoxelize !" OUT
                             "t. ! queue ! cudavoxelize mode=first ! appsink name=other sync=false");
 
-  for (guint frame = 0; frame < 8; frame++)
-    g_assert_cmpuint (rows_of (run_pull_frame (run, "out"), "position"), ==,
-                      rows_of (run_pull_frame (run, "other"), "position"));
+  for (guint frame = 0; frame < 8; frame++) {
+    guint n_voxels = rows_of (run_pull_frame (run, "out"), "position");
+
+    g_assert_cmpuint (n_voxels, >, 0);
+    g_assert_cmpuint (rows_of (run_pull_frame (run, "other"), "position"), ==, n_voxels);
+  }
   assert_contains (run_caps (run, "d"), RESIDENT);
 }
 
@@ -77,10 +82,10 @@ TEST (buffers, one_that_is_held_is_never_reused)
     const guint8 *before = buffer_bytes (held);
     GstSample *later;
 
-    while ((later = gst_app_sink_pull_sample (GST_APP_SINK (run_element (run, "out")))))
+    while ((later = run_pull_sample (run, "out")))
       gst_sample_unref (later);
     g_assert_cmpuint (stat_of (run_stats (run, "s"), "frames"), ==, 40);
-    /* It outlives its element too. */
+    /* The buffer must also outlive the element that made it. */
     run_set_state (run, GST_STATE_NULL);
     g_assert_cmpmem (buffer_bytes (held), size, before, size);
   }
@@ -127,7 +132,7 @@ TEST (buffers, stopping_and_restarting_repeats_the_stream_and_frees_the_memory)
       assert_same_bytes (buffer, first[frame]);
     }
     run_set_state (points, cycle % 2 ? GST_STATE_NULL : GST_STATE_READY);
-    /* An appsink keeps its queue in READY. */
+    /* An appsink keeps its queue in READY, so the test empties it by going to NULL. */
     gst_element_set_state (run_element (points, "out"), GST_STATE_NULL);
   }
 }
@@ -250,7 +255,8 @@ TEST (buffers, each_frame_posts_its_stats_on_request)
   }
 }
 
-/* On a GPU, pinned pictures are uploaded while the set before them is still on its way out. */
+/* On a GPU, a picture in pinned memory is uploaded early, while the output of the previous set of
+ * inputs is still being pushed. */
 TEST (buffers, pictures_that_wait_their_turn_keep_their_own_pixels_size_and_time)
 {
   const gchar *balls =

@@ -1,4 +1,4 @@
-/* Rig files, and calibration that travels with a stream. */
+/* These tests cover rig files, and calibration that travels with a stream. */
 #include "tests/support/test.h"
 
 #define LENS "\"width\": 64, \"height\": 48, \"fx\": 50, \"fy\": 51, \"cx\": 31.5, \"cy\": 23.5"
@@ -141,9 +141,8 @@ TEST (calibration, a_changing_pose_follows_the_stream_through_a_converter)
                      >, 2);
   const gchar *caps = run_caps (run, "s");
   run_set (run, "s", "pose", "1,0,0,0.25, 0,1,0,0, 0,0,1,1");
-  /* A few frames are under way. */
-  for (guint i = 0; i < 5; i++)
-    run_pull (run, "out");
+  /* A few frames with the old pose are already in the pipeline. */
+  run_skip (run, "out", 5);
   const GstDepthFrame *cloud = run_pull_frame (run, "out");
   g_assert_cmpfloat (cloud->cameras->cameras[0].geometry.world_from_camera[3], ==, 0.25);
   assert_near (positions_of (cloud)[0][2], 3, 1e-3);

@@ -1,4 +1,4 @@
-/* cudapointmerge and cudapointfilter. */
+/* These tests cover cudapointmerge and cudapointfilter. */
 #include "tests/support/test.h"
 
 #define MERGE                                                                                     \
@@ -36,7 +36,7 @@ TEST (clouds, merging_keeps_the_arrays_of_all_inputs)
   assert_array (both, "color", DK_U8, 4, guint32, 0x0d0c0b0a, 0, 0);
   assert_array (both, "viewpoint", DK_U16, 1, guint16, 0, 1, 1);
   g_assert_cmpfloat (both->cameras->cameras[1].geometry.world_from_camera[11], ==, 10);
-  /* The arrays stay when an input has gone. */
+  /* The output keeps an input's arrays after that input has ended. */
   const GstDepthFrame *second = run_pull_frame (run, "out");
   assert_array (second, "color", DK_U8, 4, guint32, 0, 0);
 }
@@ -107,7 +107,8 @@ count_room_voxels (gboolean posed, guint n_frames)
   return rows_of (run_pull_frame (run_start (description), "out"), "position");
 }
 
-/* Where the frames agree on a surface, more of them fill no more voxels. */
+/* With the right poses the frames' surfaces coincide, so eight frames fill few more voxels than
+ * one. */
 TEST (clouds, real_frames_with_their_poses_form_one_room)
 {
   if (!test_needs_data ())

@@ -1,8 +1,8 @@
-/* cudamotionvoxel mode=consensus, on scenes whose truth is known. */
+/* These tests run cudamotionvoxel mode=consensus on scenes whose targets' positions are known. */
 #include "tests/support/test.h"
 
 #define RANGE "range=-1.2,-1.2,0.6,1.2,1.2,2"
-/* From the far side of the range, this is 3 pixels across. */
+/* A target of this radius is 3 pixels across when it is at the far side of the range. */
 #define SMALLEST_M 0.016
 #define NOBODY G_MAXUINT
 
@@ -23,7 +23,8 @@ voxel_m (gdouble radius_m)
   return radius_m > SMALLEST_M ? 0.03 : 0.02;
 }
 
-/* The background behind a target is unknown until that has left the place where it began. */
+/* Returns how many frames are left out of the score. The detector can't learn the background behind
+ * a target until the target has left its starting place, which takes a large one longer. */
 static guint
 learning_frames (gdouble radius_m)
 {
@@ -56,6 +57,9 @@ nearest (const GstDepthFrame *cloud, const gfloat point[3])
 
   for (guint i = 0; i < rows_of (cloud, "position"); i++) {
     const gfloat *p = positions_of (cloud)[i];
+
+    /* MIN() and MAX() would lose a NaN. */
+    g_assert_true (isfinite (p[0] + p[1] + p[2]));
     least = MIN (least, hypotf (hypotf (p[0] - point[0], p[1] - point[1]), p[2] - point[2]));
   }
   return least;
@@ -66,6 +70,7 @@ add_score (Scene scene, gdouble tolerance_m, Score *score)
 {
   Run *run = start (scene, "cudagridpeaks !");
 
+  g_assert_cmpuint (scene.n_frames, >, learning_frames (scene.radius_m));
   for (guint frame = 0; frame < scene.n_frames; frame++) {
     const GstDepthFrame *peaks = run_pull_frame (run, "out"),
                         *truth = run_pull_frame (run, "truth");
@@ -84,13 +89,14 @@ assert_score (Score score)
 {
   g_test_message ("recall %u / %u, precision %u / %u", score.found, score.targets, score.true_peaks,
                   score.peaks);
+  g_assert_cmpuint (score.targets, >, 0);
   g_assert_cmpfloat (score.found, >=, 0.99 * score.targets);
   g_assert_cmpfloat (score.true_peaks, >=, 0.98 * score.peaks);
   g_assert_cmpfloat (score.peaks, <=, 1.02 * score.targets);
 }
 
-/* One rig has only 29 targets, and two that pass each other cost it a per cent, so the rates are
- * over all rigs. */
+/* Scores rigs of @first to @last cameras. One rig sees only 29 targets, and two that pass each
+ * other cost it 1 % of its recall, so the strict limits apply to the sum over all rigs. */
 static void
 check_rigs (gdouble radius_m, guint first, guint last, guint step, gboolean cover)
 {
@@ -99,7 +105,7 @@ check_rigs (gdouble radius_m, guint first, guint last, guint step, gboolean cove
   Score score = {};
 
 #ifdef __SANITIZE_ADDRESS__
-  /* The other rigs run the same code, for a quarter of an hour. */
+  /* Under ASan the other rigs would take a quarter of an hour, and they run the same code. */
   last = first;
 #endif
   for (guint n = first; n <= last; n += step) {
@@ -137,7 +143,7 @@ TEST (consensus, finds_them_while_one_of_five_or_more_is_covered)
   check_rigs (SMALLEST_M, 5, 8, 3, TRUE);
 }
 
-/* Up to 30 pixels across, so that many overlap in every view. */
+/* These targets are up to 30 pixels across, so many of them overlap in every view. */
 TEST (consensus, finds_larger_targets)
 {
   check_rigs (0.04, 3, 4, 1, FALSE);
@@ -151,10 +157,17 @@ TEST (consensus, finds_larger_targets_while_a_camera_is_covered)
 
 TEST (consensus, an_empty_sky_gives_no_peaks)
 {
-  Score score = {};
+  const Scene empty = { .n_cameras = 3,
+                        .n_targets = 0,
+                        .seed = 1,
+                        .n_frames = 20,
+                        .radius_m = SMALLEST_M,
+                        .covered = NOBODY };
+  Run *run = start (empty, "cudagridpeaks !");
 
-  add_score ((Scene){ 3, 0, 1, 20, 1, NOBODY }, 0, &score);
-  g_assert_cmpuint (score.peaks, ==, 0);
+  /* No target hides the background, so even the first frames count. */
+  for (guint frame = 0; frame < empty.n_frames; frame++)
+    g_assert_cmpuint (rows_of (run_pull_frame (run, "out"), "position"), ==, 0);
 }
 
 TEST (consensus, takes_colour_and_ten_bits)
@@ -199,7 +212,7 @@ start_with_rigs (const gchar *taken_with, const gchar *believed, guint n_cameras
   return run_start (description);
 }
 
-/* Over the last frames. */
+/* Returns the largest distance from a target to its nearest peak in the last three frames. */
 static gdouble
 worst_error (Run *run)
 {
@@ -236,7 +249,7 @@ TEST (consensus, fisheye_lenses_work)
     cameras[i].model = i ? "kannala-brandt" : "ftheta";
     cameras[i].k[0] = i ? 0.01 : 0.9;
     cameras[i].k[1] = 0;
-    /* The targets are off to one side. */
+    /* The camera looks past the targets, so that they are off its axis, where the lens distorts. */
     cameras[i].cx = 340;
     camera_aim (&cameras[i], (gdouble[]){ 2.4 * cos (1.2 * i), 2.4 * sin (1.2 * i), 1.5 + 0.2 * i },
                 (gdouble[]){ -sin (1.2 * i), cos (1.2 * i), 1.3 });
@@ -275,7 +288,7 @@ voxel_centre (const GstDepthFrame *grid, gsize i, gdouble centre[3])
     centre[k] = grid->grid.min[k] + ((gdouble) at[k] + 0.5) * grid->grid.voxel_size[k];
 }
 
-/* One bright pixel in each of three cameras, the first of which is inside the grid. */
+/* Each of three cameras sees one bright pixel. The first camera stands inside the grid. */
 TEST (consensus, a_plain_vote_scores_only_within_the_footprints_of_enough_cameras)
 {
   const gdouble target[3] = { 0.31, -0.22, 0.13 };
@@ -384,7 +397,7 @@ TEST (consensus, warns_of_a_range_that_no_two_cameras_see)
   Run *run = start ((Scene){ 3, 1, 7, 2, 0.03, NOBODY, "range=0,0,90,1,1,91 voxel-size=0.5" }, "");
   g_autoptr (GError) warning = nullptr;
 
-  run_pull (run, "out");
+  run_skip (run, "out", 1);
   gst_message_parse_warning (run_wait_for (run, GST_MESSAGE_WARNING, 0), &warning, nullptr);
   g_assert_nonnull (strstr (warning->message, "No two cameras see the range"));
 }

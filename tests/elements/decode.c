@@ -1,4 +1,4 @@
-/* pointclouddec, and its way back through pointcloudenc. */
+/* These tests cover pointclouddec, and round trips through pointcloudenc. */
 #include "tests/support/test.h"
 
 #define BYTES "appsrc name=in max-bytes=0 "

@@ -19,7 +19,8 @@ random_depth (GRand *random, guint n)
   return depth;
 }
 
-/* Returns the number of valid pixels. */
+/* Compares @cloud with the reference deprojection of @depth, and returns the number of valid
+ * pixels. */
 static guint
 check_cloud (const GstDepthFrame *cloud, const TestCamera *camera, const guint16 *depth,
              Options options)

@@ -1,9 +1,9 @@
-/* cudadepthfilter, and float depth. */
+/* These tests cover cudadepthfilter, and depth that is given as floats. */
 #include "tests/support/test.h"
 
 #define GRAY16 GST_VIDEO_FORMAT_GRAY16_LE
 
-/* The width must be even, so that rows have no padding. */
+/* Filters one frame. The width must be even, so that the output's rows have no padding. */
 static const guint16 *
 step (Run *run, const guint16 *depth, guint width, guint height, guint index)
 {
@@ -56,7 +56,7 @@ TEST (depthfilter, a_wall_stays_in_place_when_decimation_changes)
   };
   guint16 *wall = scratch_array (guint16, 212 * 121);
 
-  /* z = 2 + 0.4 y; in steps of 0.1 mm */
+  /* The wall is the plane z = 2 + 0.4 y, and its depth is in steps of 0.1 mm. */
   for (guint i = 0; i < 212 * 121; i++)
     wall[i] = (guint16) round (20000 / (1 - 0.4 * (floor (i / 212.0) - camera.cy) / camera.fy));
   for (gsize i = 0; i < G_N_ELEMENTS (chains); i++) {
@@ -73,7 +73,8 @@ TEST (depthfilter, a_wall_stays_in_place_when_decimation_changes)
       for (guint row = 0; row < rows_of (cloud, "position"); row++) {
         const gfloat *p = positions_of (cloud)[row];
 
-        /* The lower median of two rows is half a pixel off. */
+        /* The last chain first decimates by 2. That takes the lower median of two rows, which is
+         * half a pixel off, so it has a wider tolerance. */
         assert_near (p[2], 2 + 0.4 * p[1], i == 2 ? 0.006 : 0.001);
         assert_near (p[0] / p[2] * camera.fx + camera.cx, (row % cloud->width + 0.5) * total - 0.5,
                      1e-3);
@@ -111,7 +112,7 @@ TEST (depthfilter, temporal_smoothing_follows_motion_and_bridges_holes)
   assert_depths (step (run, (guint16[]){ 1014, 0, 0, 0 }, 4, 1, 2), 1008, 0, 1000, 0);
   for (guint frame = 3; frame < 6; frame++)
     g_assert_cmpuint (step (run, (guint16[4]){}, 4, 1, frame)[2], ==, frame < 5 ? 1000 : 0);
-  /* Another size has no past. */
+  /* A change of size clears the filter's history. */
   assert_depths (step (run, (guint16[]){ 1000, 0 }, 2, 1, 6), 1000, 0);
 }
 
@@ -167,6 +168,8 @@ TEST (depthfilter, speckles_are_patches_of_up_to_a_size)
   for (guint i = 0; i < G_N_ELEMENTS (depth); i++)
     depth[i] = MIN (g_rand_int_range (random, 0, 4), 2) * 1000;
   const guint16 *cleaned = filter ("speckle-size=9", depth, 70, 40);
+  for (guint i = 0; i < G_N_ELEMENTS (depth); i++)
+    g_assert_true (depth[i] != 0 || cleaned[i] == 0);
   for (guint i = 0; i < G_N_ELEMENTS (depth); i++) {
     guint16 value = depth[i];
     guint n = value ? flood (depth, (gint) i % 70, (gint) i / 70, value, patch) : 0;
@@ -206,8 +209,20 @@ TEST (depthfilter, all_steps_together_agree_between_back_ends)
                         "flying-pixels=true speckle-size=30 spatial=true spatial-alpha=0.1 "
                         "temporal=true holes=farthest ! video/x-raw,format=GRAY16_BE !" OUT);
 
-  for (guint i = 0; i < 3; i++)
-    g_assert_cmpuint (gst_buffer_get_size (run_pull (run, "out")), ==, 324 * 100);
+  for (guint i = 0; i < 3; i++) {
+    GstBuffer *buffer = run_pull (run, "out");
+    const guint8 *rows = buffer_bytes (buffer);
+
+    g_assert_cmpuint (gst_buffer_get_size (buffer), ==, 324 * 100);
+    /* The back ends would also agree on a blank picture. The room is closed and holes are filled,
+     * so every pixel has a depth, which can't exceed the room's diagonal of 9 m. */
+    for (guint pixel = 0; pixel < 161 * 100; pixel++) {
+      guint depth_mm = GST_READ_UINT16_BE (rows + pixel / 161 * 324 + pixel % 161 * 2);
+
+      g_assert_cmpuint (depth_mm, >, 0);
+      g_assert_cmpuint (depth_mm, <, 9000);
+    }
+  }
 }
 
 TEST (depthfilter, a_recording_replays_bit_for_bit)

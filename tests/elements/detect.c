@@ -1,5 +1,5 @@
-/* cudamotionvoxel's learnt background and its masks, seen through three cameras' counts and peaks.
- */
+/* These tests check cudamotionvoxel's background model and masks. They observe three cameras'
+ * counts of changed pixels, and the peaks of the fused grid. */
 #include "tests/support/test.h"
 
 #define WIDTH 160
@@ -163,7 +163,7 @@ TEST (detect, what_was_there_at_the_start_is_soon_forgotten_and_what_stops_is_le
   assert_still (&rig, 2);
 }
 
-/* Black on the left. */
+/* Writes a PNG mask whose left half is black, and returns its path. */
 static const gchar *
 mask_file (guint width, guint height)
 {

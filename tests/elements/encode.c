@@ -1,4 +1,4 @@
-/* pointcloudenc. */
+/* These tests cover pointcloudenc. */
 #include "tests/support/test.h"
 
 TEST (encode, ply_keeps_every_array_and_leaves_out_holes)
@@ -120,7 +120,8 @@ TEST (encode, jsonl_has_a_line_for_each_point)
                    "\"point_time\":7}\n");
 }
 
-/* Of any size, halfway between two decimals, whole, and beside a power of ten. */
+/* Returns a float that is hard to print. Kind 0 has any magnitude, kind 1 is a short binary
+ * fraction, which may be whole or a rounding tie, and kind 2 is next to a power of ten. */
 static gfloat
 awkward_float (GRand *random, guint kind)
 {
@@ -168,7 +169,7 @@ TEST (encode, a_table_can_be_read_while_it_is_written)
       text (IN "! pointcloudenc format=csv post-messages=true ! filesink location=%s", path));
 
   push_peaks (run, 1, 0);
-  /* The message follows the push. */
+  /* The encoder posts its message after it has pushed the row to the sink. */
   run_wait_for (run, GST_MESSAGE_ELEMENT, GST_CLOCK_TIME_NONE);
   g_assert_cmpuint (
       gst_buffer_get_size (read_file (path)), ==,

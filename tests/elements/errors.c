@@ -74,8 +74,9 @@ TEST (errors, a_grid_that_the_device_has_no_room_for)
   const gsize piece = (gsize) 1 << 30;
   g_autoptr (GPtrArray) taken = g_ptr_array_new ();
 
-  /* On the CPU this takes addresses only, unless malloc() scribbles on them, as it does for Meson.
-   */
+  /* The loop takes all of the device's memory. On the CPU that uses only address space, unless
+   * malloc() fills each block. Meson asks for that with MALLOC_PERTURB_, so the test turns it
+   * off. */
   mallopt (M_PERTURB, 0);
   for (gpointer memory; (memory = dk_alloc (device, DK_MEMORY_DEVICE, piece, nullptr));)
     g_ptr_array_add (taken, memory);
@@ -94,7 +95,7 @@ TEST (errors, a_setting_that_goes_wrong_while_playing)
 {
   Run *run = run_alone (CLOUD "cudavoxelize name=v !" OUT "max-buffers=1 drop=true");
 
-  run_pull (run, "out");
+  run_skip (run, "out", 1);
   run_set (run, "v", "voxel-size", "-1");
   run_expect_error (run, "voxel-size is -1");
 }
@@ -141,4 +142,130 @@ TEST (errors, damaged_plain_frames)
     run_push (run, "in", POINTS, make_safetensors (cases[i][0], zeros, sizeof zeros), 0);
     run_expect_error (run, cases[i][1]);
   }
+}
+
+/* The rest of this file tests tests/support/run.c: an error that a test doesn't expect must fail it
+ * promptly, with the error's text. */
+
+/* This is far below TEST_TIMEOUT, and leaves time to start a process under a sanitizer. */
+#define PROMPT_FAILURE_US (60 * G_TIME_SPAN_SECOND)
+
+/* The first branch fails, and nothing ever reaches "out", not even the end of a stream. */
+#define FAILS_BESIDE_A_SILENT_SINK                                                  \
+  "depthtestsrc ! cudadeproject min-depth=2 max-depth=1 ! fakesink async=false " IN \
+  "! appsink name=out"
+#define ITS_ERROR "*cudadeproject*min-depth (2) is beyond*"
+
+/* Runs @body in a process of its own, which must fail with a message that matches @pattern. */
+static void
+assert_fails_promptly (void (*body) (void), const gchar *pattern)
+{
+  if (g_test_subprocess ()) {
+    body ();
+    return;
+  }
+  g_test_trap_subprocess (nullptr, PROMPT_FAILURE_US, G_TEST_SUBPROCESS_DEFAULT);
+  g_assert_false (g_test_trap_reached_timeout ());
+  g_test_trap_assert_failed ();
+  g_test_trap_assert_stderr (pattern);
+}
+
+/* Defines a test whose body must fail in that way. */
+#define FAILING_TEST(name, pattern)        \
+  static void name (void);                 \
+  TEST (errors, name)                      \
+  {                                        \
+    assert_fails_promptly (name, pattern); \
+  }                                        \
+  static void name (void)
+
+FAILING_TEST (an_unexpected_one_fails_a_pull, ITS_ERROR)
+{
+  run_skip (run_start (FAILS_BESIDE_A_SILENT_SINK), "out", 1);
+}
+
+FAILING_TEST (an_unexpected_one_fails_the_pull_of_a_sample, ITS_ERROR)
+{
+  g_assert_nonnull (run_pull_sample (run_alone (FAILS_BESIDE_A_SILENT_SINK), "out"));
+}
+
+FAILING_TEST (an_unexpected_one_fails_a_wait_for_the_end, ITS_ERROR)
+{
+  run_to_end (run_start (FAILS_BESIDE_A_SILENT_SINK));
+}
+
+FAILING_TEST (an_unexpected_one_fails_a_wait_for_a_state, ITS_ERROR)
+{
+  run_wait_for_state (run_start (FAILS_BESIDE_A_SILENT_SINK));
+}
+
+FAILING_TEST (an_unexpected_one_is_not_taken_for_the_end_of_the_stream, ITS_ERROR)
+{
+  if (!run_pull (run_alone ("depthtestsrc ! cudadeproject min-depth=2 max-depth=1 !" OUT), "out"))
+    g_error ("the pull returned");
+}
+
+FAILING_TEST (one_in_the_twin_fails_a_wait_on_the_other_pipeline, ITS_ERROR)
+{
+  Run *run = run_new (FAILS_BESIDE_A_SILENT_SINK);
+
+  gst_element_set_state (run->twin, GST_STATE_PLAYING);
+  run_wait_for (run, GST_MESSAGE_APPLICATION, GST_CLOCK_TIME_NONE);
+}
+
+FAILING_TEST (one_that_stops_the_start_fails_a_pull_after_a_push, "*filesrc*No file name*")
+{
+  Run *run = run_start ("filesrc ! fakesink " IN "!" OUT);
+
+  run_push (run, "in", POINTS, gst_buffer_new (), 0);
+  run_skip (run, "out", 1);
+}
+
+FAILING_TEST (one_that_nothing_waits_for_fails_the_test_at_its_end, "*filesrc*No file name*")
+{
+  run_start ("filesrc ! fakesink");
+}
+
+FAILING_TEST (one_on_a_bus_outside_a_run_fails_the_test, "*filesrc*No file name*")
+{
+  GstElement *source = gst_element_factory_make ("filesrc", nullptr);
+  GstBus *bus = gst_bus_new ();
+
+  fail_on_bus_errors (bus);
+  gst_element_set_bus (source, bus);
+  gst_element_set_state (source, GST_STATE_PLAYING);
+}
+
+FAILING_TEST (a_failed_start_with_no_message_fails_the_test, "*change to GST_STATE_PLAYING failed*")
+{
+  Run *run = run_new_alone ("filesrc name=file ! fakesink");
+
+  gst_element_set_bus (run_element (run, "file"), nullptr);
+  run_set_state (run, GST_STATE_PLAYING);
+}
+
+FAILING_TEST (a_refused_push_fails_the_test, "*\"in\" takes no more: eos*")
+{
+  Run *run = run_start (IN "!" OUT);
+
+  run_end (run, "in");
+  run_push (run, "in", POINTS, gst_buffer_new (), 0);
+}
+
+FAILING_TEST (a_stream_that_ends_early_fails_the_test, "*\"out\" ended early*")
+{
+  run_skip (run_start ("depthtestsrc output=truth num-buffers=2 !" OUT), "out", 3);
+}
+
+TEST (errors, a_run_works_again_after_an_expected_one)
+{
+  Run *run =
+      run_start ("depthtestsrc num-buffers=1 ! cudadeproject name=d min-depth=2 max-depth=1 !" OUT);
+
+  run_expect_error (run, "min-depth (2) is beyond");
+  run_set_state (run, GST_STATE_NULL);
+  run_set (run, "d", "max-depth", "3");
+  run_set_state (run, GST_STATE_PLAYING);
+  run_skip (run, "out", 1);
+  run_to_end (run);
 }

@@ -1,19 +1,19 @@
-/* What every element must stand. The outcome is a right result or one clear error, and all its
- * device memory comes back. */
+/* These tests put every element through faults that it must withstand. It must give a correct
+ * result or one clear error, and free all its device memory. */
 #include "tests/support/subjects.h"
 
 #include <gst/depth/depth.h>
 
-#define TIMEOUT (300 * GST_SECOND)
 #define N_FRAMES 4
 
 typedef struct {
   guint n_frames;
-  const gchar *digest; /* of their bytes */
-  const gchar *error;  /* the first */
+  const gchar *digest; /* The MD5 sum of the frames' bytes. */
+  const gchar *error;  /* The first error, or NULL. */
 } Outcome;
 
-/* appsink keeps its last buffer even when it has stopped. */
+/* Replaces each buffer with a copy. An appsink keeps its last buffer even when it has stopped,
+ * which would look like a leak of device memory. */
 static GstPadProbeReturn
 copy_out (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 {
@@ -47,7 +47,7 @@ src_pad_of (Run *run, const gchar *name)
   return keep (gst_element_get_static_pad (run_element (run, name), "src"), gst_object_unref);
 }
 
-/* Plays until the end, an error, or so many frames. */
+/* Plays until the stream ends, an error is posted, or @max_frames have come out. */
 static Outcome
 play (Run *run, guint max_frames)
 {
@@ -66,7 +66,7 @@ play (Run *run, guint max_frames)
                                        GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
     g_autoptr (GError) error = nullptr;
 
-    g_assert_cmpuint (gst_util_get_timestamp () - start, <, TIMEOUT);
+    g_assert_cmpuint (gst_util_get_timestamp () - start, <, TEST_TIMEOUT);
     if (sample) {
       GstBuffer *buffer = gst_sample_get_buffer (sample);
 
@@ -76,6 +76,7 @@ play (Run *run, guint max_frames)
     } else if (message && GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
       gst_message_parse_error (message, &error, nullptr);
       outcome.error = text ("%s: %s", GST_MESSAGE_SRC_NAME (message), error->message);
+      run_allow_errors (run);
     } else if (ended) {
       break;
     }
@@ -85,7 +86,7 @@ play (Run *run, guint max_frames)
   return outcome;
 }
 
-/* For runs that began with no device memory in use. */
+/* Stops the run, and asserts that no device memory is in use. No other run may hold any. */
 static void
 finish (Run *run)
 {
@@ -108,6 +109,17 @@ assert_same (Outcome outcome, Outcome expected)
   g_assert_cmpstr (outcome.error, ==, nullptr);
   g_assert_cmpuint (outcome.n_frames, ==, expected.n_frames);
   g_assert_cmpstr (outcome.digest, ==, expected.digest);
+}
+
+/* Plays an endless pipeline, which must give all of these frames. */
+static Outcome
+play_exactly (Run *run, guint n_frames)
+{
+  Outcome outcome = play (run, n_frames);
+
+  g_assert_cmpstr (outcome.error, ==, nullptr);
+  g_assert_cmpuint (outcome.n_frames, ==, n_frames);
+  return outcome;
 }
 
 static Outcome
@@ -159,10 +171,9 @@ TEST (faults, a_thousand_changes_of_state_leave_no_trace)
       GstState state = i % 2 ? g_rand_int_range (random, GST_STATE_NULL, GST_STATE_PAUSED)
                              : g_rand_int_range (random, GST_STATE_PAUSED, GST_STATE_PLAYING + 1);
 
-      g_assert_cmpint (gst_element_set_state (run->pipeline, state), !=, GST_STATE_CHANGE_FAILURE);
+      run_set_state (run, state);
       if (i % 8 == 0)
-        g_assert_cmpint (gst_element_get_state (run->pipeline, nullptr, nullptr, TIMEOUT), ==,
-                         GST_STATE_CHANGE_SUCCESS);
+        run_wait_for_state (run);
     }
     finish (run);
     assert_same (play_all (run), expected);
@@ -173,13 +184,12 @@ TEST (faults, a_seek_to_the_start_gives_the_same_again)
 {
   EACH_SUBJECT (name) {
     Run *run = prepare (name, -1, FALSE);
-    Outcome expected = play (run, N_FRAMES);
+    Outcome expected = play_exactly (run, N_FRAMES);
 
     for (guint i = 0; i < 12; i++) {
       g_assert_true (gst_element_seek_simple (run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                                               (i + 1) % 3 * GST_SECOND));
-      g_assert_cmpint (gst_element_get_state (run->pipeline, nullptr, nullptr, TIMEOUT), ==,
-                       GST_STATE_CHANGE_SUCCESS);
+      run_wait_for_state (run);
       if (i % 3 == 2)
         assert_same (play (run, N_FRAMES), expected);
     }
@@ -195,17 +205,18 @@ TEST (faults, sizes_may_change_while_playing)
     for (guint i = 0; i < 9; i++) {
       const gchar *filter = i % 3 == 2 && has (run, "picture") ? "picture" : text ("size%u", i % 3);
 
-      g_assert_cmpstr (play (run, 12).error, ==, nullptr);
+      play_exactly (run, 12);
       if (has (run, filter))
         run_set (run, filter, "caps",
                  text ("video/x-raw%s,width=%u,height=%u", *filter == 's' ? "(ANY)" : "",
                        3 + i * 37 % 90, 2 + i * 23 % 50));
     }
+    play_exactly (run, 12);
     finish (run);
   }
 }
 
-/* Values at and near the ends of a property's range, as text. */
+/* Returns values at and near the ends of a property's range, as text. */
 static GStrv
 awkward_values (GParamSpec *spec)
 {
@@ -242,16 +253,23 @@ TEST (faults, any_property_may_change_while_playing)
     for (guint i = 0; i < n_specs; i++) {
       g_auto (GStrv) values = awkward_values (specs[i]);
 
-      for (guint k = 0; values[k] && specs[i]->flags & GST_PARAM_MUTABLE_PLAYING &&
-                        specs[i]->owner_type != GST_TYPE_AGGREGATOR;
-           k++) {
+      if (!(specs[i]->flags & GST_PARAM_MUTABLE_PLAYING) || !(specs[i]->flags & G_PARAM_WRITABLE) ||
+          specs[i]->owner_type == GST_TYPE_AGGREGATOR)
+        continue;
+      if (!values[0])
+        g_error ("awkward_values() has none for the type of %s", specs[i]->name);
+      for (guint k = 0; values[k]; k++) {
         Run *run = prepare (name, -1, FALSE);
 
-        g_assert_cmpstr (play (run, 1).error, ==, nullptr);
+        play_exactly (run, 1);
+        /* The element may refuse the value, even after the last frame that is pulled. */
+        run_allow_errors (run);
         run_set (run, "it", specs[i]->name, values[k]);
         Outcome outcome = play (run, 11);
         if (outcome.error && !g_str_has_prefix (outcome.error, "it: "))
           g_error ("%s=%s: %s", specs[i]->name, values[k], outcome.error);
+        if (!outcome.error)
+          g_assert_cmpuint (outcome.n_frames, ==, 11);
         finish (run);
       }
     }
@@ -263,7 +281,7 @@ TEST (faults, an_unlinked_output_is_an_error)
   EACH_SUBJECT (name) {
     Run *run = prepare (name, -1, FALSE);
 
-    g_assert_cmpstr (play (run, 1).error, ==, nullptr);
+    play_exactly (run, 1);
     gst_pad_unlink (src_pad_of (run, "it"), GST_PAD_PEER (src_pad_of (run, "it")));
     g_assert_nonnull (play_all (run).error);
   }
@@ -274,6 +292,17 @@ note_block (GstPad *pad, GstPadProbeInfo *info, gpointer queue)
 {
   g_async_queue_push (queue, pad);
   return GST_PAD_PROBE_OK;
+}
+
+static void
+wait_until_blocked (Run *run, GAsyncQueue *blocked)
+{
+  GstClockTime deadline = gst_util_get_timestamp () + TEST_TIMEOUT;
+
+  while (!g_async_queue_timeout_pop (blocked, 10 * G_TIME_SPAN_MILLISECOND)) {
+    run_assert_no_error (run);
+    g_assert_cmpuint (gst_util_get_timestamp (), <, deadline);
+  }
 }
 
 TEST (faults, a_stalled_pad_only_delays)
@@ -293,7 +322,7 @@ TEST (faults, a_stalled_pad_only_delays)
                                         GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER,
                                         note_block, blocked, nullptr);
       run_set_state (run, GST_STATE_PLAYING);
-      g_async_queue_pop (blocked);
+      wait_until_blocked (run, blocked);
       if (i % 2) {
         finish (run);
         continue;
@@ -323,7 +352,7 @@ scramble (GstBuffer *buffer, guint seed)
   g_autoptr (GRand) random = g_rand_new_with_seed (seed);
   gint size = (gint) gst_buffer_get_size (buffer);
 
-  /* A byte or two of the header, or many of the data. */
+  /* An even seed changes a byte or two of the header, and an odd one many bytes of the data. */
   for (guint i = 0; i < (seed % 2 ? 400 : 1 + seed / 2 % 2); i++)
     gst_buffer_fill (buffer,
                      seed % 2 ? g_rand_int_range (random, size * 2 / 3, size)
@@ -362,7 +391,7 @@ sabotage (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_OK;
 }
 
-/* Harms each input in turn. */
+/* Applies @harm to each of every element's first two inputs in turn, once for each seed. */
 static void
 try_harm (Harm harm, guint n_seeds)
 {
@@ -372,13 +401,17 @@ try_harm (Harm harm, guint n_seeds)
       const gchar *feed = text ("feed%u", i % 2);
       Saboteur saboteur = { harm, i / 2 };
 
-      if (!has (run, feed))
+      if (!has (run, feed)) {
+        g_assert_cmpuint (run_element (run, "it")->numsinkpads, <=, i % 2);
         continue;
+      }
       gst_pad_add_probe (src_pad_of (run, feed), GST_PAD_PROBE_TYPE_BUFFER, sabotage, &saboteur,
                          nullptr);
       Outcome outcome = play_all (run);
       if (outcome.error && (harm < SHORTEN || !g_str_has_prefix (outcome.error, "it: ")))
         g_error ("%s", outcome.error);
+      /* The second buffer is the damaged one, so an error before it has another cause. */
+      g_assert_cmpuint (saboteur.n_seen, >=, 2);
       if (!outcome.error)
         g_assert_cmpuint (outcome.n_frames, >=, N_FRAMES - (harm != NO_TIME));
     }
@@ -440,7 +473,7 @@ TEST (faults, any_allocation_may_fail)
       else
         assert_same (outcome, expected);
       n_errors += outcome.error != nullptr;
-      /* The same pipeline then works. */
+      /* The same pipeline must work once allocations succeed again. */
       dk_inject_faults (0x5a, -1);
       if (n % 4 == 0)
         assert_same (play_all (run), expected);

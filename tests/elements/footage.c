@@ -1,7 +1,7 @@
-/* cudamotionvoxel's defaults on real recordings. */
+/* These tests run cudamotionvoxel with its default settings on real recordings. */
 #include "tests/support/test.h"
 
-/* The numbers of each line after the first @skipped, as arrays of double. */
+/* Returns an array of doubles for each line of a table, after its first @skipped lines. */
 static GPtrArray *
 read_table (const gchar *path, guint skipped)
 {
@@ -90,7 +90,8 @@ TEST (footage, a_bat_is_followed_through_a_cave)
 
 typedef gdouble (*Distance) (const GPtrArray *table, guint frame, const gfloat point[3]);
 
-/* The share of all score that lies within @reach_m of what the table lists for each frame. */
+/* Returns the share of the grids' total score that lies within @reach_m of the points that @table
+ * lists for each frame. */
 static gdouble
 share_near (const gchar *folder, const gchar *properties, const gchar *const files[4],
             guint n_frames, const GPtrArray *table, Distance measure, gdouble reach_m)
@@ -126,7 +127,8 @@ share_near (const gchar *folder, const gchar *properties, const gchar *const fil
   return near / all;
 }
 
-/* From the nearest joint; the middle of his trunk is 0.3 m from any. The table is y-up. */
+/* Returns the distance to the man's nearest joint. The middle of his trunk is 0.3 m from any joint.
+ * The table has y up, whereas the world has z up. */
 static gdouble
 from_body (const GPtrArray *table, guint frame, const gfloat point[3])
 {
@@ -164,7 +166,7 @@ from_board (const GPtrArray *table, guint frame, const gfloat point[3])
   return least;
 }
 
-/* Only the board is listed, and the man is at arm's length from it. */
+/* The table lists only the board, so the reach allows for the man at arm's length from it. */
 TEST (footage, the_motion_of_a_man_with_a_board_lies_on_them)
 {
   const gchar *folder = recordings (), *const files[] = { "cam_0.mp4", "cam_1.mp4", "cam_2.mp4",

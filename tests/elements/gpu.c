@@ -1,5 +1,8 @@
-/* Working with GStreamer's own CUDA elements. */
-#include "tests/support/test.h"
+/* These tests share the GPU with others: GStreamer's own CUDA elements, and an application. */
+#include "tests/support/app.h"
+#include "tests/support/subjects.h"
+
+#include <dlfcn.h>
 
 #define FUSE                                                                           \
   "cudamotionvoxel name=m mode=sum detect=difference threshold=8 range=-2,-2,1,2,2,3 " \
@@ -84,7 +87,7 @@ TEST (gpu, the_context_of_incoming_memory_is_adopted)
   for (guint i = 0; i < 4; i++)
     run_push (run, "in", run_caps (elsewhere, "u"), gst_buffer_ref (frames[i]), i);
   assert_same_grids (run, reference, 4);
-  /* The camera's parameters, and four grids. */
+  /* One copy uploads the camera's parameters, and four download the grids. */
   g_assert_cmpuint (dk_device_counters ().copies - copies, ==, 5);
 }
 
@@ -123,4 +126,91 @@ TEST (gpu, upstream_writes_into_pinned_memory)
   g_assert_cmpint (gst_buffer_pool_acquire_buffer (pool, &buffer, nullptr), ==, GST_FLOW_OK);
   g_assert_true (gst_depth_memory_is (gst_buffer_peek_memory (buffer, 0), gpu, DK_MEMORY_PINNED));
   dk_device_unref (gpu);
+}
+
+TEST (gpu, a_detector_adopts_the_context_of_its_input_too)
+{
+  if (!test_needs_gpu () || !test_needs_elements ("cudaupload"))
+    return;
+
+  Run *elsewhere = run_alone ("videotestsrc num-buffers=4 pattern=ball ! video/x-raw,format=NV12 ! "
+                              "cudaupload name=u ! video/x-raw(memory:CUDAMemory) !" OUT);
+  Run *run = run_for_app (IN "! cudamotiondetect !" OUT, nullptr);
+  guint64 copies = dk_device_counters ().copies;
+
+  for (guint i = 0; i < 4; i++) {
+    GstBuffer *frame = run_pull (elsewhere, "out");
+
+    run_push (run, "in", run_caps (elsewhere, "u"), gst_buffer_ref (frame), i);
+    g_assert_nonnull (run_pull (run, "out"));
+  }
+  g_assert_cmpuint (dk_device_counters ().copies, ==, copies);
+}
+
+/* The application works in the primary context and on its default stream, as PyTorch does. */
+TEST (gpu, tensors_are_ordered_when_another_element_made_the_context)
+{
+  if (!test_needs_gpu () || !test_needs_elements ("cudaupload"))
+    return;
+
+  const gchar *clouds = "depthtestsrc noise=2 num-buffers=30 ! cudadeproject !" OUT "max-buffers=1";
+  Run *run = run_new_alone (
+      text ("%s videotestsrc num-buffers=1 ! cudaupload name=first ! fakesink", clouds));
+  Run *plain = run_alone (clouds);
+  DkStream app;
+
+  gst_element_set_state (run_element (run, "first"), GST_STATE_PAUSED);
+  gst_depth_accept_resident (run_element (run, "out"));
+  run_set_state (run, GST_STATE_PLAYING);
+  run_skip (plain, "out", 10);
+  for (guint i = 0; i < 10; i++) {
+    g_autoptr (GstSample) sample = run_pull_sample (run, "out");
+    DkDevice *device =
+        gst_depth_memory_device (gst_buffer_peek_memory (gst_sample_get_buffer (sample), 0));
+
+    g_assert_false (dk_device_same_context (device, test_device ()));
+  }
+
+  const GstDepthFrame *expected = run_pull_frame (plain, "out");
+  guint n_rows = rows_of (expected, "position");
+  GstDepthTensor copy = device_tensor (GST_DEPTH_DATA_TYPE_FLOAT32, n_rows, 3, nullptr);
+  GstDepthView *view = pull_view (run);
+
+  dk_stream_borrow (&app, test_device (), nullptr);
+  g_assert_true (gst_depth_view_use_on_stream (view, nullptr, nullptr));
+  delay_stream (&app);
+  dk_copy (&app, copy.data, map_array (view, "position", GST_DEPTH_ACCESS_BOUNDED).data,
+           n_rows * copy.stride);
+  for (; view; view = pull_view (run))
+    g_object_unref (view);
+  g_assert_true (dk_stream_sync (&app));
+  dk_stream_clear (&app);
+  g_assert_cmpmem (fetch_tensor (&copy), n_rows * copy.stride, positions_of (expected),
+                   n_rows * copy.stride);
+}
+
+TEST (gpu, pipelines_start_run_and_stop_while_a_graph_is_captured)
+{
+  if (!test_needs_gpu ())
+    return;
+
+  /* These are the driver's own, since the tests are also built without CUDA's headers. */
+  constexpr int CAPTURE_MODE_GLOBAL = 0;
+  void *driver = dlopen ("libcuda.so.1", RTLD_NOW), *graph = nullptr;
+  int (*begin_capture) (void *, int) = dlsym (driver, "cuStreamBeginCapture_v2");
+  int (*end_capture) (void *, void **) = dlsym (driver, "cuStreamEndCapture");
+  int (*destroy_graph) (void *) = dlsym (driver, "cuGraphDestroy");
+  DkStream captured;
+
+  dk_stream_init (&captured, test_device ());
+  g_assert_cmpint (begin_capture (captured.handle, CAPTURE_MODE_GLOBAL), ==, 0);
+  EACH_SUBJECT (name) {
+    Run *run = run_alone (subject_pipeline (name, 6, TRUE));
+
+    run_skip (run, "out", 6);
+    run_set_state (run, GST_STATE_NULL);
+  }
+  g_assert_cmpint (end_capture (captured.handle, &graph), ==, 0);
+  destroy_graph (graph);
+  dk_stream_clear (&captured);
 }

@@ -1,4 +1,4 @@
-/* cudagridblur, cudagridpeaks and cudagridstats. */
+/* These tests cover cudagridblur, cudagridpeaks and cudagridstats. */
 #include "tests/support/test.h"
 
 #define COUNT(size) ((gsize) (size)[0] * (size)[1] * (size)[2])
@@ -79,7 +79,8 @@ typedef struct {
   gsize last;
 } Peak;
 
-/* Floods the plateau of @start, and returns whether nothing higher touches it. */
+/* Flood-fills the voxels that are connected to @start and have its value. Returns whether they are
+ * a regional maximum, which no higher voxel touches. */
 static gboolean
 flood (const guint size[3], const gfloat *values, guint8 *seen, gsize start, Peak *peak)
 {
@@ -186,7 +187,7 @@ TEST (grids, peaks_lie_between_voxels_and_keep_their_distance)
                        (centres[c][k] + 0.5) / 2,
                    0.02);
 
-  /* The second is too near the first, and so no longer stands in the way of the third. */
+  /* The second peak is too near the first and is dropped, so it doesn't suppress the third. */
   run_set (run, "p", "min-distance", "4");
   peaks = parse_frame (through (run, size, values));
   g_assert_cmpuint (rows_of (peaks, "position"), ==, 2);

@@ -1,4 +1,4 @@
-/* The calibration files of other tools. */
+/* These tests read the calibration files of other tools. */
 #include "tests/support/test.h"
 
 static const GstDepthRig *
@@ -8,7 +8,7 @@ load (const gchar *path)
   GstDepthRig *rig = gst_depth_rig_load (path, &error);
 
   g_assert_no_error (error);
-  /* What gst-depth-rig prints must say the same. */
+  /* The rig's JSON, which gst-depth-rig prints, must read back as the same rig. */
   g_autoptr (GstDepthRig) again = gst_depth_rig_parse (rig->json, strlen (rig->json), &error);
   g_assert_no_error (error);
   g_assert_cmpstr (again->json, ==, rig->json);
@@ -91,7 +91,8 @@ TEST (importers, real_files_give_their_poses)
   g_assert_cmpstr (colmap->cameras[3].name, ==, "03.jpg");
   g_assert_cmpstr (load (sample_path ("colmap/images.txt"))->json, ==, colmap->json);
 
-  /* The label's pedestrian, who is in the box from (712, 143) to (811, 308) of camera 2. */
+  /* KITTI's label puts a pedestrian at this point, and in the box from (712, 143) to (811, 308) of
+   * camera 2. */
   TestCamera kitti = camera_from (&load (sample_path ("kitti_calib_000000.txt"))->cameras[2]);
   g_assert_true (camera_project (&kitti, (gdouble[]){ 8.74, -1.87, -0.65 }, pixel));
   assert_near (pixel[0], 762, 10);
@@ -170,7 +171,8 @@ TEST (importers, other_spellings_of_the_same_camera)
   }
 }
 
-/* Each says that x2 = R x1 + (0.1, 0, 0), where R turns x to y. */
+/* Each file says that a point x1 in the first camera's axes is x2 = R x1 + (0.1, 0, 0) in the
+ * second's, where R turns x to y. */
 TEST (importers, extrinsics_become_camera_to_world_poses)
 {
   const gchar *const files[] = {
@@ -298,13 +300,20 @@ TEST (importers, the_tool_joins_files)
                           pair,   "-c",     "right", "--size=640x480", pair,
                           nullptr };
   g_autofree gchar *output = nullptr;
+  g_autoptr (GError) error = nullptr;
   gint status;
 
-  if (!g_spawn_sync (nullptr, (gchar **) argv, nullptr, 0, nullptr, nullptr, &output, nullptr,
-                     &status, nullptr)) {
+  /* The test program may have been copied out of its build folder. Inside one, the tool must run.
+   */
+  if (!g_file_test (text ("%s/../build.ninja", g_test_get_dir (G_TEST_BUILT)),
+                    G_FILE_TEST_EXISTS) &&
+      !g_file_test (tool, G_FILE_TEST_EXISTS)) {
     g_test_skip ("gst-depth-rig is not beside the tests");
     return;
   }
+  g_spawn_sync (nullptr, (gchar **) argv, nullptr, 0, nullptr, nullptr, &output, nullptr, &status,
+                &error);
+  g_assert_no_error (error);
   g_assert_cmpint (status, ==, 0);
   const GstDepthRig *rig = load_text (output);
   g_assert_cmpuint (rig->n_cameras, ==, 3);

@@ -1,4 +1,4 @@
-/* cudamotionvoxel mode=sum, against rays traced one by one in float64. */
+/* These tests compare cudamotionvoxel mode=sum with rays traced one by one in float64. */
 #include "tests/support/test.h"
 
 typedef struct {
@@ -81,6 +81,17 @@ assert_grid (const GstDepthFrame *frame, const Grid *grid, const gdouble *expect
   g_assert_cmpfloat (error, <=, tolerance * total);
 }
 
+/* An empty grid would match a reference whose rays all miss the grid. */
+static void
+assert_rays_hit (const Grid *grid, const gdouble *expected)
+{
+  gdouble total = 0;
+
+  for (gsize i = 0; i < cells (grid); i++)
+    total += expected[i];
+  g_assert_cmpfloat (total, >, 0);
+}
+
 static Run *
 start (const Grid *grid, const TestCamera *cameras, guint n, const gchar *properties)
 {
@@ -106,7 +117,7 @@ push_gray (Run *run, guint pad, const TestCamera *camera, const guint8 *pixels, 
       index);
 }
 
-/* Discs of random values, and single pixels between them. */
+/* Returns a picture with discs of random values, and single lit pixels between them. */
 static guint8 *
 blobs (GRand *random, const TestCamera *camera, guint n_discs, gint radius, gdouble speckle)
 {
@@ -133,6 +144,7 @@ check_cast (const Grid *grid, const TestCamera *camera, const guint8 *pixels)
   gdouble *expected = scratch_array (gdouble, cells (grid));
 
   trace_picture (grid, camera, pixels, expected);
+  assert_rays_hit (grid, expected);
   push_gray (run, 0, camera, pixels, 0);
   assert_grid (run_pull_frame (run, "out"), grid, expected, 0.01);
   run_set_state (run, GST_STATE_NULL);
@@ -177,7 +189,7 @@ TEST (motionsum, matches_the_reference_through_a_strong_lens)
   check_cast (&grid, &camera, blobs (test_random (2), &camera, 8, 40, 0.01));
 }
 
-/* A crop of an 8K camera, whose voxels are tens of pixels wide. */
+/* The picture is a crop of an 8K camera's, in which a voxel is tens of pixels wide. */
 TEST (motionsum, matches_the_reference_at_high_resolution_over_long_rays)
 {
   for (guint i = 0; i < 3; i++) {
@@ -270,7 +282,8 @@ TEST (motionsum, differences_of_several_cameras_add_up_and_decay)
   assert_contains (run_caps (run, "m"), "range=(string)\"-1\\,-1\\,-1\\,1\\,1\\,1\"");
 }
 
-/* GStreamer's own packers make the pictures. */
+/* Makes a picture with this luma in any format. GStreamer's own packers lay it out, independently
+ * of the code under test. */
 static GstBuffer *
 pack_luma (const GstVideoInfo *video, const guint8 *luma)
 {
@@ -311,6 +324,7 @@ TEST (motionsum, every_format_gives_the_same_luma)
   const GValue *formats = gst_structure_get_value (gst_caps_get_structure (caps, 0), "format");
 
   trace_picture (&grid, &camera, luma, expected);
+  assert_rays_hit (&grid, expected);
   g_assert_cmpuint (gst_value_list_get_size (formats), >, 30);
   for (guint i = 0; i < gst_value_list_get_size (formats); i++) {
     GstVideoFormat format =

@@ -1,4 +1,4 @@
-/* cudapointfeatures and cudanearest, against brute force. */
+/* These tests compare cudapointfeatures and cudanearest with a brute-force search. */
 #include "tests/support/test.h"
 
 typedef gfloat Point[3];
@@ -10,16 +10,18 @@ compare_keys (gconstpointer a, gconstpointer b)
          (*(const guint64 *) a < *(const guint64 *) b);
 }
 
-/* Checks every @stride-th query. */
+/* Checks that @result has @n_queries rows, and compares every @stride-th with a search of @points.
+ */
 static void
-check_neighbors (const GstDepthFrame *result, const Point *points, guint n, guint k, gfloat radius,
-                 guint stride)
+check_neighbors (const GstDepthFrame *result, guint n_queries, const Point *points, guint n,
+                 guint k, gfloat radius, guint stride)
 {
   const gint32 *neighbors = array_of (result, "neighbors", DK_I32, k);
   const gfloat *distances = array_of (result, "distances", DK_F32, k);
   g_autofree guint64 *keys = g_new (guint64, n + 1);
 
-  for (gsize i = 0; i < rows_of (result, "position"); i += stride) {
+  g_assert_cmpuint (rows_of (result, "neighbors"), ==, n_queries);
+  for (gsize i = 0; i < n_queries; i += stride) {
     const gfloat *q = positions_of (result)[i];
     guint found = 0, bits;
 
@@ -57,11 +59,11 @@ check_cloud (const Point *points, guint n, guint k, gfloat radius)
 {
   const GstDepthFrame *result = features_of ("neighbors", points, n, k, radius);
 
-  g_assert_cmpuint (rows_of (result, "neighbors"), ==, n);
-  check_neighbors (result, points, n, k, radius, 1 + (guint) ((gdouble) n * n / 2e6));
+  check_neighbors (result, n, points, n, k, radius, 1 + (guint) ((gdouble) n * n / 2e6));
 }
 
-/* In a unit cube. With @steps, on a lattice, so that there are many ties and duplicates. */
+/* Returns points in the unit cube. Unless @steps is 0 they lie on a lattice, which gives many ties
+ * and duplicates. */
 static Point *
 random_points (guint n, guint steps, guint seed)
 {
@@ -135,6 +137,7 @@ TEST (neighbors, only_what_is_asked_for_is_put_out_and_rows_are_kept)
     n_holes += isnan (fpfh[i][0]) != 0;
   }
   g_assert_cmpuint (n_holes, >, 100);
+  g_assert_cmpuint (n_holes, <, 64 * 48 - 100);
 }
 
 static Point *
@@ -143,7 +146,8 @@ wavy_sheet (guint n, gfloat offset)
   Point *points = random_points (n, 0, 6);
 
   for (guint i = 0; i < n; i++) {
-    /* On a lattice that moving by 1 km keeps. */
+    /* The coordinates are rounded to 1/8192 m, so that a float holds them exactly after a move of 1
+     * km. */
     points[i][2] =
         2 + 0.1f * sinf (7 * points[i][0]) * cosf (5 * points[i][1]) + 0.002f * points[i][2];
     for (guint k = 0; k < 3; k++)
@@ -152,7 +156,8 @@ wavy_sheet (guint n, gfloat offset)
   return points;
 }
 
-/* Jacobi's method. Returns the eigenvalues in c's diagonal, and the vectors in v's columns. */
+/* Diagonalises @c by Jacobi's method. The eigenvalues end up on its diagonal, and the eigenvectors
+ * in the columns of @v. */
 static void
 diagonalize (gdouble c[3][3], gdouble v[3][3])
 {
@@ -176,7 +181,8 @@ diagonalize (gdouble c[3][3], gdouble v[3][3])
   }
 }
 
-/* Returns whether the normal is well defined. */
+/* Compares a point's normal and curvature with the principal components of its neighbours. Returns
+ * whether the normal is well defined. */
 static gboolean
 check_normal (const GstDepthFrame *cloud, guint i, guint k)
 {
@@ -241,6 +247,9 @@ TEST (neighbors, moving_the_cloud_changes_no_normal)
   const GstDepthFrame *far =
       features_of ("normals viewpoint=1000,1000,1009", wavy_sheet (2000, 1000), 2000, 20, 0);
 
+  /* The sheet faces up. Without this, two clouds with no normals would pass. */
+  for (guint i = 0; i < 2000; i++)
+    g_assert_cmpfloat (((const Point *) array_of (near, "normal", DK_F32, 3))[i][2], >, 0.5);
   g_assert_cmpmem (array_of (near, "normal", DK_F32, 3), 24000, array_of (far, "normal", DK_F32, 3),
                    24000);
   g_assert_cmpmem (array_of (near, "curvature", DK_F32, 1), 8000,
@@ -345,7 +354,8 @@ TEST (neighbors, fpfh_follows_its_definition)
     for (guint bin = 0; bin < 33; bin++)
       error += fabs (fpfh[i][bin] - sums[bin] / total);
   }
-  /* Of 300 for each point. A pair on the edge of a bin may fall either way. */
+  /* A point's histogram sums to 300. The tolerance allows for pairs on the edge of a bin, which may
+   * fall either way. */
   g_assert_cmpfloat (error / N, <, 0.05);
 }
 
@@ -353,14 +363,17 @@ static gboolean
 run_pcl (const gchar *tool, const gchar *from, const gchar *to, const gchar *radius)
 {
   const gchar *argv[] = { tool, from, to, "-radius", radius, nullptr };
+  g_autoptr (GError) error = nullptr;
   gint status;
 
   if (!g_spawn_sync (nullptr, (gchar **) argv, nullptr,
                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-                     nullptr, nullptr, nullptr, nullptr, &status, nullptr)) {
+                     nullptr, nullptr, nullptr, nullptr, &status, &error) &&
+      g_error_matches (error, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT)) {
     g_test_skip ("needs PCL's tools");
     return FALSE;
   }
+  g_assert_no_error (error);
   g_assert_cmpint (status, ==, 0);
   return TRUE;
 }
@@ -396,7 +409,8 @@ TEST (neighbors, normals_and_fpfh_agree_with_pcl)
         assert_near (normals[0][i], normals[1][i], 0.005);
     for (guint i = 0; i < 33 * n; i++)
       error += isnan (normals[0][i / 33 * 3]) ? 0 : fabs ((gdouble) fpfh[0][i] - fpfh[1][i]);
-    /* Of 300 for each point. Where two normals are equal, rounding decides which comes first. */
+    /* A point's histogram sums to 300. The tolerance allows for pairs with equal normals, where
+     * rounding decides which point comes first. */
     g_assert_cmpfloat (error / n, <, 0.5);
   }
 }
@@ -426,10 +440,10 @@ TEST (neighbors, a_reference_is_indexed_once_and_kept_after_its_end)
 
     points[7][1] = NAN;
     push_points (run, "in", points, 300, 1000 * frame);
-    check_neighbors (run_pull_frame (run, "out"), map, 5001, 3, 0.08f, 1);
+    check_neighbors (run_pull_frame (run, "out"), 300, map, 5001, 3, 0.08f, 1);
     launches[frame] = dk_device_counters ().launches - before;
   }
-  /* A copy and a search, here and in the twin. */
+  /* A later frame launches only a copy and a search in each of the two pipelines. */
   g_assert_cmpuint (launches[2], <=, 4);
 }
 
@@ -443,7 +457,7 @@ TEST (neighbors, a_changing_reference_is_matched_by_time)
 
     push_points (run, "ref", reference, n, frame);
     push_points (run, "in", random_points (99, 0, frame), 99, frame);
-    check_neighbors (run_pull_frame (run, "out"), reference, n, 1, 0, 1);
+    check_neighbors (run_pull_frame (run, "out"), 99, reference, n, 1, 0, 1);
   }
 }
 

@@ -1,4 +1,4 @@
-/* cudavoxelize's modes for networks, against plain sequential references. */
+/* These tests compare cudavoxelize's modes for neural networks with plain sequential references. */
 #include "kernels/core/element.h"
 #include "tests/support/cells.h"
 
@@ -18,7 +18,7 @@ typedef struct {
   ((const Type *) array_of (frame, name, dk_type, width))
 
 static const Setup kitti = { { { 0.16, 0.16, 4 }, TRUE, { 0, -39.68, -3, 69.12, 39.68, 1 } }, 32 };
-/* No two axes are alike. */
+/* Each axis has its own voxel size and range, which exposes swapped axes. */
 static const Setup uneven = { { { 0.3, 0.2, 0.7 }, TRUE, { -4, -1, -2.1, 2, 5, 3.5 } }, 5 };
 
 static Sweep
@@ -235,7 +235,7 @@ assert_features (const gfloat *features, const Sweep *s, guint point)
   g_assert_cmpfloat (features[3], ==, s->intensity[point]);
 }
 
-/* Wants source-points=true. */
+/* The element in @run must have source-points=true. */
 static void
 check_ptv3 (Run *run, const Sweep *s, const Setup *setup)
 {
@@ -300,7 +300,8 @@ check_ptv3 (Run *run, const Sweep *s, const Setup *setup)
   g_assert_cmpuint (counter_of (buffer, "dropped-points"), ==, dropped);
 }
 
-/* One element goes through all modes, so that what one leaves behind would trip the next. */
+/* One element goes through all the modes, so that the test notices if one mode leaves state that
+ * breaks the next. */
 static void
 check_all_modes (const Setup *setup, const Sweep *sweeps, guint n_sweeps)
 {
@@ -494,8 +495,13 @@ TEST (networks, take_a_count_that_is_on_the_device)
                         "organized=false max-depth=3";
     const gchar *tail =
         text ("cudavoxelize mode=%s range=-2,-2,0,2,2,2 voxel-size=0.1 !" OUT, all_modes[i]);
+    GstBuffer *counted_on_device = run_pull (run_start (text ("%s ! %s", head, tail)), "out");
 
-    assert_same_bytes (run_pull (run_start (text ("%s ! %s", head, tail)), "out"),
+    g_assert_cmpuint (counter_of (counted_on_device, g_str_equal (all_modes[i], "pillar-points")
+                                                         ? "points"
+                                                         : "voxels"),
+                      >, 0);
+    assert_same_bytes (counted_on_device,
                        run_pull (run_alone (text ("%s ! " POINTS " ! %s", head, tail)), "out"));
   }
 }

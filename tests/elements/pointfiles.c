@@ -1,4 +1,4 @@
-/* PLY and PCD files, and clouds that are far from the origin. */
+/* These tests cover PLY and PCD files, and clouds that are far from the origin. */
 #include "tests/support/test.h"
 
 static const GstDepthFrame *
@@ -123,6 +123,9 @@ TEST (pointfiles, what_is_written_reads_back_with_every_array)
       if (array->data != ids || formats[i / 2][1] == 'c')
         g_assert_cmpmem (found->data, gst_depth_array_bytes (found), array->data,
                          n * array->element_size * MAX (array->width, 1));
+      else /* PLY has no 64-bit integers, so they come back as doubles. */
+        g_assert_cmpmem (array_of (cloud, "id", DK_F64, 1), gst_depth_array_bytes (found),
+                         ((gdouble[]){ 0x1p64, 1 }), n * sizeof (gdouble));
     }
   }
 }
@@ -135,7 +138,7 @@ TEST (pointfiles, a_large_cloud_keeps_its_order_around_holes)
   gfloat *points = scratch_array (gfloat, 3 * n);
   guint32 *ids = scratch_array (guint32, n), *kept = scratch_array (guint32, n), n_kept = 0;
 
-  /* Stretches with no holes, with some, and with nothing else. */
+  /* The cloud alternates between stretches with no holes, with some holes, and with only holes. */
   for (guint i = 0; i < n; i++) {
     gboolean is_hole = i / 5000 % 3 == 2 || (i / 5000 % 3 == 1 && i % 7 < 2);
 

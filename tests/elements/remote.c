@@ -1,4 +1,5 @@
-/* cudamotiondetect, and what cudamotionvoxel and cudapointmerge make of frames from elsewhere. */
+/* These tests cover cudamotiondetect, and how cudamotionvoxel and cudapointmerge treat frames that
+ * come from another machine. */
 #include "tests/support/test.h"
 
 #define MOTION "application/x-sparse-motion"
@@ -7,7 +8,7 @@
 #define LENS "fx=30 fy=30 cx=20 cy=18"
 #define N_CAMERAS 4
 
-/* The picture that a frame describes, as docs/network.md says to read it. */
+/* Returns the picture that a motion frame describes, decoded as docs/network.md specifies. */
 static const guint8 *
 decode (const GstDepthFrame *frame)
 {
@@ -51,7 +52,7 @@ push_picture (Run *run, guint width, guint height, const guint8 *pixels, guint i
             make_picture (GST_VIDEO_FORMAT_GRAY8, width, height, pixels, 0), index);
 }
 
-/* Of a picture whose pixels are their own weights. */
+/* Returns the motion frame of a picture. With detect=none, each pixel's value is its weight. */
 static GstBuffer *
 detect (const gchar *properties, guint width, guint height, const guint8 *pixels)
 {
@@ -91,7 +92,7 @@ mbit_per_s (const guint8 *pixels_8k)
   return (gdouble) gst_buffer_get_size (detect (LENS, 7680, 4320, pixels_8k)) * 8 * 30 / 1e6;
 }
 
-/* The limits leave a twentieth for the packets' headers. */
+/* The limits leave 5 % of each bit rate for the packets' headers. */
 TEST (remote, a_thousandth_of_8k_keeps_to_its_bit_rates)
 {
   const guint n = 7680 * 4320;
@@ -113,7 +114,7 @@ TEST (remote, a_thousandth_of_8k_keeps_to_its_bit_rates)
   g_assert_cmpfloat (mbit_per_s (speckles (n, 0.001)), <=, 0.95 * 35);
 }
 
-/* Black over the left half, but for a few holes. */
+/* Writes a mask whose left half is black, except for a few pixels, and returns its path. */
 static const gchar *
 half_mask (void)
 {
@@ -138,7 +139,8 @@ typedef struct {
   guint n_remote, n_frames;
 } Rig;
 
-/* The same video into two cudamotionvoxel: directly, and through cudamotiondetect and a link. */
+/* Feeds the same video to two cudamotionvoxel elements. "near" gets it directly, and "far" gets it
+ * through cudamotiondetect and the elements in rig.link. */
 static Run *
 start_both (Rig rig)
 {
@@ -171,7 +173,8 @@ grid_sum (GstBuffer *grid, GstBuffer *subtracted)
   return sum;
 }
 
-static void
+/* Returns the sum of all the local grids. */
+static gdouble
 assert_same_grids (Rig rig, gdouble tolerance)
 {
   Run *run = start_both (rig);
@@ -192,6 +195,7 @@ assert_same_grids (Rig rig, gdouble tolerance)
   for (guint i = 0; i < N_CAMERAS; i++)
     g_assert_cmpfloat (stat_at (run_stats (run, "far"), "changed-pixels", i), ==,
                        stat_at (run_stats (run, "near"), "changed-pixels", i));
+  return total;
 }
 
 TEST (remote, consensus_is_that_of_local_video)
@@ -216,7 +220,11 @@ TEST (remote, a_mask_counts_as_it_does_locally)
   if (!test_needs_elements ("pnmdec"))
     return;
   assert_same_grids ((Rig){ "", "", "", half_mask (), N_CAMERAS, 6 }, 0);
-  assert_same_grids ((Rig){ "mode=coverage", "", "", half_mask (), N_CAMERAS, 3 }, 0);
+  /* The grids would also be the same if both sides ignored the mask. */
+  gdouble masked =
+      assert_same_grids ((Rig){ "mode=coverage", "", "", half_mask (), N_CAMERAS, 3 }, 0);
+  gdouble unmasked = assert_same_grids ((Rig){ "mode=coverage", "", "", nullptr, N_CAMERAS, 3 }, 0);
+  g_assert_cmpfloat (masked, <, unmasked);
 }
 
 TEST (remote, gdp_and_stored_frames_change_nothing)
@@ -229,7 +237,7 @@ TEST (remote, gdp_and_stored_frames_change_nothing)
   assert_same_grids ((Rig){ "", "", replay, nullptr, N_CAMERAS, 4 }, 0);
 }
 
-/* One camera that looks along z into a few voxels. */
+/* Starts a cudamotionvoxel for one camera that looks along z into a few voxels. */
 static Run *
 start_receiver (const gchar *properties)
 {
@@ -306,9 +314,9 @@ TEST (remote, wrong_settings_are_errors)
   };
   GstBuffer *frame = detect ("", 40, 30, speckles (40 * 30, 0.1));
 
-  if (!test_needs_elements ("pnmdec"))
-    return;
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    if (strstr (cases[i][0], "mask=") && !test_needs_elements ("pnmdec"))
+      continue;
     Run *run = start_receiver (cases[i][0]);
 
     run_push (run, "in", MOTION, gst_buffer_ref (frame), 0);
@@ -463,7 +471,8 @@ TEST (remote, live_sets_that_begin_between_frames_move_to_them)
   for (guint n = 0; n < 2; n++) {
     GstAppSrc *source = GST_APP_SRC (run_element (run, text ("in%u", n)));
 
-    /* One sensor is a little early and the other a little late, but for their first frames. */
+    /* Both sensors start half a period off their later times. After that, one is 1 ms early and the
+     * other 1 ms late. */
     for (guint i = 0; i < 80; i++) {
       GstBuffer *cloud = make_cloud (1, (TestArray[]){ POSITIONS (point), {} });
 

@@ -1,4 +1,4 @@
-/* cudarender3d. */
+/* These tests cover cudarender3d. */
 #include "tests/support/test.h"
 
 #define WIDTH 161
@@ -12,7 +12,8 @@ typedef struct {
   guint left, right, top, bottom;
 } Blob;
 
-/* The pixels in which @channel is bright, and brighter than the other two; -1 is any channel. */
+/* Measures the pixels in which @channel is clearly brighter than the other two. With -1, it
+ * measures those in which any channel is bright. */
 static Blob
 find_blob (GstBuffer *picture, gint channel)
 {
@@ -170,7 +171,7 @@ draw_with_arrays (const gchar *properties)
 
 TEST (render, colours_by_any_array)
 {
-  /* Turbo runs from blue to red. */
+  /* The default colour map, Turbo, runs from blue to red. */
   GstBuffer *by_value = draw_with_arrays ("color-by=v:1 shade=false"),
             *by_normal = draw_with_arrays ("color-by=normal shade=false");
 

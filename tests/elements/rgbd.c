@@ -1,4 +1,5 @@
-/* cudaalign and cudacolorize. The scene is a slanted wall with a ball before it. */
+/* These tests cover cudaalign and cudacolorize. The scene is a slanted wall with a ball in front of
+ * it. */
 #include "tests/support/test.h"
 
 #define GRAY16 GST_VIDEO_FORMAT_GRAY16_LE
@@ -8,7 +9,7 @@
 
 static const gdouble ball[4] = { 0.02, 0, 0.6, 0.1 };
 
-/* The depth at which a pixel's ray meets the scene. The wall is z = 2 + 0.5 x. */
+/* Returns the depth at which a pixel's ray meets the scene. The wall is z = 2 + 0.5 x. */
 static gdouble
 trace (const TestCamera *camera, gdouble u, gdouble v, gboolean *on_ball, gdouble point[3])
 {
@@ -33,7 +34,7 @@ typedef enum {
   OUTSIDE,
   WALL,
   BALL,
-  UNSURE, /* within @margin pixels of a border */
+  UNSURE, /* The point is within the margin of a border between those. */
 } Sight;
 
 static Sight
@@ -309,7 +310,7 @@ TEST (rgbd, each_depth_frame_meets_the_nearest_colour_frame)
 
   for (guint frame = 0; frame < 18; frame++)
     push_flat (run, "d", 4, 7, frame, "30/1");
-  /* The size changes while the frame before is still wanted. */
+  /* The colour frames change size while the element still needs the previous one. */
   for (guint frame = 0; frame <= 6; frame += 3)
     push_flat (run, "c", 100 + frame, 7 + 10 * frame, frame, "10/1");
   run_end (run, "d");
@@ -475,8 +476,7 @@ TEST (rgbd, a_seek_keeps_a_still_and_is_refused_for_a_stream_that_cannot)
       push_flat (run, "c", 99, 7, frame, ends ? "0/1" : "30/1");
     if (ends)
       run_end (run, "c");
-    for (guint frame = 0; frame < 3; frame++)
-      run_pull (run, "out");
+    run_skip (run, "out", 3);
     g_assert_cmpint (gst_element_seek_simple (run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                                               9 * GST_SECOND),
                      ==, ends);

@@ -1,4 +1,4 @@
-/* depthtestsrc. */
+/* These tests cover depthtestsrc. */
 #include "tests/support/test.h"
 
 TEST (testsrc, works_with_no_properties)
@@ -71,7 +71,7 @@ TEST (testsrc, a_seek_shows_that_moment)
 
   for (guint i = 0; i < 31; i++)
     expected = run_pull (straight, "out");
-  run_pull (run, "out");
+  run_skip (run, "out", 1);
   g_assert_true (
       gst_element_seek_simple (run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SECOND));
   g_assert_cmpint (gst_buffer_memcmp (run_pull (run, "out"), 0, buffer_bytes (expected),
@@ -83,12 +83,11 @@ TEST (testsrc, another_output_counts_from_the_next_start)
 {
   Run *run = run_alone ("depthtestsrc name=s !" OUT "max-buffers=1");
 
-  run_pull (run, "out");
+  run_skip (run, "out", 1);
   run_set (run, "s", "output", "truth");
-  for (guint i = 0; i < 8; i++)
-    run_pull (run, "out");
+  run_skip (run, "out", 8);
   assert_contains (run_caps (run, "s"), "GRAY16_LE");
-  /* In READY an appsink keeps its queue. */
+  /* The run goes to NULL, because an appsink keeps its queue in READY. */
   run_set_state (run, GST_STATE_NULL);
   run_set_state (run, GST_STATE_PLAYING);
   g_assert_cmpuint (rows_of (run_pull_frame (run, "out"), "position"), ==, 3);

@@ -1,4 +1,4 @@
-/* cudavoxelize's modes that give a point cloud. */
+/* These tests cover the modes of cudavoxelize that give a point cloud. */
 #include "tests/support/cells.h"
 
 typedef struct {
@@ -22,7 +22,7 @@ cloud_of (GRand *random, const gfloat (*positions)[3], guint n)
                   scratch_array (gdouble, n) };
 
   for (guint i = 0; i < n; i++) {
-    /* Each voxel's mean must be right beside neighbours of any magnitude. */
+    /* A few intensities are huge, and must not spoil the means of other voxels. */
     cloud.intensity[i] = (gfloat) (g_rand_double (random) * (i % 50 ? 1e-3 : 1e20));
     for (guint k = 0; k < 4; k++) {
       cloud.normal[i][k % 3] = (gfloat) g_rand_double_range (random, -1, 1);
@@ -217,6 +217,8 @@ TEST (voxelize, a_real_capture_goes_from_png_to_ply)
       "out"));
   const gchar *rows = strstr (ply, "end_header\n") + strlen ("end_header\n");
 
+  /* The reference groups the pipeline's own cloud, which must not be empty. */
+  g_assert_cmpuint (expected.voxels->len, >, 1000);
   assert_contains (text ("%.100s", ply), text ("element vertex %u\n", expected.voxels->len));
   for (gsize row = 0; row < expected.voxels->len; row++) {
     const Voxel *voxel = voxel_at (expected, row);

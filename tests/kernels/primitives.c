@@ -1,4 +1,4 @@
-/* The back-end interface itself. */
+/* These tests call the interface of kernels/backend/ directly. */
 #include "kernels/backend/primitives.h"
 #include "kernels/backend/backend.h"
 #include "kernels/core/element.h"

@@ -1,8 +1,9 @@
-/* The table of rays. */
+/* These tests check the lookup table that gives each pixel's ray through a distorting lens. */
 #include "kernels/camera/raybatch.h"
 #include "tests/support/test.h"
 
-/* Returns the table's step, and counts the sampled pixels that have no ray. */
+/* Checks that rays project back onto their pixels. Returns the spacing of the table's entries in
+ * pixels, and counts the sampled pixels that have no ray. */
 static guint
 check_round_trip (TestCamera camera, guint *n_holes)
 {
@@ -65,7 +66,8 @@ TEST (rays, a_strong_rational_lens_is_accurate_to_its_corners)
   g_assert_cmpuint (n_holes, ==, 0);
 }
 
-/* r (1 - 0.4 r^2) has its maximum, 0.6086, at r = 0.9129. */
+/* The distorted radius r (1 - 0.4 r^2) has its maximum, 0.6086, at r = 0.9129. No ray reaches a
+ * pixel that is farther from the centre. */
 TEST (rays, pixels_beyond_the_fold_have_none)
 {
   TestCamera camera = camera_new (320, 240, 250);

@@ -18,7 +18,7 @@ start_camera() {
     ! "video/x-raw,width=320,height=240,$rate" ! cudamotiondetect
 }
 
-# Forgets what has been said and found so far.
+# Makes later checks ignore the log lines and detections up to now.
 mark() {
   first_line=$(($(wc -l <"$log") + 1))
   since=$(tail -n 1 "$scratch/truth.csv" | cut -d, -f1)
@@ -28,8 +28,8 @@ said() {
   tail -n +"$first_line" "$log" | grep -E "$1" >/dev/null
 }
 
-# Whether there have been 20 frames running with a detection within 10 ms and 1.5 voxels of 95 % of
-# the targets, and at most 10 % more detections than targets.
+# Succeeds if, over 20 consecutive frames, 95 % of the targets have a detection within 10 ms and
+# 1.5 voxels, and there are at most 10 % more detections than targets.
 finds_targets() {
   awk -F, -v since="$since" '
     FNR == 1 || NF < 4 || $1 <= since { next }
@@ -59,8 +59,8 @@ finds_targets() {
     }' "$scratch/truth.csv" "$scratch/found.csv"
 }
 
-# Whether, in some set that has all cameras, each has seen 80 % of the recent detections, and within
-# a pixel of where they are.
+# Succeeds if, in some set of frames from all eight cameras, each camera has seen 80 % of the recent
+# detections, with a reprojection error below one pixel.
 all_agree() {
   local most='[^<]*<( [^ 0-9-]*(1|0\.[89][0-9]*),?){8} >' near='[^<]*<( [^ 0-9-]*0\.[0-9]+,?){8} >'
 

@@ -11,7 +11,8 @@ sensor() {
     "cudadeproject ! cudavoxelize voxel-size=0.2"
 }
 
-# Whether five frames have the same points in both files. The balls fly, so no two frames are alike.
+# Succeeds if five frames have the same points in the local and the remote file. The scene moves, so
+# frames from different times never match.
 matches() {
   awk -F, '
     FNR == 1 { file++; next }
@@ -21,6 +22,11 @@ matches() {
         same += rows[1, frame] > 100 && rows[1, frame] == rows[2, frame] && sums[1, frame] == sums[2, frame]
       exit same < 5
     }' "$scratch/local-$TRANSPORT.csv" "$scratch/remote-$TRANSPORT.csv"
+}
+
+# said_since LINE PATTERN: succeeds if the receiver's log has a match in that line or a later one.
+said_since() {
+  tail -n +"$1" "$scratch/hub.log" | grep -E "$2" >/dev/null
 }
 
 declare -A loss=([tcp]=ended [rtp]=stalled)
@@ -40,8 +46,10 @@ for TRANSPORT in tcp rtp; do
     sleep 0.7
   done
   await "clouds over $TRANSPORT are matched by capture time" matches
+  # The receiver may already have missed this sensor while it was starting, which doesn't count.
+  first_line=$(($(wc -l <"$scratch/hub.log") + 1))
   kill_machine 1
-  await "a killed sensor is missed" grep -qE "from rig: sink_1 has ${loss[$TRANSPORT]}" "$scratch/hub.log"
+  await "a killed sensor is missed" said_since "$first_line" "from rig: sink_1 has ${loss[$TRANSPORT]}"
   for machine in 0 hub; do kill_machine $machine; done
   await "the receiver has gone" is_idle hub
 done

@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# Machines for a test: network namespaces on a bridge, with no way out. They go when the test ends.
+# These helpers simulate machines as network namespaces on an isolated bridge. The namespaces are
+# deleted when the test ends.
 
 recipes=$(dirname "${BASH_SOURCE[0]}")/../../examples/network
 lab=gst-depth-$$
 scratch=$(mktemp -d)
 machines=()
-# Long enough for a busy machine under a sanitizer. Nothing is timed by it.
+# A wait gives up after this long, which is enough for a busy machine under a sanitizer.
 patience_s=120
 export ADDRESS=192.0.2.1
 
@@ -39,14 +40,14 @@ add_machine() {
   ip netns add "$lab-$1" && machines+=("$1") && ip -n "$lab-$1" link set lo up
 }
 
-# The machine "hub", at ADDRESS, and so many more that are named by number.
+# build_lab N: makes the machine "hub" at ADDRESS, and N more that are named by number.
 build_lab() {
   if ! { add_machine hub && ip -n "$lab-hub" link add name switch type bridge &&
     ip -n "$lab-hub" link add name probe type veth peer name other; }; then
     skip "needs ip, and the right to make network namespaces with bridges and veth"
   fi
   ip -n "$lab-hub" address add "$ADDRESS/24" dev switch
-  # Or else the bridge changes its address as ports are added.
+  # The bridge gets a fixed MAC address, or it would change its address as ports are added.
   ip -n "$lab-hub" link set switch address 02:00:00:00:00:01 up
   for ((n = 0; n < $1; n++)); do
     add_machine $n
@@ -63,7 +64,7 @@ start() {
   disown
 }
 
-# await WHAT COMMAND...
+# await WHAT COMMAND...: repeats COMMAND until it succeeds. An error in any log fails the test.
 await() {
   local deadline=$((SECONDS + patience_s))
 

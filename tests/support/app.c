@@ -5,7 +5,7 @@ run_for_app (const gchar *description, GstDepthPool *pool)
 {
   Run *run = run_new (description);
 
-  /* The twin would need a pool of its own. */
+  /* The run goes without its twin, which would need a pool of its own. */
   gst_clear_object (&run->twin);
   if (pool)
     g_assert_true (gst_depth_pool_attach (pool, run_element (run, "out"), nullptr));
@@ -18,12 +18,9 @@ run_for_app (const gchar *description, GstDepthPool *pool)
 GstDepthView *
 pull_view (Run *run)
 {
-  GstAppSink *sink = GST_APP_SINK (run_element (run, "out"));
-  g_autoptr (GstSample) sample = gst_app_sink_try_pull_sample (sink, 60 * GST_SECOND);
+  g_autoptr (GstSample) sample = run_pull_sample (run, "out");
   g_autoptr (GError) error = nullptr;
 
-  run_wait_for (run, GST_MESSAGE_APPLICATION, 0);
-  g_assert_true (sample || gst_app_sink_is_eos (sink));
   GstDepthView *view = sample ? gst_depth_view_new (sample, &error) : nullptr;
   g_assert_no_error (error);
   return view;
@@ -46,6 +43,8 @@ assert_array_is (GstDepthView *view, const GstDepthFrame *expected, const gchar 
   const GstDepthArray *array = gst_depth_frame_find (expected, name);
   GstDepthTensor tensor = map_array (view, name, GST_DEPTH_ACCESS_HOST);
 
+  /* Two empty arrays would prove nothing. */
+  g_assert_cmpuint (gst_depth_array_bytes (array), >, 0);
   g_assert_cmpint (tensor.device, ==, GST_DEPTH_HOST);
   g_assert_cmpint (tensor.type, ==, array->type);
   g_assert_cmpmem (tensor.shape, tensor.n_dims * sizeof (guint), array->shape,

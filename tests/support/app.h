@@ -1,26 +1,29 @@
-/* The public API, for tests. Views and loans are the caller's; the rest lasts as long as the test.
- */
+/* These helpers use the public API as an application would. The caller owns the views and loans
+ * that they return; everything else lasts as long as the test. */
 #pragma once
 
 #include "test.h"
 
 #include <gst/depth/depth.h>
 
-/* Its sink takes resident frames. @pool may be NULL. */
+/* Starts a run with no twin, whose sink "out" accepts frames in device memory. If @pool is not
+ * NULL, the frames are written into its slots. */
 Run *run_for_app (const gchar *description, GstDepthPool *pool);
-/* NULL at the end of the stream. */
+/* Returns a view of the next frame, or NULL at the end of the stream. */
 GstDepthView *pull_view (Run *run);
 GstDepthTensor map_array (GstDepthView *view, const gchar *name, GstDepthAccess access);
-/* That an array has the type, shape and bytes of the one in a plain frame. */
+/* Asserts that an array of @view has the type, shape and bytes of the one in @expected. */
 void assert_array_is (GstDepthView *view, const GstDepthFrame *expected, const gchar *name);
 
-/* The device under test, and memory on it that starts as a copy of @bytes, or else as zeros. */
+/* These return the device under test, and a tensor on it. The tensor starts as a copy of @bytes, or
+ * as zeros if that is NULL. */
 DkDevice *test_device (void);
 GstDepthTensor device_tensor (GstDepthDataType type, guint rows, guint width, gconstpointer bytes);
 gconstpointer fetch_tensor (const GstDepthTensor *tensor);
-/* Adds one to *@given_back, which may be NULL, when the array is given back. */
+/* Makes a loan of one array. Unless @given_back is NULL, it is incremented when the array is given
+ * back. */
 GstDepthLoan *lend (const gchar *name, const GstDepthTensor *tensor, gint *given_back);
-/* Keeps a GPU's stream busy for a good many frames' time. */
+/* Queues enough work to keep a GPU's stream busy for many frames. It does nothing on the CPU. */
 void delay_stream (DkStream *stream);
 
 #define assert_refused(call, error, cause)     \

@@ -56,7 +56,7 @@ lens_terms (const TestCamera *camera, gdouble x, gdouble y, gdouble *radial, gdo
   tangential[1] = k[2] * (r2 + 2 * y * y) + 2 * k[3] * x * y;
 }
 
-/* By fixed-point iteration, which the code under test doesn't use. */
+/* This inverts the lens by fixed-point iteration, which the code under test doesn't use. */
 gboolean
 camera_ray (const TestCamera *camera, gdouble u, gdouble v, gdouble direction[3])
 {

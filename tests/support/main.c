@@ -1,4 +1,4 @@
-/* The test program: registration, skips, and what lives as long as a test. */
+/* This file registers and skips tests, and frees what lives only as long as a test. */
 #include "test.h"
 
 #include <glib/gstdio.h>
@@ -146,7 +146,7 @@ main (int argc, char **argv)
   for (guint i = 0; i < n_tests; i++)
     g_test_add_func (tests[i].path, tests[i].func);
   int status = g_test_run ();
-  /* That is when the leak tracer reports. */
+  /* The leak tracer prints its report in gst_deinit(). */
   if (g_getenv ("GST_TRACERS"))
     gst_deinit ();
   return status;

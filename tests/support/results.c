@@ -83,7 +83,8 @@ stat_of (const GstStructure *stats, const gchar *field)
 
   if (!gst_structure_has_field (stats, field))
     g_error ("%s is not in %s", field, gst_structure_to_string (stats));
-  g_value_transform (gst_structure_get_value (stats, field), g_value_init (&number, G_TYPE_UINT64));
+  g_assert_true (g_value_transform (gst_structure_get_value (stats, field),
+                                    g_value_init (&number, G_TYPE_UINT64)));
   return g_value_get_uint64 (&number);
 }
 
@@ -95,6 +96,6 @@ stat_at (const GstStructure *stats, const gchar *field, guint index)
 
   if (G_VALUE_HOLDS_BOOLEAN (item))
     return g_value_get_boolean (item);
-  g_value_transform (item, g_value_init (&number, G_TYPE_DOUBLE));
+  g_assert_true (g_value_transform (item, g_value_init (&number, G_TYPE_DOUBLE)));
   return g_value_get_double (&number);
 }

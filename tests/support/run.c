@@ -1,7 +1,7 @@
 #include "test.h"
 
-/* Long enough for a sanitizer. Nothing is timed by it. */
-#define TIMEOUT (300 * GST_SECOND)
+/* A wait looks for an error this often. Results end a wait at once, whatever this is. */
+#define ERROR_POLL_INTERVAL (10 * GST_MSECOND)
 
 #define FOR_BOTH(pipeline, run)                          \
   for (GstElement *pipeline = (run)->pipeline; pipeline; \
@@ -13,13 +13,78 @@ is_ours (gpointer object)
   return g_object_class_find_property (G_OBJECT_GET_CLASS (object), "backend") != nullptr;
 }
 
+/* The caller frees the result. Streaming threads call this, so it can't use text(). */
+static gchar *
+describe_error (GstMessage *message)
+{
+  g_autoptr (GError) error = nullptr;
+
+  gst_message_parse_error (message, &error, nullptr);
+  return g_strdup_printf ("%s: %s", GST_MESSAGE_SRC_NAME (message), error->message);
+}
+
+static GstBusSyncReply
+abort_on_error (GstBus *, GstMessage *message, gpointer)
+{
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
+    g_error ("%s", describe_error (message));
+  return GST_BUS_PASS;
+}
+
+void
+fail_on_bus_errors (GstBus *bus)
+{
+  gst_bus_set_sync_handler (bus, abort_on_error, nullptr, nullptr);
+}
+
+/* Notes a run's first error as it is posted. The bus can't serve as that record: looking into it
+ * would discard messages that the test wants, and stopping a pipeline empties it. */
+static GstBusSyncReply
+record_error (GstBus *, GstMessage *message, gpointer data)
+{
+  Run *run = data;
+
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
+    gchar *error = describe_error (message);
+
+    if (!g_atomic_pointer_compare_and_exchange (&run->first_error, nullptr, error))
+      g_free (error);
+  }
+  return GST_BUS_PASS;
+}
+
+static const gchar *
+first_error (Run *run)
+{
+  return g_atomic_pointer_get (&run->first_error);
+}
+
+void
+run_assert_no_error (Run *run)
+{
+  if (first_error (run))
+    g_error ("%s", first_error (run));
+}
+
+void
+run_allow_errors (Run *run)
+{
+  run->allows_errors = true;
+}
+
+static void
+assert_no_unexpected_error (Run *run)
+{
+  if (!run->allows_errors)
+    run_assert_no_error (run);
+}
+
 static void
 free_run (gpointer data)
 {
   Run *run = data;
 
-  FOR_BOTH (pipeline, run)
-    gst_element_set_state (pipeline, GST_STATE_NULL);
+  run_set_state (run, GST_STATE_NULL);
   gst_object_unref (run->pipeline);
   gst_clear_object (&run->twin);
   g_free (run);
@@ -37,13 +102,15 @@ mend_parser_leak (GstElement *element)
 }
 
 static GstElement *
-parse (const gchar *description)
+parse (Run *run, const gchar *description)
 {
   g_autoptr (GError) error = nullptr;
   GstElement *pipeline =
       gst_parse_launch_full (description, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
 
   g_assert_no_error (error);
+  if (GST_ELEMENT_BUS (pipeline))
+    gst_bus_set_sync_handler (GST_ELEMENT_BUS (pipeline), record_error, run, nullptr);
   if (GST_IS_BIN (pipeline))
     for (GList *child = GST_BIN_CHILDREN (pipeline); child; child = child->next)
       mend_parser_leak (child->data);
@@ -55,7 +122,7 @@ run_new_alone (const gchar *description)
 {
   Run *run = keep (g_new0 (Run, 1), free_run);
 
-  run->pipeline = parse (description);
+  run->pipeline = parse (run, description);
   return run;
 }
 
@@ -64,7 +131,7 @@ run_new (const gchar *description)
 {
   Run *run = run_new_alone (description);
 
-  run->twin = parse (description);
+  run->twin = parse (run, description);
   for (GList *child = GST_BIN_CHILDREN (run->twin); child; child = child->next)
     if (is_ours (child->data))
       gst_util_set_object_arg (child->data, "backend", "cpu");
@@ -74,8 +141,33 @@ run_new (const gchar *description)
 void
 run_set_state (Run *run, GstState state)
 {
+  /* An error that explains a failure may be one that the test is about to expect, so it is left for
+   * the next pull or wait to report. */
   FOR_BOTH (pipeline, run)
-    gst_element_set_state (pipeline, state);
+    if (gst_element_set_state (pipeline, state) == GST_STATE_CHANGE_FAILURE && !first_error (run))
+      g_error ("the change to %s failed, and no error says why",
+               g_enum_to_string (GST_TYPE_STATE, state));
+
+  /* The streaming threads have stopped, and a restart begins with no error. */
+  if (state <= GST_STATE_READY) {
+    assert_no_unexpected_error (run);
+    g_clear_pointer (&run->first_error, g_free);
+  }
+}
+
+void
+run_wait_for_state (Run *run)
+{
+  FOR_BOTH (pipeline, run) {
+    GstClockTime deadline = gst_util_get_timestamp () + TEST_TIMEOUT;
+    GstStateChangeReturn result;
+
+    do {
+      result = gst_element_get_state (pipeline, nullptr, nullptr, ERROR_POLL_INTERVAL);
+      run_assert_no_error (run);
+    } while (result == GST_STATE_CHANGE_ASYNC && gst_util_get_timestamp () < deadline);
+    g_assert_cmpint (result, ==, GST_STATE_CHANGE_SUCCESS);
+  }
 }
 
 Run *
@@ -142,6 +234,14 @@ run_caps (Run *run, const gchar *element)
   return keep (gst_caps_to_string (caps), g_free);
 }
 
+/* As in run_set_state(), an error that explains a refusal is left for the next pull or wait. */
+static void
+assert_accepted (Run *run, const gchar *source, GstFlowReturn flow)
+{
+  if (flow != GST_FLOW_OK && !first_error (run))
+    g_error ("the source \"%s\" takes no more: %s", source, gst_flow_get_name (flow));
+}
+
 void
 run_push (Run *run, const gchar *source, const gchar *caps_text, GstBuffer *buffer, guint index)
 {
@@ -151,8 +251,10 @@ run_push (Run *run, const gchar *source, const gchar *caps_text, GstBuffer *buff
   GST_BUFFER_PTS (buffer) = gst_util_uint64_scale (index, GST_SECOND, 30);
   GST_BUFFER_DURATION (buffer) = GST_SECOND / 30;
   FOR_BOTH (pipeline, run) {
-    gst_app_src_set_caps (GST_APP_SRC (find (pipeline, source)), caps);
-    gst_app_src_push_buffer (GST_APP_SRC (find (pipeline, source)), gst_buffer_ref (buffer));
+    GstAppSrc *appsrc = GST_APP_SRC (find (pipeline, source));
+
+    gst_app_src_set_caps (appsrc, caps);
+    assert_accepted (run, source, gst_app_src_push_buffer (appsrc, gst_buffer_ref (buffer)));
   }
   gst_buffer_unref (buffer);
 }
@@ -161,75 +263,118 @@ void
 run_end (Run *run, const gchar *source)
 {
   FOR_BOTH (pipeline, run)
-    gst_app_src_end_of_stream (GST_APP_SRC (find (pipeline, source)));
+    assert_accepted (run, source,
+                     gst_app_src_end_of_stream (GST_APP_SRC (find (pipeline, source))));
 }
 
 static const gchar *
 error_text (GstMessage *message)
 {
-  g_autoptr (GError) error = nullptr;
-
-  gst_message_parse_error (message, &error, nullptr);
-  return text ("%s: %s", GST_MESSAGE_SRC_NAME (message), error->message);
+  return keep (describe_error (message), g_free);
 }
 
+/* @pipeline is @run's own or its twin. Unless errors are among @types, one from either is fatal. */
 static GstMessage *
-wait_for (GstElement *pipeline, GstMessageType types, GstClockTime timeout)
+wait_for (Run *run, GstElement *pipeline, GstMessageType types, GstClockTime timeout)
 {
-  GstMessage *message =
-      gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (pipeline), timeout, types | GST_MESSAGE_ERROR);
+  GstClockTime deadline = gst_util_get_timestamp () + MIN (timeout, TEST_TIMEOUT);
+  bool wants_errors = types & GST_MESSAGE_ERROR;
+  GstMessage *message;
 
-  if (message && !(GST_MESSAGE_TYPE (message) & types))
-    g_error ("%s", error_text (message));
+  do {
+    message = gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (pipeline),
+                                          MIN (timeout, ERROR_POLL_INTERVAL), types);
+    if (!wants_errors && !(message && run->allows_errors))
+      run_assert_no_error (run);
+  } while (!message && gst_util_get_timestamp () < deadline);
+
+  if (message && GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
+    run_allow_errors (run);
   return keep (message, (GDestroyNotify) gst_mini_object_unref);
 }
 
 GstMessage *
 run_wait_for (Run *run, GstMessageType types, GstClockTime timeout)
 {
-  return wait_for (run->pipeline, types, MIN (timeout, TIMEOUT));
+  GstMessage *message = wait_for (run, run->pipeline, types, timeout);
+
+  if (!message && !GST_CLOCK_TIME_IS_VALID (timeout))
+    g_error ("no message of the types 0x%x came", (guint) types);
+  return message;
 }
 
 void
 run_to_end (Run *run)
 {
-  FOR_BOTH (pipeline, run)
-    g_assert_nonnull (wait_for (pipeline, GST_MESSAGE_EOS, TIMEOUT));
+  FOR_BOTH (pipeline, run) {
+    if (!wait_for (run, pipeline, GST_MESSAGE_EOS, TEST_TIMEOUT))
+      g_error ("the stream did not end");
+  }
 }
 
-void
-run_expect_error (Run *run, const gchar *cause)
+static void
+expect_error (Run *run, GstElement *pipeline, const gchar *cause)
 {
-  GstMessage *message = wait_for (run->pipeline, GST_MESSAGE_ERROR | GST_MESSAGE_EOS, TIMEOUT);
+  GstMessage *message = wait_for (run, pipeline, GST_MESSAGE_ERROR | GST_MESSAGE_EOS, TEST_TIMEOUT);
 
   if (!message || GST_MESSAGE_TYPE (message) != GST_MESSAGE_ERROR)
     g_error ("there was no error about \"%s\"", cause);
   assert_contains (error_text (message), cause);
   g_assert_true (is_ours (message->src));
 
-  /* Sources upstream add their general complaint. */
+  /* A source adds a general error of its own when its stream stops, so that one doesn't count. */
   GstObject *culprit = message->src;
-  while ((message = wait_for (run->pipeline, GST_MESSAGE_ERROR, 20 * GST_MSECOND)))
+  while ((message = wait_for (run, pipeline, GST_MESSAGE_ERROR, 20 * GST_MSECOND)))
     if (message->src == culprit && !strstr (error_text (message), "Internal data stream error"))
       g_error ("a second error: %s", error_text (message));
 }
 
-/* Leaves the bus alone unless nothing comes, so that tests can read their messages. */
-static GstBuffer *
-pull (GstElement *pipeline, const gchar *name)
+void
+run_expect_error (Run *run, const gchar *cause)
+{
+  FOR_BOTH (pipeline, run)
+    expect_error (run, pipeline, cause);
+}
+
+/* This leaves the bus alone, so that tests can read their messages afterwards. */
+static GstSample *
+pull_sample (Run *run, GstElement *pipeline, const gchar *name)
 {
   GstAppSink *sink = GST_APP_SINK (find (pipeline, name));
+  GstClockTime deadline = gst_util_get_timestamp () + TEST_TIMEOUT;
 
-  for (GstClockTime waited = 0; waited < TIMEOUT; waited += 5 * GST_SECOND) {
-    g_autoptr (GstSample) sample = gst_app_sink_try_pull_sample (sink, 5 * GST_SECOND);
+  while (gst_util_get_timestamp () < deadline) {
+    GstSample *sample = gst_app_sink_try_pull_sample (sink, ERROR_POLL_INTERVAL);
 
-    if (sample)
-      return gst_buffer_ref (gst_sample_get_buffer (sample));
-    if (gst_app_sink_is_eos (sink) && GST_STATE (sink) == GST_STATE_PLAYING)
+    if (sample) {
+      assert_no_unexpected_error (run);
+      return sample;
+    }
+    /* A sink that has not started yet also claims to be at its end, so its state is read first. A
+     * source ends its stream after an error, so the error is looked for last. */
+    bool is_playing = GST_STATE (sink) == GST_STATE_PLAYING, is_at_end = gst_app_sink_is_eos (sink);
+    run_assert_no_error (run);
+    if (is_at_end && is_playing)
       return nullptr;
+    if (is_at_end)
+      g_usleep (GST_TIME_AS_USECONDS (ERROR_POLL_INTERVAL));
   }
-  wait_for (pipeline, 0, 0);
   g_error ("nothing came out of %s", name);
+}
+
+GstSample *
+run_pull_sample (Run *run, const gchar *sink)
+{
+  g_assert_null (run->twin);
+  return pull_sample (run, run->pipeline, sink);
+}
+
+static GstBuffer *
+pull (Run *run, GstElement *pipeline, const gchar *name)
+{
+  g_autoptr (GstSample) sample = pull_sample (run, pipeline, name);
+
+  return sample ? gst_buffer_ref (gst_sample_get_buffer (sample)) : nullptr;
 }
 
 static void
@@ -256,12 +401,13 @@ assert_same_to_rounding (GstBuffer *a, GstBuffer *b, gdouble tolerance)
 GstBuffer *
 run_pull (Run *run, const gchar *sink)
 {
-  GstBuffer *buffer = keep (pull (run->pipeline, sink), (GDestroyNotify) gst_mini_object_unref);
+  GstBuffer *buffer =
+      keep (pull (run, run->pipeline, sink), (GDestroyNotify) gst_mini_object_unref);
 
   if (!run->twin)
     return buffer;
 
-  g_autoptr (GstBuffer) twin = pull (run->twin, sink);
+  g_autoptr (GstBuffer) twin = pull (run, run->twin, sink);
   g_assert_cmpint (buffer != nullptr, ==, twin != nullptr);
   if (!buffer)
     return nullptr;
@@ -279,10 +425,27 @@ run_pull (Run *run, const gchar *sink)
   return buffer;
 }
 
+static GstBuffer *
+pull_before_end (Run *run, const gchar *sink)
+{
+  GstBuffer *buffer = run_pull (run, sink);
+
+  if (!buffer)
+    g_error ("the stream into \"%s\" ended early", sink);
+  return buffer;
+}
+
 const GstDepthFrame *
 run_pull_frame (Run *run, const gchar *sink)
 {
-  return parse_frame (run_pull (run, sink));
+  return parse_frame (pull_before_end (run, sink));
+}
+
+void
+run_skip (Run *run, const gchar *sink, guint n_buffers)
+{
+  for (guint i = 0; i < n_buffers; i++)
+    pull_before_end (run, sink);
 }
 
 const GstDepthFrame *

@@ -4,7 +4,7 @@
 #define SIZE " ! capsfilter name=size@i caps=\"video/x-raw(ANY),width=40,height=30\""
 #define CLOUD CAMERA SIZE " ! cudadeproject max-depth=4.5 organized=false"
 
-/* An input gets the first of these that its template takes. */
+/* Each input is fed by the first of these sources whose caps its pad template accepts. */
 static const struct {
   const gchar *caps, *source;
 } feeders[] = {

@@ -1,4 +1,5 @@
-/* Every element of the plugin in a small pipeline, which is put together from its pad templates. */
+/* These helpers put any element of the plugin (the subject) into a small pipeline, which they build
+ * from its pad templates. */
 #pragma once
 
 #include "test.h"
@@ -8,7 +9,7 @@
  * "out". With negative @n_frames it has no end. */
 const gchar *subject_pipeline (const gchar *factory, gint n_frames, gboolean plain);
 
-/* Their names. */
+/* Returns the names of all the plugin's elements, followed by NULL. */
 const gchar *const *subjects (void);
 
 #define EACH_SUBJECT(name)                                 \

@@ -1,5 +1,5 @@
-/* GLib builds its locks on futexes, which ThreadSanitizer can't see. These stand in for them, in
- * GStreamer's libraries too, and tell it. */
+/* GLib builds its locks on futexes, which ThreadSanitizer can't see. These wrappers replace GLib's
+ * functions, in GStreamer's libraries too, and report each lock and unlock to the sanitizer. */
 #include <glib.h>
 
 #ifdef __SANITIZE_THREAD__

@@ -9,7 +9,7 @@ FRAMES = 4
 
 
 def bound(element):
-    """Takes the words from one link or source to the next."""
+    """Rewrites the words of one element so that it ends and needs no window or camera."""
     if ENDLESS.intersection(element) and not any("num-buffers=" in word for word in element):
         element = [*element, f"num-buffers={FRAMES}"]
     if "v4l2src" in element:

@@ -15,7 +15,7 @@ TIMEOUT_S = 120
 
 
 class Command:
-    """Runs from the moment it is made."""
+    """A child process, which starts when this object is made."""
 
     def __init__(self, arguments, folder, environment):
         self._output = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115

@@ -73,7 +73,7 @@ def depth_pictures(sandbox):
 
 
 def sweep(columns, seed=0):
-    """Points on rough ground, with an intensity and whatever else in the other columns."""
+    """Returns points on rough ground. The columns after x, y and z hold random values."""
     points = numpy.random.default_rng(seed).random((2000, columns), numpy.float32)
     points[:, :3] = points[:, :3] * [40, 40, 1] + [1, -20, -2]
     return points
@@ -130,7 +130,7 @@ def scan(sandbox):
 
 @stands_in("recording.mkv")
 def kinect_recording(sandbox):
-    """YUY2 has two bytes a pixel, as the depth track has."""
+    """YUY2 stands in for the depth track, because both have two bytes a pixel."""
     camera = {**LENS, "height": 576}
     (sandbox.folder / "calibration.json").write_text(json.dumps({"cameras": [camera]}))
     track = (

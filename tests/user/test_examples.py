@@ -1,4 +1,4 @@
-"""What the examples put out. The manual's tests run them as it shows them."""
+"""Checks the examples' output. test_manual.py runs them with the commands that the docs show."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What the library shows of itself."""
+"""Checks the library's exported symbols and its public headers."""
 
 import re
 
@@ -18,7 +18,9 @@ def test_the_public_version_has_exactly_what_the_headers_declare(sandbox):
 
 def test_each_header_stands_alone_in_c11_and_cpp(sandbox):
     flags = sandbox.run("pkg-config", "--cflags", "gstreamer-1.0").split()
-    for header in ROOT.glob("include/gst/depth/*.h"):
+    headers = list(ROOT.glob("include/gst/depth/*.h"))
+    assert headers
+    for header in headers:
         for language, standard in (("c", "c11"), ("c++", "c++11")):
             check = ["cc", "-x", language, f"-std={standard}", "-fsyntax-only", "/dev/null"]
             check += ["-Wall", "-Wpedantic", "-Werror"]

@@ -36,7 +36,9 @@ COMMANDS = {
         '$(pkg-config --cflags gstreamer-depth-1.0 gstreamer-app-1.0) <<<"$0"',
     ],
 }
-# Its own process namespace ends the block's endless pipelines when the check is over.
+# Blocks in these languages show data or output, and are not run.
+NOT_CODE = {"", "csv", "json", "text"}
+# A network block gets its own process namespace, so its endless pipelines end with the check.
 ALONE = ["unshare", "--net", "--pid", "--fork", "--kill-child"]
 UNTIL = 'ip link set lo up; bash -c "$0" >output & until eval "$1"; do sleep 0.2; done'
 
@@ -49,11 +51,13 @@ class Page:
 
 
 def blocks():
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]:
         text = path.read_text(encoding="utf-8")
         for block in BLOCK.finditer(text):
             code = textwrap.dedent(block["code"])
             line = text.count("\n", 0, block.start("code"))
+            known = block["language"] in COMMANDS or block["language"] in NOT_CODE
+            assert known, f"{path.name}:{line}: nothing runs a {block['language']} block"
             if block["language"] in COMMANDS and not OWN_TOOLS.search(code):
                 yield pytest.param(
                     path, block["language"], block["mark"] or "", code, id=f"{path.name}:{line}"

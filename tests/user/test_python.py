@@ -49,6 +49,7 @@ def test_arrays_are_those_of_the_plain_file(gpu):
         files = list(pipeline.frames("out"))
 
     assert [frame.pts for frame in frames] == [0, 33333333, 66666666]
+    assert len(files) == len(frames)
     for frame, file in zip(frames, files):
         buffer = file.sample.get_buffer()
         expected = load(buffer.extract_dup(0, buffer.get_size()))
@@ -143,6 +144,7 @@ def test_an_element_writes_into_supplied_tensors(torch, gpu):
     slots = [{"voxels": torch.ones(1, 500, 4, 3, device=torch_device(gpu))} for _ in range(2)]
     with pipeline_of(SCENE.format(9), f"{HARD} rows=500") as pipeline:
         expected = [numpy.asarray(frame["voxels"]) for frame in pipeline.frames("out")]
+    assert len(expected) == 9
     pipeline = pipeline_of(SCENE.format(9), f"{HARD} rows=500")
     gstdepth.supply(pipeline["out"], slots)
 

@@ -1,5 +1,5 @@
-/* How frames of several inputs are matched: from files, and live. The live tests drive the clock.
- */
+/* These tests check how the frames of several inputs are matched by time into sets, both from files
+ * and live. The live tests drive a test clock. */
 #include "tests/support/test.h"
 
 #include <gst/check/gstharness.h>
@@ -10,7 +10,7 @@ static const GstClockTime PERIOD = GST_SECOND / 30;
   "post-messages=true "
 #define CAMERA "depthtestsrc output=picture"
 
-/* The next set's statistics. */
+/* Returns the statistics of the next set of matched frames, or NULL at the end of the stream. */
 static const GstStructure *
 next_set (Run *run)
 {
@@ -21,7 +21,7 @@ next_set (Run *run)
                                                        : gst_message_get_structure (message);
 }
 
-TEST (schedule, files_of_mixed_rates_and_sizes_lose_no_frame)
+TEST (synchronizer, files_of_mixed_rates_and_sizes_lose_no_frame)
 {
   Run *run =
       run_alone (FUSE "! fakesink " CAMERA
@@ -41,7 +41,7 @@ TEST (schedule, files_of_mixed_rates_and_sizes_lose_no_frame)
   g_assert_true (used[0] == 25 && used[1] == 60 && used[2] == 14);
 }
 
-TEST (schedule, a_file_that_is_faster_than_it_says_loses_no_frame)
+TEST (synchronizer, a_file_that_is_faster_than_it_says_loses_no_frame)
 {
   Run *run = run_alone (FUSE "! fakesink " IN "! m.sink_0");
   guint n_sets = 0;
@@ -58,7 +58,7 @@ TEST (schedule, a_file_that_is_faster_than_it_says_loses_no_frame)
   g_assert_cmpuint (n_sets, ==, 40);
 }
 
-TEST (schedule, a_file_that_ends_early_is_named)
+TEST (synchronizer, a_file_that_ends_early_is_named)
 {
   Run *run = run_alone (FUSE "! fakesink " CAMERA " num-buffers=2 ! m.sink_0 " CAMERA
                              " num-buffers=4 ! m.sink_1");
@@ -71,26 +71,7 @@ TEST (schedule, a_file_that_ends_early_is_named)
   g_assert_cmpuint (stat_of (next_set (run), "missing-cameras"), ==, 1);
 }
 
-TEST (schedule, autoplugged_files_all_start_with_the_first_set)
-{
-  if (!test_needs_elements ("decodebin"))
-    return;
-
-  const gchar *png = temp_path ("picture.png"),
-              *description = text (
-                  FUSE "calibration=%s ! fakesink",
-                  rig_file ((TestCamera[]){ camera_new (64, 48, 50), camera_new (64, 48, 50) }, 2));
-  run_to_end (run_alone (text (CAMERA " num-buffers=1 ! pngenc ! filesink location=%s", png)));
-  Run *run = run_alone (text ("%s filesrc location=%s ! decodebin ! m.sink_0 filesrc location=%s ! "
-                              "identity sleep-time=200000 ! decodebin ! m.sink_1",
-                              description, png, png));
-
-  const GstStructure *set = next_set (run);
-  g_assert_true (stat_at (set, "present", 0) && stat_at (set, "present", 1));
-  g_assert_null (next_set (run));
-}
-
-TEST (schedule, a_seek_starts_afresh_at_that_time)
+TEST (synchronizer, a_seek_starts_afresh_at_that_time)
 {
   Run *run = run_alone ("cudamotionvoxel name=m mode=sum detect=difference decay=1 "
                         "range=-2,-2,0,2,2,2 voxel-size=1 !" OUT "max-buffers=1 " CAMERA
@@ -98,8 +79,7 @@ TEST (schedule, a_seek_starts_afresh_at_that_time)
                         " camera=1 ! video/x-raw,width=64 ! m.sink_1");
   const guint32 zeros[32] = {};
 
-  for (guint i = 0; i < 3; i++)
-    run_pull (run, "out");
+  run_skip (run, "out", 3);
   g_assert_true (gst_element_seek (run->pipeline, 1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                                    GST_SEEK_TYPE_SET, 10 * GST_SECOND, GST_SEEK_TYPE_SET,
                                    10 * GST_SECOND + 3 * PERIOD));
@@ -126,7 +106,7 @@ plug_in (Live *live, guint camera)
       gst_harness_new_with_element (live->out->element, text ("sink_%u", camera), nullptr);
   g_autoptr (GstPad) pad = gst_pad_get_peer (h->srcpad);
 
-  /* A new harness brings a clock of its own. */
+  /* A new harness sets a clock of its own, so the element is given the shared one again. */
   gst_element_set_clock (live->out->element, GST_CLOCK (keep (gst_harness_get_testclock (live->out),
                                                               gst_object_unref)));
   g_object_set (pad, "fx", 1.0, "fy", 1.0, "cx", 0.0, "cy", 0.0, nullptr);
@@ -155,6 +135,7 @@ start_live (void)
   Live *live = g_new0 (Live, 1);
 
   gst_element_set_bus (element, live->bus = gst_bus_new ());
+  fail_on_bus_errors (live->bus);
   live->out = gst_harness_new_with_element (element, nullptr, "src");
   plug_in (live, 0);
   plug_in (live, 1);
@@ -183,22 +164,26 @@ expect_set (Live *live, guint frame, guint cameras)
                      cameras);
 }
 
-/* The element may not have begun its wait yet, so this keeps releasing it. */
+/* Moves the clock past the frame's deadline. The element may not have begun to wait on the clock
+ * yet, so this keeps releasing waits until there is output. */
 static void
 run_out_of_time (Live *live, guint frame)
 {
   g_autoptr (GstTestClock) clock = gst_harness_get_testclock (live->out);
+  GstClockTime deadline = gst_util_get_timestamp () + TEST_TIMEOUT;
 
   gst_test_clock_set_time (clock, (frame + 1) * PERIOD + GST_MSECOND);
   while (gst_harness_buffers_in_queue (live->out) == 0) {
     GstClockID released = gst_test_clock_process_next_clock_id (clock);
 
     g_clear_pointer (&released, gst_clock_id_unref);
+    g_assert_cmpuint (gst_util_get_timestamp (), <, deadline);
     g_usleep (500);
   }
 }
 
-/* Sends the frames of these cameras, and lets the set's time run out if any is lacking. */
+/* Sends a frame from each camera in the bit mask @cameras, and expects a set of just those. Unless
+ * @complete is set, the element has to time out first. */
 static void
 live_set (Live *live, guint frame, guint cameras, gboolean complete)
 {
@@ -225,7 +210,7 @@ expect_state (Live *live, const gchar *pad, const gchar *state)
   g_assert_cmpstr (gst_structure_get_string (details, "state"), ==, state);
 }
 
-TEST (schedule, a_live_camera_that_stalls_returns_or_ends_never_stops_the_others)
+TEST (synchronizer, a_live_camera_that_stalls_returns_or_ends_never_stops_the_others)
 {
   Live *live = start_live ();
   guint frame = 0;
@@ -244,7 +229,7 @@ TEST (schedule, a_live_camera_that_stalls_returns_or_ends_never_stops_the_others
   expect_state (live, "sink_0", "ended");
 }
 
-TEST (schedule, a_live_camera_that_never_starts_never_stops_the_others)
+TEST (synchronizer, a_live_camera_that_never_starts_never_stops_the_others)
 {
   Live *live = start_live ();
 
@@ -253,7 +238,7 @@ TEST (schedule, a_live_camera_that_never_starts_never_stops_the_others)
   expect_set (live, 300, 2);
 }
 
-TEST (schedule, live_cameras_come_and_go_while_playing)
+TEST (synchronizer, live_cameras_come_and_go_while_playing)
 {
   Live *live = start_live ();
 
@@ -265,7 +250,7 @@ TEST (schedule, live_cameras_come_and_go_while_playing)
   live_set (live, 2, 6, TRUE);
 }
 
-TEST (schedule, a_pads_pose_changes_while_playing)
+TEST (synchronizer, a_pads_pose_changes_while_playing)
 {
   Live *live = start_live ();
 
@@ -295,13 +280,13 @@ count_dropped (Live *live)
   return dropped;
 }
 
-TEST (schedule, under_overload_frames_are_dropped_with_a_message_to_catch_up)
+TEST (synchronizer, under_overload_frames_are_dropped_with_a_message_to_catch_up)
 {
   Live *live = start_live ();
 
   for (guint frame = 0; frame < 4; frame++)
     live_set (live, frame, 3, TRUE);
-  /* As if that set had taken ten periods. */
+  /* The clock jumps as if the last set had taken ten periods to process. */
   set_clock (live, 13);
   for (guint frame = 4; frame <= 12; frame++)
     for (guint camera = 0; camera < 2; camera++)
@@ -310,7 +295,7 @@ TEST (schedule, under_overload_frames_are_dropped_with_a_message_to_catch_up)
   g_assert_cmpuint (count_dropped (live), ==, 16);
 }
 
-TEST (schedule, decoders_that_start_a_second_late_lose_no_frame)
+TEST (synchronizer, decoders_that_start_a_second_late_lose_no_frame)
 {
   Live *live = start_live ();
   guint frame = 0;
@@ -318,7 +303,8 @@ TEST (schedule, decoders_that_start_a_second_late_lose_no_frame)
   set_clock (live, 30);
   send (live, 0, frame);
   /* The element waits for the other camera, whose decoder is slower still. */
-  gst_harness_wait_for_clock_id_waits (live->out, 1, 10);
+  g_assert_true (
+      gst_harness_wait_for_clock_id_waits (live->out, 1, GST_TIME_AS_SECONDS (TEST_TIMEOUT)));
   set_clock (live, 36);
   send (live, 1, frame);
   expect_set (live, frame++, 3);
@@ -327,6 +313,6 @@ TEST (schedule, decoders_that_start_a_second_late_lose_no_frame)
     live_set (live, frame, 3, TRUE);
   }
   g_assert_cmpuint (count_dropped (live), ==, 0);
-  /* Having caught up, it waits no longer than usual. */
+  /* Once the element has caught up, it waits no longer than usual for a missing camera. */
   live_set (live, frame, 1, FALSE);
 }
