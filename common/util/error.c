@@ -3,7 +3,7 @@
 gboolean
 gst_depth_check_device (const DkError *failure, GError **error)
 {
-  static const GstResourceError codes[] = {
+  static const gint codes[] = {
     [DK_ERROR_NO_DEVICE] = GST_RESOURCE_ERROR_NOT_FOUND,
     [DK_ERROR_NO_MEMORY] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
     [DK_ERROR_FAILED] = GST_RESOURCE_ERROR_FAILED,
@@ -11,7 +11,7 @@ gst_depth_check_device (const DkError *failure, GError **error)
 
   if (failure->status == DK_OK)
     return TRUE;
-  g_set_error_literal (error, GST_RESOURCE_ERROR, (gint) codes[failure->status], failure->message);
+  g_set_error_literal (error, GST_RESOURCE_ERROR, codes[failure->status], failure->message);
   return FALSE;
 }
 

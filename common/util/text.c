@@ -39,8 +39,9 @@ gst_depth_scan_numbers (const gchar *text, GstDepthVector *vector)
 {
   do {
     if (vector->n == G_N_ELEMENTS (vector->v) ||
-        !(text = scan_number (text, &vector->v[vector->n++])))
+        !(text = scan_number (text, &vector->v[vector->n])))
       return FALSE;
+    vector->n++;
   } while (*text && g_ascii_isspace (text[-1]));
   return *text == '\0';
 }

@@ -115,7 +115,8 @@ render (GstBaseSink *base, GstBuffer *buffer)
     return GST_FLOW_EOS;
   if (self->on_host && gst_buffer_map (buffer, &map, GST_MAP_READ))
     gst_buffer_unmap (buffer, &map);
-  if (++self->seen > 1 && self->seen < self->round_end)
+  self->seen++;
+  if (self->seen > 1 && self->seen < self->round_end)
     return GST_FLOW_OK;
   if (gst_depth_memory_is (memory, bench_device (), DK_MEMORY_DEVICE))
     gst_depth_memory_make_idle (memory);

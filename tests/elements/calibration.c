@@ -126,9 +126,10 @@ TEST (calibration, a_name_stays_text_in_caps_and_in_frames)
 {
   const gchar *rig = temp_file ("rig.json", RIG (", \"name\": \"a\\\"},{\\\\;\\n\xc3\xa9\""));
 
-  g_assert_cmpstr (
-      camera_used_by (text ("depthtestsrc num-buffers=1 calibration=%s ! cudadeproject", rig)).name,
-      ==, "a\"},{\\;\n\xc3\xa9");
+  GstDepthCamera camera =
+      camera_used_by (text ("depthtestsrc num-buffers=1 calibration=%s ! cudadeproject", rig));
+
+  g_assert_cmpstr (camera.name, ==, "a\"},{\\;\n\xc3\xa9");
 }
 
 TEST (calibration, a_changing_pose_follows_the_stream_through_a_converter)

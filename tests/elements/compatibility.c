@@ -271,7 +271,9 @@ check_deprojection (const GstDepthFrame *cloud, const gchar *calibration, const 
   for (guint i = 0; i < n_pixels; i++) {
     gdouble depth_m = GST_READ_UINT16_LE (pixels + 2 * i) * scale_m, ray[3];
 
-    g_assert_true (camera_ray (&camera, i % camera.width, i / camera.width, ray));
+    guint u = i % camera.width, v = i / camera.width;
+
+    g_assert_true (camera_ray (&camera, u, v, ray));
     for (guint k = 0; k < 3; k++)
       assert_near (positions_of (cloud)[i][k], camera.pose[4 * k + 3] + depth_m * ray[k], 1e-5);
   }

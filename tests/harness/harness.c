@@ -297,9 +297,10 @@ record (GString *recording, const char *label, const void *data, size_t size)
   g_string_append_len (recording, data, size);
 }
 
-/* Returns a copy of the next output of @recording, or null if that doesn't have this @label. */
-static const void *
-replay (Harness *h, Recording *recording, const char *label, size_t *size)
+/* Returns an aligned copy of the next output of @recording, or null if that has another @label.
+ * The copy has a byte to spare, so that an empty output is not null. */
+static void *
+replay (Recording *recording, const char *label, size_t *size)
 {
   const char *next = recording->bytes->str + recording->read;
   size_t left = recording->bytes->len - recording->read, header = strlen (label) + 1 + sizeof *size;
@@ -310,7 +311,7 @@ replay (Harness *h, Recording *recording, const char *label, size_t *size)
   if (*size > left - header)
     return nullptr;
   recording->read += header + *size;
-  return memcpy (harness_host_memory (h, *size), next + header, *size);
+  return g_memdup2 (next + header, *size + 1);
 }
 
 static const char *
@@ -388,7 +389,7 @@ compare (Harness *h, const char *name, DkType type, uint32_t width, size_t rows,
   if (!r->expected)
     return;
 
-  const void *expected = replay (h, r->expected, label, &expected_size);
+  g_autofree void *expected = replay (r->expected, label, &expected_size);
   if (!expected) {
     report (r, name, "%s has other cases or outputs, so the rest is not compared",
             r->expected->name);

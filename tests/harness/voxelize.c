@@ -210,6 +210,7 @@ run_ptv3 (Harness *h, DkVoxelize *state, const Cloud *cloud)
   for (int axis = 0; axis < 3; axis++)
     n_cells *= dk_ptv3_cells (params.grid.min[axis], params.range_max[axis], side_m);
   DkRows voxels = choose_limits (h, &params, n_cells, true, DK_VOXELIZE_KEPT_POINTS + 1);
+  g_assert_nonnull (params.counters.device);
   DkRows kept = { .bound = cloud->rows.bound,
                   .count = params.counters.device + DK_VOXELIZE_KEPT_POINTS };
   DkColumn of_voxels[] = { carried_column (h, cloud, "bytes", DK_U8, 3, voxels),

@@ -327,11 +327,13 @@ find_gpu (int ordinal, DkError *error)
 
   pthread_once (&once, load_driver);
   if (cuda.error.status != DK_OK)
-    return dk_fail (error, cuda.error.status, "%s", cuda.error.message);
-  if (ordinal >= DK_MIN (cuda.n_gpus, MAX_GPUS))
-    return dk_fail (error, DK_ERROR_FAILED, "there is no GPU %d: they are numbered 0 to %d",
-                    ordinal, cuda.n_gpus - 1);
-  return true;
+    dk_fail (error, cuda.error.status, "%s", cuda.error.message);
+  else if (ordinal < 0 || ordinal >= MAX_GPUS || ordinal >= cuda.n_gpus)
+    dk_fail (error, DK_ERROR_FAILED, "there is no GPU %d: they are numbered 0 to %d", ordinal,
+             cuda.n_gpus - 1);
+  else
+    return true;
+  return false;
 }
 
 static bool
