@@ -381,6 +381,9 @@ sink_event (GstAggregator *base, GstAggregatorPad *pad, GstEvent *event)
 {
   GstCaps *caps;
 
+  /* A flush has to stop the thread that may be waiting for links. */
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START)
+    gst_depth_late_links_set_waiting (&SELF (base)->late_links, FALSE);
   /* The parent turns a gap into a buffer, which is followed in its turn. */
   if (GST_EVENT_TYPE (event) != GST_EVENT_GAP)
     gst_depth_continuity_follow_event (&PAD (pad)->port.continuity, event);
@@ -411,8 +414,6 @@ src_event (GstAggregator *base, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_SEEK) {
     g_autoptr (GPtrArray) pads = list_pads (base);
 
-    /* A flush has to stop the thread that may be waiting. */
-    gst_depth_late_links_set_waiting (&SELF (base)->late_links, FALSE);
     return gst_depth_seek_inputs (base, pads, event, PARENT_CLASS->src_event);
   }
   if (GST_EVENT_TYPE (event) == GST_EVENT_LATENCY) {

@@ -193,7 +193,8 @@ create (GstPushSrc *base, GstBuffer **output)
   GstFlowReturn flow = GST_FLOW_OK;
 
   while (flow == GST_FLOW_OK && !(*output = g_queue_pop_head (&self->outputs)))
-    flow = gst_depth_driver_step (&self->driver);
+    flow = GST_PAD_IS_FLUSHING (self->driver.output.pad) ? GST_FLOW_FLUSHING
+                                                         : gst_depth_driver_step (&self->driver);
   return flow;
 }
 

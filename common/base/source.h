@@ -30,6 +30,7 @@ typedef struct {
   GstCaps *(*output_caps) (GstDepthSource *self);
   /* Picks values in the one structure of @caps, and adds its own, after each configure. */
   gboolean (*fixate) (GstDepthSource *self, GstCaps *caps, GError **error);
+  /* Its outputs on the pad "src" are pushed when it returns, so it makes only a few at a time. */
   gboolean (*process) (GstDepthSource *self, GstDepthJob *job, guint64 index, GstClockTime pts,
                        GError **error);
   /* Frees what the subclass keeps between frames. */

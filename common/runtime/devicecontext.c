@@ -88,9 +88,13 @@ gboolean
 gst_depth_device_context_move (GstDepthDeviceContext *self, DkDevice *device,
                                GstObject *cuda_context, GError **error)
 {
-  gst_depth_device_context_close (self);
-  if (!gst_depth_in_flight_open (&self->in_flight, device, error))
+  guint32 *counters = gst_depth_in_flight_new_counters (device, error);
+
+  if (!counters)
     return FALSE;
+  self->has_moved = self->device != nullptr;
+  gst_depth_device_context_close (self);
+  gst_depth_in_flight_open (&self->in_flight, counters);
 
   g_mutex_lock (&self->lock);
   self->device = dk_device_ref (device);
@@ -141,7 +145,7 @@ gst_depth_device_context_open (GstDepthDeviceContext *self, GError **error)
   GstDepthBackend backend;
   DkError failure = {};
 
-  if (self->device && self->backend == self->opened_backend &&
+  if (self->device && !self->has_moved && self->backend == self->opened_backend &&
       self->device_id == self->opened_device_id)
     return TRUE;
   gst_depth_device_context_close (self);

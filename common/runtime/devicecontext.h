@@ -29,6 +29,7 @@ typedef struct {
   GstObject *cuda_context; /* the GstCudaContext of that device, or null */
   GstDepthBackend opened_backend;
   gint opened_device_id;
+  gboolean has_moved; /* It has left the context that it opened, until the next start. */
 
   DkStream compute, upload, download; /* Each is made when it is first used. */
   GstDepthInFlight in_flight;

@@ -22,15 +22,21 @@ gst_depth_in_flight_finalize (GstDepthInFlight *self)
   g_mutex_clear (&self->lock);
 }
 
-gboolean
-gst_depth_in_flight_open (GstDepthInFlight *self, DkDevice *device, GError **error)
+guint32 *
+gst_depth_in_flight_new_counters (DkDevice *device, GError **error)
 {
   DkError failure = {};
-  guint32 *counts = dk_alloc (device, DK_MEMORY_PINNED, ALL_COUNTERS_BYTES, &failure);
+  guint32 *counters = dk_alloc (device, DK_MEMORY_PINNED, ALL_COUNTERS_BYTES, &failure);
 
-  for (gsize i = 0; counts && i < GST_DEPTH_FRAMES_IN_FLIGHT; i++)
-    self->frames[i].counts = counts + i * GST_DEPTH_MAX_COUNTERS;
-  return gst_depth_check_device (&failure, error);
+  gst_depth_check_device (&failure, error);
+  return counters;
+}
+
+void
+gst_depth_in_flight_open (GstDepthInFlight *self, guint32 *counters)
+{
+  for (gsize i = 0; i < GST_DEPTH_FRAMES_IN_FLIGHT; i++)
+    self->frames[i].counts = counters + i * GST_DEPTH_MAX_COUNTERS;
 }
 
 void

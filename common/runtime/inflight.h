@@ -43,8 +43,10 @@ typedef struct {
 void gst_depth_in_flight_init (GstDepthInFlight *in_flight, GstElement *element,
                                GstDepthReportFunc report);
 void gst_depth_in_flight_finalize (GstDepthInFlight *in_flight);
-/* These allocate and free the frames' counters. No frame may be in flight. */
-gboolean gst_depth_in_flight_open (GstDepthInFlight *in_flight, DkDevice *device, GError **error);
+/* Allocates the counters of all frames, or returns null. */
+guint32 *gst_depth_in_flight_new_counters (DkDevice *device, GError **error);
+/* These take such counters, and free them. No frame may be in flight. */
+void gst_depth_in_flight_open (GstDepthInFlight *in_flight, guint32 *counters);
 void gst_depth_in_flight_close (GstDepthInFlight *in_flight, DkDevice *device);
 /* Forgets the statistics, for a new start. */
 void gst_depth_in_flight_restart (GstDepthInFlight *in_flight);

@@ -53,9 +53,12 @@ gst_depth_output_port_choose_form (GstDepthOutputPort *port, GstCaps *possible)
 static void
 drop_cuda_pool (GstDepthOutputPort *port)
 {
-  if (port->cuda_pool)
-    gst_buffer_pool_set_active (port->cuda_pool, FALSE);
+  if (!port->cuda_pool)
+    return;
+  dk_device_enter (port->context->device);
+  gst_buffer_pool_set_active (port->cuda_pool, FALSE);
   gst_clear_object (&port->cuda_pool);
+  dk_device_leave (port->context->device);
 }
 
 gboolean

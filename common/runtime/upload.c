@@ -46,7 +46,13 @@ bounce (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, const GstD
       gst_depth_device_context_acquire (job->context, &port->bounce, DK_MEMORY_PINNED, size, error);
   GstMapInfo map;
 
-  if (!pinned || !gst_depth_map_for_host (buffer, &map, error))
+  if (!pinned)
+    return nullptr;
+  /* Mapping the CUDA memory of another context makes calls that would break a graph's capture. */
+  dk_device_enter (job->context->device);
+  gboolean is_mapped = gst_depth_map_for_host (buffer, &map, error);
+  dk_device_leave (job->context->device);
+  if (!is_mapped)
     return nullptr;
   gst_depth_memory_make_idle (pinned);
   copy_pieces_on_host (gst_depth_memory_data (pinned), map.data, pieces, n);

@@ -278,10 +278,11 @@ dk_stream_fence (DkStream *stream, bool timed)
   return stream->handle ? record_fence (stream, stream->handle, timed) : nullptr;
 }
 
+/* A stream that has failed still waits, since its later fences stand in for this one. */
 void
 dk_stream_await (DkStream *stream, DkFence *fence)
 {
-  if (fence && !fence->passed && fence->stream_id != stream->id && dk_stream_ok (stream))
+  if (fence && !fence->passed && fence->stream_id != stream->id && stream->handle)
     stream->device->driver->stream_await (stream->device, stream->handle, fence->event,
                                           &stream->error);
 }

@@ -133,18 +133,23 @@ TEST (gpu, a_detector_adopts_the_context_of_its_input_too)
   if (!test_needs_gpu () || !test_needs_elements ("cudaupload"))
     return;
 
-  Run *elsewhere = run_alone ("videotestsrc num-buffers=4 pattern=ball ! video/x-raw,format=NV12 ! "
-                              "cudaupload name=u ! video/x-raw(memory:CUDAMemory) !" OUT);
-  Run *run = run_for_app (IN "! cudamotiondetect !" OUT, nullptr);
-  guint64 copies = dk_device_counters ().copies;
+  const gchar *uploaded = "videotestsrc num-buffers=4 pattern=ball ! video/x-raw,format=NV12 ! "
+                          "cudaupload name=u ! video/x-raw(memory:CUDAMemory) !";
+  guint64 start = dk_device_counters ().copies;
+  Run *together = run_alone (text ("%s cudamotiondetect !" OUT, uploaded));
 
+  run_to_end (together);
+  guint64 usual = dk_device_counters ().copies - start;
+  Run *elsewhere = run_alone (text ("%s" OUT, uploaded)),
+      *run = run_alone (IN "! cudamotiondetect !" OUT);
   for (guint i = 0; i < 4; i++) {
     GstBuffer *frame = run_pull (elsewhere, "out");
 
     run_push (run, "in", run_caps (elsewhere, "u"), gst_buffer_ref (frame), i);
-    g_assert_nonnull (run_pull (run, "out"));
+    g_assert_cmpuint (gst_buffer_get_size (run_pull (run, "out")), ==,
+                      gst_buffer_get_size (run_pull (together, "out")));
   }
-  g_assert_cmpuint (dk_device_counters ().copies, ==, copies);
+  g_assert_cmpuint (dk_device_counters ().copies - start, ==, 2 * usual);
 }
 
 /* The application works in the primary context and on its default stream, as PyTorch does. */

@@ -229,7 +229,7 @@ TEST (remote, a_mask_counts_as_it_does_locally)
 
 TEST (remote, gdp_and_stored_frames_change_nothing)
 {
-  if (!test_needs_elements ("gdppay"))
+  if (!test_needs_elements ("gdppay capssetter"))
     return;
   assert_same_grids ((Rig){ "", "", "gdppay ! gdpdepay !", nullptr, N_CAMERAS, 4 }, 0);
   const gchar *replay =

@@ -144,7 +144,7 @@ harness_choose (Harness *h, const char *name, const double *values, size_t n)
 void *
 harness_host_memory (Harness *h, size_t size)
 {
-  void *data = g_malloc0 (MAX (size, 1));
+  void *data = g_malloc0 (size + 1);
 
   g_ptr_array_add (((Runner *) h)->host_arrays, data);
   return data;
@@ -297,10 +297,9 @@ record (GString *recording, const char *label, const void *data, size_t size)
   g_string_append_len (recording, data, size);
 }
 
-/* Returns an aligned copy of the next output of @recording, or null if that has another @label.
- * The copy has a byte to spare, so that an empty output is not null. */
-static void *
-replay (Recording *recording, const char *label, size_t *size)
+/* Returns a copy of the next output of @recording, or null if that doesn't have this @label. */
+static const void *
+replay (Harness *h, Recording *recording, const char *label, size_t *size)
 {
   const char *next = recording->bytes->str + recording->read;
   size_t left = recording->bytes->len - recording->read, header = strlen (label) + 1 + sizeof *size;
@@ -311,7 +310,7 @@ replay (Recording *recording, const char *label, size_t *size)
   if (*size > left - header)
     return nullptr;
   recording->read += header + *size;
-  return g_memdup2 (next + header, *size + 1);
+  return memcpy (harness_host_memory (h, *size), next + header, *size);
 }
 
 static const char *
@@ -389,7 +388,7 @@ compare (Harness *h, const char *name, DkType type, uint32_t width, size_t rows,
   if (!r->expected)
     return;
 
-  g_autofree void *expected = replay (r->expected, label, &expected_size);
+  const void *expected = replay (h, r->expected, label, &expected_size);
   if (!expected) {
     report (r, name, "%s has other cases or outputs, so the rest is not compared",
             r->expected->name);

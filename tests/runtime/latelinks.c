@@ -53,6 +53,8 @@ TEST (latelinks, all_files_start_with_the_first_set)
   gfloat one = only_value (run_alone (text ("%s %s ! m.sink_0", fuse, decoded (0))));
   const gchar *const links[][2] = { { "! m.sink_0", "! m.sink_1" },
                                     { "! m.", "! m." },
+                                    { "! m.sink_0", "! m." },
+                                    { "! queue ! m.", "! m." },
                                     { "name=a a.src_0 ! m.sink_0", "name=b b.src_0 ! m.sink_1" } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (links); i++) {
@@ -76,9 +78,8 @@ post_set (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 static Run *
 run_with_idle_decodebin (const gchar *source, const gchar *after_it)
 {
-  Run *run =
-      run_new_alone (text (FUSE "calibration=%s ! fakesink %s ! m.sink_0 appsrc ! decodebin ! %s",
-                           rig (), source, after_it));
+  Run *run = run_new_alone (
+      text (FUSE "calibration=%s ! fakesink %s appsrc ! decodebin %s", rig (), source, after_it));
 
   gst_pad_add_probe (run_element (run, "m")->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, post_set,
                      nullptr, nullptr);
@@ -102,11 +103,13 @@ TEST (latelinks, an_idle_decodebin_elsewhere_is_not_waited_for)
     return;
 
   const gchar *const sources[] = {
-    decoded (0),
-    "videotestsrc num-buffers=1 pattern=white ! video/x-raw,format=GRAY8,width=2,height=1"
+    text ("%s ! m.sink_0", decoded (0)), text ("%s ! m.", decoded (0)),
+    "videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8,width=2,height=1 ! m."
   };
-  for (gsize i = 0; i < G_N_ELEMENTS (sources); i++)
-    assert_a_set_follows (run_with_idle_decodebin (sources[i], "fakesink"));
+  for (gsize i = 0; i < G_N_ELEMENTS (sources); i++) {
+    assert_a_set_follows (run_with_idle_decodebin (sources[i], "! fakesink"));
+    assert_a_set_follows (run_with_idle_decodebin (sources[i], ""));
+  }
 }
 
 TEST (latelinks, a_link_that_never_comes_is_named)
@@ -114,7 +117,7 @@ TEST (latelinks, a_link_that_never_comes_is_named)
   if (!test_needs_elements ("decodebin pnmdec"))
     return;
 
-  Run *run = run_with_idle_decodebin (decoded (0), "m.sink_1");
+  Run *run = run_with_idle_decodebin (text ("%s ! m.sink_0", decoded (0)), "! m.sink_1");
   g_autoptr (GError) warning = nullptr;
 
   gst_message_parse_warning (run_wait_for (run, GST_MESSAGE_WARNING, GST_CLOCK_TIME_NONE), &warning,
@@ -128,7 +131,7 @@ TEST (latelinks, stopping_ends_the_wait)
   if (!test_needs_elements ("decodebin pnmdec"))
     return;
 
-  Run *run = run_with_idle_decodebin (decoded (0), "m.sink_1");
+  Run *run = run_with_idle_decodebin (text ("%s ! m.sink_0", decoded (0)), "! m.sink_1");
 
   g_assert_null (run_wait_for (run, GST_MESSAGE_WARNING, 300 * GST_MSECOND));
   run_set_state (run, GST_STATE_READY);

@@ -121,7 +121,7 @@ delay_stream (DkStream *stream)
   const gsize size = 256 << 20;
 
   if (stream->is_cuda) {
-    gpointer ballast = dk_scratch (stream, keep (g_new0 (DkScratch, 1), free_scratch), size);
+    gpointer ballast = device_tensor (GST_DEPTH_DATA_TYPE_UINT8, size, 0, nullptr).data;
 
     for (guint i = 0; i < 500; i++)
       dk_fill (stream, ballast, 0, size);

@@ -37,6 +37,19 @@ fail_on_bus_errors (GstBus *bus)
   gst_bus_set_sync_handler (bus, abort_on_error, nullptr, nullptr);
 }
 
+/* A GStreamer element that is stopping refuses events, which a source that is just starting reports
+ * as a general error. Pipelines of GStreamer's own elements do that too. */
+static bool
+is_from_stopping (GstMessage *message)
+{
+  g_autoptr (GError) error = nullptr;
+
+  gst_message_parse_error (message, &error, nullptr);
+  return GST_IS_BASE_SRC (message->src) &&
+         g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED) &&
+         GST_STATE_TARGET (GST_OBJECT_PARENT (message->src)) <= GST_STATE_READY;
+}
+
 /* Notes a run's first error as it is posted. The bus can't serve as that record: looking into it
  * would discard messages that the test wants, and stopping a pipeline empties it. */
 static GstBusSyncReply
@@ -44,7 +57,7 @@ record_error (GstBus *, GstMessage *message, gpointer data)
 {
   Run *run = data;
 
-  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR && !is_from_stopping (message)) {
     gchar *error = describe_error (message);
 
     if (!g_atomic_pointer_compare_and_exchange (&run->first_error, nullptr, error))

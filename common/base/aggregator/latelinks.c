@@ -3,10 +3,8 @@
 /* This is ample for finding the streams of a file, also on a network share. */
 constexpr gint LINK_TIMEOUT_S = 10;
 
-/* These mark a pad that was requested by name and has never been linked, and one that was reserved.
- */
+/* This key marks a pad that was requested by name and has never been linked. */
 static const gchar UNUSED[] = "gst-depth-unused";
-static const gchar WAS_RESERVED[] = "gst-depth-was-reserved";
 
 /* A reservation ends only when the pad is in the element, where the aggregator waits for its data.
  */
@@ -71,10 +69,8 @@ gst_depth_late_links_restore (GstDepthLateLinks *self, GstPad *pad, const gchar 
 
   g_mutex_lock (&self->lock);
   GObject *released = g_hash_table_lookup (self->reserved, requested);
-  if (released) {
+  if (released)
     copy_properties (released, G_OBJECT (pad));
-    g_object_set_data (G_OBJECT (pad), WAS_RESERVED, pad);
-  }
   g_mutex_unlock (&self->lock);
 }
 
@@ -106,60 +102,94 @@ gst_depth_late_links_are_awaited (GstDepthLateLinks *self)
   return self->is_waiting;
 }
 
-/* The parser requests nothing in advance for "decodebin ! m." or "demux.video_0 ! m.sink_0". If
- * @pad was linked in such a way, this adds the siblings of its source that are of the same type. */
 static gboolean
-add_like_sources (GstElement *element, GstPad *pad, gpointer sources)
+has_sometimes_output (GstElement *element)
 {
-  g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
-  g_autoptr (GstElement) source = peer ? gst_pad_get_parent_element (peer) : nullptr;
-  g_autoptr (GstObject) bin = source ? gst_element_get_parent (source) : nullptr;
+  for (const GList *link = gst_element_get_pad_template_list (element); link; link = link->next)
+    if (GST_PAD_TEMPLATE_DIRECTION (link->data) == GST_PAD_SRC &&
+        GST_PAD_TEMPLATE_PRESENCE (link->data) == GST_PAD_SOMETIMES)
+      return TRUE;
+  return FALSE;
+}
 
-  if (!GST_IS_BIN (bin) || g_object_get_data (G_OBJECT (pad), WAS_RESERVED) || !peer->padtemplate ||
-      peer->padtemplate->presence != GST_PAD_SOMETIMES)
-    return TRUE;
-  GST_OBJECT_LOCK (bin);
-  for (GList *link = GST_BIN_CHILDREN (bin); link; link = link->next)
-    if (G_OBJECT_TYPE (link->data) == G_OBJECT_TYPE (source))
-      g_ptr_array_add (sources, gst_object_ref (link->data));
-  GST_OBJECT_UNLOCK (bin);
+static GPtrArray *
+list_siblings (GstElement *element)
+{
+  g_autoptr (GstObject) bin = gst_element_get_parent (element);
+  GPtrArray *siblings = g_ptr_array_new_with_free_func (gst_object_unref);
+
+  if (GST_IS_BIN (bin)) {
+    GST_OBJECT_LOCK (bin);
+    for (GList *link = GST_BIN_CHILDREN (bin); link; link = link->next)
+      g_ptr_array_add (siblings, gst_object_ref (link->data));
+    GST_OBJECT_UNLOCK (bin);
+  }
+  return siblings;
+}
+
+/* Returns the siblings whose pads come late, and for which someone is waiting to link them. */
+static GPtrArray *
+list_late_sources (GPtrArray *siblings)
+{
+  guint pad_added = g_signal_lookup ("pad-added", GST_TYPE_ELEMENT);
+  GPtrArray *sources = g_ptr_array_new ();
+
+  for (guint i = 0; i < siblings->len; i++)
+    if (has_sometimes_output (siblings->pdata[i]) &&
+        g_signal_has_handler_pending (siblings->pdata[i], pad_added, 0, FALSE))
+      g_ptr_array_add (sources, siblings->pdata[i]);
+  return sources;
+}
+
+static gboolean
+count_linked (GstElement *element, GstPad *pad, gpointer count)
+{
+  *(gint *) count += gst_pad_is_linked (pad);
   return TRUE;
 }
 
 static gboolean
-is_unlinked (GstElement *element, GstPad *pad, gpointer unused)
+count_unlinked (GstElement *element, GstPad *pad, gpointer count)
 {
-  return !gst_pad_is_linked (pad);
+  *(gint *) count += !gst_pad_is_linked (pad);
+  return TRUE;
 }
 
-/* Returns the name of a pad or an element whose link is missing, or null. The caller holds the
- * lock. */
+/* Names an input whose link is missing, or returns null. The caller holds the lock.
+ *
+ * For "decodebin ! m.", the parser requests nothing in advance. But if more sources are still to be
+ * linked than there are free sink pads, then one of them is bound for a request pad. Sources are
+ * counted first, so that a link made meanwhile leads to another look and not to an early start. */
 static const gchar *
-find_missing (GstDepthLateLinks *self, GPtrArray *sources)
+find_missing (GstDepthLateLinks *self, GPtrArray *siblings, GPtrArray *sources)
 {
+  gint n_sources = 0, n_free_sinks = 0;
   GHashTableIter iter;
   gpointer name;
 
   g_hash_table_iter_init (&iter, self->reserved);
   if (g_hash_table_iter_next (&iter, &name, nullptr))
     return name;
-  for (guint i = 0; i < sources->len; i++) {
-    GstElement *source = sources->pdata[i];
 
-    if (source->numsrcpads == 0 || gst_element_foreach_src_pad (source, is_unlinked, nullptr))
-      return GST_ELEMENT_NAME (source);
+  for (guint i = 0; i < sources->len; i++) {
+    gint n_linked = 0;
+
+    gst_element_foreach_src_pad (sources->pdata[i], count_linked, &n_linked);
+    n_sources += n_linked == 0;
   }
-  return nullptr;
+  for (guint i = 0; i < siblings->len; i++)
+    gst_element_foreach_sink_pad (siblings->pdata[i], count_unlinked, &n_free_sinks);
+  return n_sources > n_free_sinks ? "an input" : nullptr;
 }
 
 gboolean
 gst_depth_late_links_wait (GstDepthLateLinks *self)
 {
-  g_autoptr (GPtrArray) sources = g_ptr_array_new_with_free_func (gst_object_unref);
+  g_autoptr (GPtrArray) siblings = list_siblings (self->element);
+  g_autoptr (GPtrArray) sources = list_late_sources (siblings);
   g_autofree gchar *overdue = nullptr;
   gboolean has_blocked = FALSE;
 
-  gst_element_foreach_sink_pad (self->element, add_like_sources, sources);
   for (guint i = 0; i < sources->len; i++) {
     GClosure *closure = g_cclosure_new (G_CALLBACK (on_pad_added), self, nullptr);
 
@@ -171,10 +201,10 @@ gst_depth_late_links_wait (GstDepthLateLinks *self)
   g_mutex_lock (&self->lock);
   if (self->deadline == 0)
     self->deadline = g_get_monotonic_time () + LINK_TIMEOUT_S * G_TIME_SPAN_SECOND;
-  while (self->is_waiting && find_missing (self, sources)) {
+  while (self->is_waiting && find_missing (self, siblings, sources)) {
     has_blocked = TRUE;
     if (!g_cond_wait_until (&self->changed, &self->lock, self->deadline)) {
-      overdue = g_strdup (find_missing (self, sources));
+      overdue = g_strdup (find_missing (self, siblings, sources));
       self->is_waiting = FALSE;
     }
   }
