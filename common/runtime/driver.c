@@ -58,8 +58,13 @@ push (GstDepthDriver *self, GstDepthOutputPort *port, GstBuffer *output)
 static gboolean
 deliver (gpointer self, GstDepthOutputPort *port, GstBuffer *output, GError **error)
 {
+  DkDevice *device = ((GstDepthDriver *) self)->context.device;
+
   inherit_from_inputs (self, port, output);
-  return push (self, port, output);
+  dk_device_leave (device);
+  gboolean goes_on = push (self, port, output);
+  dk_device_enter (device);
+  return goes_on;
 }
 
 void
@@ -245,13 +250,14 @@ run_job (GstDepthDriver *self, GstDepthProcessFunc method, gboolean has_input, G
 {
   GstDepthJob *job = &self->job;
 
-  if (!gst_depth_job_begin (job, self->step.pts, self->step.duration, error)) {
-    release_inputs (self);
-    return;
-  }
+  /* A small frame's time is that of its calls to CUDA, so the context is entered once for them all.
+   */
+  dk_device_enter (self->context.device);
+  gboolean succeeded = gst_depth_job_begin (job, self->step.pts, self->step.duration, error) &&
+                       method (self->context.element, job, error) && !*error;
+  GstBuffer *output = gst_depth_job_end (job, succeeded, has_input, error);
+  dk_device_leave (self->context.device);
 
-  gboolean succeeded = method (self->context.element, job, error);
-  GstBuffer *output = gst_depth_job_end (job, succeeded && !*error, has_input, error);
   if (output)
     inherit_from_inputs (self, job->output.port, output);
   release_inputs (self);

@@ -57,7 +57,8 @@ bool dk_device_reaches (DkDevice *device, const void *data);
 [[nodiscard]] bool dk_check_environment (DkError *error);
 
 /* A thread that calls CUDA through another library stands between these two calls, which nest.
- * They make the device's context current, and allow calls while another thread captures a graph. */
+ * They make the device's context current, and allow calls while another thread captures a graph.
+ * Our own calls do that by themselves, but cost less between these. */
 void dk_device_enter (DkDevice *device);
 void dk_device_leave (DkDevice *device);
 

@@ -4,12 +4,13 @@
 
 #define OPERATOR(op) .name = #op, .check = check_##op
 
-/* Outputs must be the same bytes, unless the row says otherwise. */
+/* Outputs must be the same bytes, unless the row says otherwise. Arithmetic on a NaN gives other
+ * bits on a GPU than on a CPU, so operators that do any allow every NaN. */
 static const Operator operators[] = {
   /* core.c */
   { OPERATOR (rank_marks) },
   { OPERATOR (argsort) },
-  { OPERATOR (copy_rows) },
+  { OPERATOR (copy_rows), .any_nan = true },
   { OPERATOR (unpack_records) },
   /* camera.c */
   { OPERATOR (ray_table_update) },
@@ -29,7 +30,7 @@ static const Operator operators[] = {
   { OPERATOR (voxelize_pillar_points) },
   { OPERATOR (voxelize_ptv3), .stages = "gather_rows" },
   /* grid.c */
-  { OPERATOR (blur) },
+  { OPERATOR (blur), .any_nan = true },
   { OPERATOR (grid_stats) },
   { OPERATOR (peaks) },
   /* detect.c */

@@ -28,9 +28,10 @@ static struct {
   DkError error;
 } cuda;
 
-/* How deep this thread is in dk_cuda_enter(), and the capture mode that it had outside. */
+/* This is the thread's state between dk_cuda_enter() and dk_cuda_leave(). */
 static thread_local struct {
   unsigned depth;
+  uint64_t pushed; /* has a bit for each level, the innermost lowest, that pushed a context */
   CUstreamCaptureMode outer_mode;
 } entered;
 
@@ -47,11 +48,16 @@ static thread_local struct {
 void
 dk_cuda_enter (DkDevice *device)
 {
+  CUcontext current = nullptr;
+
   if (entered.depth++ == 0) {
     entered.outer_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     cuda.exchange_capture_mode (&entered.outer_mode);
   }
-  cuda.push (device->info.context);
+  cuda.get_current (&current);
+  entered.pushed = entered.pushed << 1 | (current != device->info.context);
+  if (entered.pushed & 1)
+    cuda.push (device->info.context);
 }
 
 void
@@ -59,7 +65,9 @@ dk_cuda_leave (void)
 {
   CUcontext context;
 
-  cuda.pop (&context);
+  if (entered.pushed & 1)
+    cuda.pop (&context);
+  entered.pushed >>= 1;
   if (--entered.depth == 0)
     cuda.exchange_capture_mode (&entered.outer_mode);
 }
