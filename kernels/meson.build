@@ -124,5 +124,8 @@ if nvcc.found()
   kernel_deps += [cuda_dep, dependency('dl'), cc.find_library('stdc++')]
 endif
 
+# Splitting a short loop over a batch, or turning it into a call of memset, makes it slower: by 12 %
+# in the temporal filter.
 kernels_lib = static_library('kernels', kernel_sources,
+  c_args: cc.get_supported_arguments('-fno-tree-loop-distribution', '-fno-tree-loop-distribute-patterns'),
   include_directories: root_inc, dependencies: kernel_deps, pic: true)
