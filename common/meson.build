@@ -33,6 +33,8 @@ common_sources = files(
   'camera/importers/realsense.c',
   'camera/importers/rigfile.c',
   'camera/lensmodel.c',
+  'camera/orientation.c',
+  'camera/plausibility.c',
   'camera/pose.c',
   'camera/rig.c',
   'camera/streamcamera.c',
@@ -70,6 +72,7 @@ common_sources = files(
   'runtime/form.c',
   'runtime/frameinput.c',
   'runtime/inflight.c',
+  'runtime/inputcheck.c',
   'runtime/inputport.c',
   'runtime/job.c',
   'runtime/metas.c',
@@ -86,6 +89,7 @@ common_sources = files(
   'util/properties.c',
   'util/structure.c',
   'util/text.c',
+  'util/upstream.c',
   'util/xml.c',
 )
 

@@ -7,6 +7,7 @@ templates = files(
   'depth/colorize_tmpl.c',
   'depth/deproject_tmpl.c',
   'depth/depthfilter_tmpl.c',
+  'depth/depthrange_tmpl.c',
   'grid/blur_tmpl.c',
   'grid/gridstats_tmpl.c',
   'grid/peaks_tmpl.c',

@@ -403,6 +403,10 @@ sink_event (GstAggregator *base, GstAggregatorPad *pad, GstEvent *event)
 static GstFlowReturn
 sink_event_pre_queue (GstAggregator *base, GstAggregatorPad *pad, GstEvent *event)
 {
+  if (!gst_depth_input_port_admits (&PAD (pad)->port, event)) {
+    gst_event_unref (event);
+    return GST_FLOW_NOT_NEGOTIATED;
+  }
   if (SELF (base)->is_pair && GST_EVENT_TYPE (event) == GST_EVENT_CAPS)
     gst_depth_pair_expect_links (SELF (base));
   return PARENT_CLASS->sink_event_pre_queue (base, pad, event);
@@ -428,7 +432,7 @@ src_event (GstAggregator *base, GstEvent *event)
 static gboolean
 sink_query (GstAggregator *base, GstAggregatorPad *pad, GstQuery *query)
 {
-  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS || GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS)
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CAPS)
     return gst_pad_query_default (GST_PAD (pad), GST_OBJECT (base), query);
   return gst_depth_input_port_answer_query (&PAD (pad)->port, &SELF (base)->driver.context,
                                             query) ||

@@ -65,7 +65,7 @@ typedef struct {
 
   /*< private >*/
   GstDepthSynchronizer sync;
-  gboolean is_pair;
+  gboolean is_pair, has_warned_of_skew;
   GstSegment leaders_segment;
   GstClockID link_timer;
   gint flushed;

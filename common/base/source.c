@@ -57,8 +57,10 @@ negotiate (GstBaseSrc *base)
   g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (base->srcpad, ours);
   GstCaps *possible = gst_caps_intersect_full (wanted, ours, GST_CAPS_INTERSECT_FIRST);
   g_autoptr (GstCaps) caps = gst_depth_output_port_choose_form (&self->driver.output, possible);
-  if (gst_caps_is_empty (caps))
+  if (gst_caps_is_empty (caps)) {
+    gst_depth_output_port_report_refusal (&self->driver.output, ours);
     return FALSE;
+  }
   if (!CLASS_OF (self)->fixate (self, caps, &error)) {
     gst_depth_post_error (self, error);
     return FALSE;

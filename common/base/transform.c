@@ -71,6 +71,8 @@ possible_output (GstDepthTransform *self, GstCaps *input, GstCaps *allowed)
   /* With no peer, the parent suggests the input's caps. */
   if (!gst_pad_is_linked (self->parent.srcpad))
     return g_steal_pointer (&ours);
+  if (!gst_caps_can_intersect (allowed, ours))
+    gst_depth_output_port_report_refusal (&self->driver.output, ours);
   return gst_caps_intersect_full (allowed, ours, GST_CAPS_INTERSECT_FIRST);
 }
 
@@ -123,6 +125,10 @@ sink_event (GstBaseTransform *base, GstEvent *event)
 {
   GstDepthTransform *self = SELF (base);
 
+  if (!gst_depth_input_port_admits (&self->port, event)) {
+    gst_event_unref (event);
+    return FALSE;
+  }
   gst_depth_continuity_follow_event (&self->port.continuity, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
     gst_depth_driver_drain (&self->driver, CLASS_OF (self)->drain ? drain : nullptr);

@@ -2,6 +2,9 @@
 #include "common/camera/importers/calibrationfile.h"
 #include "common/util/error.h"
 
+/* Scaling to a rounded size leaves pixels that are this far from square. */
+constexpr gdouble SQUARE_PIXEL_TOLERANCE = 0.01;
+
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstDepthCalibration, __VA_ARGS__)
 
 const GstDepthProperty gst_depth_calibration_properties[] = {
@@ -56,7 +59,8 @@ gboolean
 gst_depth_calibration_configure (GstDepthCalibration *self, GError **error)
 {
   gst_clear_caps (&self->resolved_for);
-  return gst_depth_rig_file_update (&self->file, error);
+  return gst_depth_check_depth_scale (self->depth_scale_m, error) &&
+         gst_depth_rig_file_update (&self->file, error);
 }
 
 static const GstDepthRig *
@@ -110,7 +114,8 @@ choose_entry (GstDepthCalibration *self, const GstDepthCamera *carried, GError *
   if (rig->n_cameras == 1 && (self->file.rig || !self->is_numbered))
     return rig->cameras;
   if (!self->is_numbered &&
-      ((named = find_source (rig, carried)) || (named = find_named (rig, self->default_name))))
+      ((named = find_source (rig, carried)) ||
+       (named = find_named (rig, self->prefers_depth ? "depth" : self->default_name))))
     return named;
   if (self->default_index < 0 || (*self->default_name && rig->n_cameras > 2))
     (void) gst_depth_fail_setting (
@@ -153,11 +158,64 @@ override (gdouble *value, gdouble property)
     *value = property;
 }
 
-/* Files and properties describe the camera's own pictures, which may since have been decimated. */
+/* Returns the width of a pixel over its height. */
+static gdouble
+pixel_aspect_of (const GstStructure *video)
+{
+  gint n = 1, d = 1;
+
+  gst_structure_get_fraction (video, "pixel-aspect-ratio", &n, &d);
+  return n > 0 && fabs ((gdouble) n / d - 1) > SQUARE_PIXEL_TOLERANCE ? (gdouble) n / d : 1;
+}
+
+/* Fits a camera from a file. If pixels aren't square, the file may describe the picture as shown.
+ */
+static gboolean
+fit_to_size (GstDepthCamera *camera, guint width, guint height, gdouble pixel_aspect,
+             GError **error)
+{
+  DkLens *lens = &camera->geometry.lens;
+  guint shown_width = (guint) CLAMP (round (width * pixel_aspect), 1, G_MAXINT);
+
+  if (camera->fov_deg == 0 &&
+      (gst_depth_same_aspect (lens->width, lens->height, width, height) ||
+       !gst_depth_same_aspect (lens->width, lens->height, shown_width, height)))
+    shown_width = width;
+  if (!gst_depth_camera_fit (camera, shown_width, height, error))
+    return FALSE;
+  if (shown_width != width)
+    dk_lens_resample (lens, 0, 0, (gdouble) shown_width / width, 1);
+  return TRUE;
+}
+
+/* Wider pixels make fx smaller, so fy / fx should be nearer to their aspect ratio than to 1. */
+static gboolean
+check_pixel_aspect (const DkLens *lens, gdouble pixel_aspect, GError **error)
+{
+  gdouble ratio = lens->fy / lens->fx;
+
+  return !(fabs (log (ratio / pixel_aspect)) > fabs (log (ratio))) ||
+         gst_depth_fail_input (error,
+                               "the video's pixel-aspect-ratio is %.4g, but with fx=%g and fy=%g "
+                               "the calibration's is %.4g. Calibrate these very frames, or if "
+                               "their pixels are square, correct the caps with capssetter",
+                               pixel_aspect, lens->fx, lens->fy, ratio);
+}
+
+/* Files and properties describe the camera's own pictures, which may since have been decimated.
+ * They describe them as shown, so the camera is fitted to the turned size. */
 static gboolean
 fit_to_video (GstDepthCalibration *self, const GstStructure *video, GError **error)
 {
   GstDepthDecimation full = gst_depth_decimation_from_caps (video);
+  gdouble pixel_aspect = pixel_aspect_of (video);
+
+  if (self->quarter_turns % 2) {
+    full =
+        (GstDepthDecimation){ .factor = full.factor, .width = full.height, .height = full.width };
+    pixel_aspect = 1 / pixel_aspect;
+  }
+
   guint width = full.width / full.factor, height = full.height / full.factor;
   DkLens *lens = &self->resolved.geometry.lens,
          given = { .fx = self->fx, .fy = self->fy, .cx = self->cx, .cy = self->cy };
@@ -169,7 +227,7 @@ fit_to_video (GstDepthCalibration *self, const GstStructure *video, GError **err
           "the stream's calibration is for %ux%u but its frames are %ux%u: after "
           "cropping or scaling, set calibration, or fx, fy, cx and cy",
           lens->width, lens->height, width, height);
-    if (!gst_depth_camera_fit (&self->resolved, full.width, full.height, error))
+    if (!fit_to_size (&self->resolved, full.width, full.height, pixel_aspect, error))
       return FALSE;
     if (full.factor > 1)
       dk_lens_resample (lens, 0, 0, full.factor, full.factor);
@@ -181,6 +239,35 @@ fit_to_video (GstDepthCalibration *self, const GstStructure *video, GError **err
   override (&lens->fy, given.fy);
   override (&lens->cx, given.cx);
   override (&lens->cy, given.cy);
+  return check_pixel_aspect (lens, pixel_aspect, error);
+}
+
+/* Returns whether the calibration's middle suits the stored picture better than one turned on its
+ * side. A camera that has only a field of view suits both alike. */
+static gboolean
+suits_stored_shape (const GstDepthCalibration *self, const GstStructure *video)
+{
+  GstDepthDecimation full = gst_depth_decimation_from_caps (video);
+  const DkLens *lens = &self->resolved.geometry.lens;
+  gdouble wideness = has_intrinsics (self)    ? self->cx - self->cy
+                     : self->resolved.fov_deg ? 0
+                     : lens->width            ? (gdouble) lens->width - lens->height
+                                              : lens->cx - lens->cy;
+
+  return wideness * (full.width - full.height) > 0;
+}
+
+static gboolean
+choose_turns (GstDepthCalibration *self, const GstStructure *video, GError **error)
+{
+  GstVideoOrientationMethod pending = self->resolved_orientation;
+  gint turns = gst_depth_orientation_quarter_turns (pending);
+
+  if (self->is_carried || (turns % 2 == 1 && suits_stored_shape (self, video)))
+    turns = 0;
+  if (turns < 0 || (turns > 0 && !self->can_turn))
+    return gst_depth_orientation_refuse (pending, error);
+  self->quarter_turns = turns;
   return TRUE;
 }
 
@@ -207,7 +294,8 @@ resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
     self->resolved = *source;
   if (rig)
     self->resolved.source = digest_of (source);
-  if (!fit_to_video (self, video, error))
+  self->is_carried = !rig && carried;
+  if (!choose_turns (self, video, error) || !fit_to_video (self, video, error))
     return FALSE;
   /* Most files give no depth scale, and then the stream's own is used. */
   if (self->resolved.depth_scale_m == GST_DEPTH_DEFAULT_DEPTH_SCALE_M && carried)
@@ -216,6 +304,7 @@ resolve (GstDepthCalibration *self, const GstStructure *video, GError **error)
     gst_structure_get_double (video, GST_DEPTH_CAPS_FIELD_SCALE, &self->resolved.depth_scale_m);
   override (&self->resolved.depth_scale_m, self->depth_scale_m);
   gst_depth_camera_set_pose (&self->resolved, self->pose.v, self->pose.n);
+  gst_depth_camera_turn_back (&self->resolved, self->quarter_turns);
   self->pose_from_stream = !rig && self->pose.n == 0;
   return TRUE;
 }
@@ -251,12 +340,23 @@ gst_depth_calibration_pose_beside (const GstDepthCalibration *self, const GstDep
 }
 
 const GstDepthCamera *
-gst_depth_calibration_get (GstDepthCalibration *self, GstCaps *caps, GstBuffer *buffer,
+gst_depth_calibration_get (GstDepthCalibration *self, GstPad *pad, GstCaps *caps, GstBuffer *buffer,
                            GError **error)
 {
-  if (self->resolved_for != caps) {
+  const GstStructure *video = gst_caps_get_structure (caps, 0);
+  GstVideoOrientationMethod pending =
+      pad ? gst_depth_orientation_pending (pad) : GST_VIDEO_ORIENTATION_IDENTITY;
+
+  /* Turning by 180 degrees or mirroring may begin with no change of caps, so this is for each
+   * frame. */
+  if (pad && !rig_of (self) && !(has_intrinsics (self) && self->pose.n > 0) &&
+      gst_structure_has_field (video, GST_DEPTH_CAPS_FIELD_CALIBRATION) &&
+      !gst_depth_orientation_check_carried (pad, error))
+    return nullptr;
+  if (self->resolved_for != caps || self->resolved_orientation != pending) {
     gst_clear_caps (&self->resolved_for);
-    if (!resolve (self, gst_caps_get_structure (caps, 0), error))
+    self->resolved_orientation = pending;
+    if (!resolve (self, video, error))
       return nullptr;
     self->resolved_for = gst_caps_ref (caps);
   }
@@ -269,13 +369,29 @@ gst_depth_calibration_get (GstDepthCalibration *self, GstCaps *caps, GstBuffer *
 
   if (!gst_depth_camera_validate (&camera, error))
     return nullptr;
+  if (pad && !self->has_doubted_lens)
+    self->has_doubted_lens = gst_depth_warn_of_lens (pad, &camera.geometry.lens);
   gst_depth_rig_update (&self->current, &camera, 1);
   return &self->current->cameras[0];
+}
+
+gboolean
+gst_depth_calibration_lacks_pose (const GstDepthCalibration *self)
+{
+  return self->pose_from_stream && !self->is_carried;
+}
+
+gboolean
+gst_depth_calibration_may_lack_pose (const GstDepthCalibration *self)
+{
+  return self->pose.n == 0 && (rig_of (self) ? rig_of (self)->n_cameras == 1 : !self->is_carried);
 }
 
 void
 gst_depth_calibration_clear (GstDepthCalibration *self)
 {
+  self->has_doubted_lens = FALSE;
+  self->quarter_turns = 0;
   gst_depth_rig_file_clear (&self->file);
   gst_clear_caps (&self->resolved_for);
   g_clear_pointer (&self->current, gst_depth_rig_unref);

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "common/util/properties.h"
+#include "orientation.h"
+#include "plausibility.h"
 #include "rig.h"
 #include "streamcamera.h"
 
@@ -31,12 +33,17 @@ typedef struct {
   gboolean is_numbered;           /* a numbered pad takes the default index, ignoring names */
   gchar default_name[GST_DEPTH_MAX_NAME]; /* tried after the name that the stream carries */
   gint default_index;                     /* negative if one of several cameras must be chosen */
+  gboolean prefers_depth; /* A camera named "depth" is tried before the default index. */
+  gboolean can_turn;      /* The camera follows a rotation tag, which otherwise is an error. */
 
   /* This is the result, as a rig of one camera. It is replaced only when it changes. */
   GstDepthRig *current;
+  guint quarter_turns; /* by which the pictures that were calibrated are turned from the stream's */
   GstDepthCamera resolved;
+  GstVideoOrientationMethod resolved_orientation;
+  gboolean has_doubted_lens;
   GstCaps *resolved_for;
-  gboolean pose_from_stream;
+  gboolean pose_from_stream, is_carried;
 } GstDepthCalibration;
 
 /* This table has the properties calibration, camera, fx, fy, cx, cy, pose and depth-scale. */
@@ -48,9 +55,11 @@ gboolean gst_depth_calibration_configure (GstDepthCalibration *calibration, GErr
  * returns null with no error. */
 const GstDepthCamera *gst_depth_calibration_entry (GstDepthCalibration *calibration,
                                                    GError **error);
-/* Returns the camera of @buffer, whose video has these @caps. @buffer may be null. */
-const GstDepthCamera *gst_depth_calibration_get (GstDepthCalibration *calibration, GstCaps *caps,
-                                                 GstBuffer *buffer, GError **error);
+/* Returns the camera of @buffer, whose video has these @caps, and comes in on @pad. It posts a
+ * warning on the pad's element if the intrinsics are unlikely to be meant. @pad and @buffer may be
+ * null. */
+const GstDepthCamera *gst_depth_calibration_get (GstDepthCalibration *calibration, GstPad *pad,
+                                                 GstCaps *caps, GstBuffer *buffer, GError **error);
 /* Returns whether a file, a property or the @caps give any calibration. */
 gboolean gst_depth_calibration_is_given (const GstDepthCalibration *calibration, GstCaps *caps);
 /* Sets the default name to that of the colour camera that goes with @partner, which may be null.
@@ -63,6 +72,12 @@ void gst_depth_calibration_default_to_color (GstDepthCalibration *calibration,
 void gst_depth_calibration_pose_beside (const GstDepthCalibration *calibration,
                                         const GstDepthCamera *partner,
                                         gdouble world_from_camera[16]);
+/* Returns whether the camera that gst_depth_calibration_get() last returned has intrinsics alone,
+ * with no file, stream or property to say where it is. */
+gboolean gst_depth_calibration_lacks_pose (const GstDepthCalibration *calibration);
+/* Returns whether that is so, or the camera is the only one of a file, which needn't give a pose.
+ */
+gboolean gst_depth_calibration_may_lack_pose (const GstDepthCalibration *calibration);
 void gst_depth_calibration_clear (GstDepthCalibration *calibration);
 
 G_END_DECLS

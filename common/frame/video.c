@@ -20,8 +20,15 @@ gst_depth_video_info_from_caps (GstVideoInfo *video, const GstCaps *caps)
                                                   .n_planes = 1 };
   const GstStructure *fields = gst_caps_get_structure (caps, 0);
 
-  if (!gst_structure_has_name (fields, "video/x-depth"))
-    return gst_video_info_from_caps (video, caps);
+  if (!gst_structure_has_name (fields, "video/x-depth")) {
+    gboolean ok = gst_video_info_from_caps (video, caps);
+
+    /* YUV has the limited range unless it says otherwise. */
+    if (ok && GST_VIDEO_INFO_IS_YUV (video) &&
+        video->colorimetry.range == GST_VIDEO_COLOR_RANGE_UNKNOWN)
+      video->colorimetry.range = GST_VIDEO_COLOR_RANGE_16_235;
+    return ok;
+  }
   gst_video_info_init (video);
   video->finfo = &float_depth;
   if (!gst_structure_get (fields, "width", G_TYPE_INT, &video->width, "height", G_TYPE_INT,
@@ -65,5 +72,6 @@ gst_depth_image_init (DkImage *image, const GstVideoInfo *video, guint8 *plane, 
     .big_endian = format->depth[0] > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE (format),
     .to_green = (gint8) (rgb ? (gint) format->poffset[1] - (gint) format->poffset[0] : 0),
     .to_blue = (gint8) (rgb ? (gint) format->poffset[2] - (gint) format->poffset[0] : 0),
+    .limited_range = video->colorimetry.range == GST_VIDEO_COLOR_RANGE_16_235,
   };
 }

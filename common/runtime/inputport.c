@@ -2,12 +2,33 @@
 #include "common/frame/safetensors.h"
 #include "common/util/error.h"
 #include "common/util/log.h"
+#include "inputcheck.h"
+
+gboolean
+gst_depth_input_port_admits (GstDepthInputPort *port, GstEvent *event)
+{
+  g_autoptr (GError) error = nullptr;
+  GstCaps *caps;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return TRUE;
+  gst_event_parse_caps (event, &caps);
+  if (gst_depth_check_input_caps (port->pad, caps, &error))
+    return TRUE;
+
+  /* Upstream tries the event again before each buffer and event. */
+  if (!port->refused || !gst_caps_is_equal (caps, port->refused))
+    gst_depth_post_error (GST_PAD_PARENT (port->pad), error);
+  gst_caps_replace (&port->refused, caps);
+  return FALSE;
+}
 
 gboolean
 gst_depth_input_port_set_caps (GstDepthInputPort *port, GstCaps *caps)
 {
   GST_DEPTH_LOG_CAPS (port->pad, "takes %" GST_PTR_FORMAT, caps);
   gst_caps_replace (&port->caps, caps);
+  port->has_read = FALSE;
   return !gst_depth_caps_are_video (caps) || gst_depth_video_info_from_caps (&port->video, caps);
 }
 
@@ -60,6 +81,7 @@ gst_depth_input_port_clear (GstDepthInputPort *port)
   gst_clear_object (&port->bounce);
   gst_clear_object (&port->uploaded);
   gst_clear_caps (&port->caps);
+  gst_clear_caps (&port->refused);
   gst_depth_continuity_clear (&port->continuity);
 }
 
@@ -110,6 +132,10 @@ gst_depth_input_port_answer_query (GstDepthInputPort *port, GstDepthDeviceContex
   GstCaps *caps;
   gboolean wants_pool;
 
+  if (GST_QUERY_TYPE (query) == GST_QUERY_ACCEPT_CAPS) {
+    gst_query_set_accept_caps_result (query, TRUE);
+    return TRUE;
+  }
   if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION)
     return gst_depth_device_context_answer_query (context, query);
 

@@ -27,6 +27,8 @@ typedef struct {
   GstCaps *caps;
   GstVideoInfo video;
   GstDepthContinuity continuity;
+  gboolean has_read; /* a picture with these caps */
+  GstCaps *refused;  /* the last caps that got an error; only for upstream's thread */
 
   GstDepthAllocator *offered; /* to upstream; under the pad's object lock */
   GstDepthAllocator *bounce, *uploaded;
@@ -40,6 +42,9 @@ typedef struct {
   GstBuffer *buffer;
 } GstDepthInput;
 
+/* Returns whether the pad takes @event, which may be of any type. If it brings caps of the wrong
+ * kind, this posts an error that says so. It is for the thread that sends the event. */
+gboolean gst_depth_input_port_admits (GstDepthInputPort *port, GstEvent *event);
 /* Returns FALSE for video caps that can't be read. */
 gboolean gst_depth_input_port_set_caps (GstDepthInputPort *port, GstCaps *caps);
 /* Fails if no caps have come. */
@@ -53,7 +58,9 @@ void gst_depth_input_port_drop_early (GstDepthInputPort *port);
 /* Lets go of everything but the pad. */
 void gst_depth_input_port_clear (GstDepthInputPort *port);
 
-/* Answers a context query or an allocation query, on any thread. It returns FALSE for others. */
+/* Answers a context, allocation or accept-caps query, on any thread. It returns FALSE for others.
+ * Any caps are accepted, since otherwise they would never arrive, and only the source would report
+ * it. */
 gboolean gst_depth_input_port_answer_query (GstDepthInputPort *port, GstDepthDeviceContext *context,
                                             GstQuery *query);
 

@@ -73,6 +73,9 @@ void gst_depth_job_stream_through (GstDepthJob *job);
 /* Reads a picture's first component: luma, depth, or packed RGB. */
 gboolean gst_depth_job_read_image (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                                    DkImage *image, GError **error);
+/* Does the same, but fails for depth that a converter upstream has made of an 8-bit picture. */
+gboolean gst_depth_job_read_depth (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
+                                   DkImage *depth, GError **error);
 /* Reads all components of a picture in one of GST_DEPTH_COLOR_FORMATS. */
 gboolean gst_depth_job_read_picture (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
                                      DkPicture *picture, GError **error);

@@ -1,6 +1,8 @@
 #include "outputport.h"
 #include "common/memory/cudainterop.h"
+#include "common/util/error.h"
 #include "common/util/log.h"
+#include "inputcheck.h"
 
 /* Asks whether everything downstream takes resident buffers. Caps can't tell, since a sink's ANY
  * caps vanish in a tee's intersection. But a tee keeps only those metas of an allocation query that
@@ -45,9 +47,32 @@ gst_depth_output_port_choose_form (GstDepthOutputPort *port, GstCaps *possible)
     return g_steal_pointer (&resident);
   if (cuda && (!plain || downstream_prefers_cuda_memory (port)))
     return g_steal_pointer (&cuda);
-  if (!plain)
-    GST_DEPTH_LOG_CAPS (port->pad, "downstream takes nothing that this pad can put out");
   return plain ? g_steal_pointer (&plain) : gst_caps_new_empty ();
+}
+
+void
+gst_depth_output_port_report_refusal (GstDepthOutputPort *port, GstCaps *offer)
+{
+  g_autoptr (GstCaps) wanted = gst_pad_peer_query_caps (port->pad, nullptr);
+  g_autoptr (GError) error = nullptr;
+
+  if (port->has_reported_refusal || GST_PAD_IS_FLUSHING (port->pad) ||
+      gst_caps_can_intersect (offer, wanted))
+    return;
+
+  /* If the types are the same, the difference is in the details. */
+  gboolean same_type =
+      gst_caps_get_size (offer) > 0 && gst_caps_get_size (wanted) > 0 &&
+      gst_structure_has_name (gst_caps_get_structure (offer, 0),
+                              gst_structure_get_name (gst_caps_get_structure (wanted, 0)));
+  gchar *(*describe) (const GstCaps *) = same_type ? gst_caps_to_string : gst_depth_caps_describe;
+  g_autofree gchar *gives = describe (offer), *takes = describe (wanted);
+
+  port->has_reported_refusal = TRUE;
+  (void) gst_depth_fail (&error, CORE, NEGOTIATION,
+                         "with these settings it puts out %s, but downstream takes %s%s", gives,
+                         *takes ? "only " : "none of that", takes);
+  gst_depth_post_error (port->context->element, error);
 }
 
 static void
@@ -66,6 +91,7 @@ gst_depth_output_port_set_caps (GstDepthOutputPort *port, GstCaps *caps)
 {
   drop_cuda_pool (port);
   gst_caps_replace (&port->caps, caps);
+  port->has_reported_refusal = FALSE;
   port->form = gst_depth_form_of (caps, 0);
   if (port->form != GST_DEPTH_FORM_RESIDENT)
     g_clear_object (&port->app_allocator);
@@ -83,6 +109,7 @@ gst_depth_output_port_negotiate (GstDepthOutputPort *port, GstCaps *offer)
 
   if (!gst_caps_is_empty (caps) && gst_depth_output_port_set_caps (port, caps))
     return GST_FLOW_OK;
+  gst_depth_output_port_report_refusal (port, offer);
   gst_pad_mark_reconfigure (port->pad);
   return GST_PAD_IS_FLUSHING (port->pad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
 }

@@ -15,6 +15,7 @@ typedef struct {
   GstCaps *caps; /* null until they are negotiated */
   GstDepthForm form;
   GstVideoInfo video;
+  gboolean has_reported_refusal;
   gboolean is_discont; /* The next buffer gets that flag. */
 
   GstDepthAllocator *resident, *pinned;
@@ -24,6 +25,9 @@ typedef struct {
 
 /* Narrows @possible, which it takes, to the one structure whose form suits what is downstream. */
 GstCaps *gst_depth_output_port_choose_form (GstDepthOutputPort *port, GstCaps *possible);
+/* Posts an error that downstream takes nothing of @offer, unless that is only because it is
+ * stopping, or the error has been posted. */
+void gst_depth_output_port_report_refusal (GstDepthOutputPort *port, GstCaps *offer);
 /* Returns FALSE for video caps that can't be read. */
 gboolean gst_depth_output_port_set_caps (GstDepthOutputPort *port, GstCaps *caps);
 /* Does both with what downstream takes of @offer. The caller then sends the port's caps on. */

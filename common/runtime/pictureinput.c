@@ -1,5 +1,6 @@
 /* Gives a job the planes of a video frame. */
 #include "common/memory/cudainterop.h"
+#include "inputcheck.h"
 #include "upload.h"
 
 /* Kernels load rows as vectors of so many bytes. */
@@ -101,8 +102,12 @@ read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint
   gsize upload_size = 0;
   GstMapInfo map;
 
-  if (!plan_planes (&port->video, buffer, n, planes, &upload_size, error))
+  gboolean is_bare = gst_depth_form_of (port->caps, 0) == GST_DEPTH_FORM_PLAIN &&
+                     !gst_buffer_get_video_meta (buffer);
+  if ((is_bare && !gst_depth_check_raw_frame (&port->video, buffer, !port->has_read, error)) ||
+      !plan_planes (&port->video, buffer, n, planes, &upload_size, error))
     return nullptr;
+  port->has_read = TRUE;
   if (gst_depth_memory_is (memory, device, DK_MEMORY_DEVICE) ||
       (job->stream->crosses_bus && gst_depth_job_is_pinned (job, memory) &&
        is_aligned_plane (memory, planes)))
@@ -144,6 +149,14 @@ gst_depth_job_read_image (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *
   if (memory)
     gst_depth_image_init (image, &port->video, memory + plane.from, plane.from_stride);
   return memory != nullptr;
+}
+
+gboolean
+gst_depth_job_read_depth (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer,
+                          DkImage *depth, GError **error)
+{
+  return (port->has_read || gst_depth_check_depth_origin (port->pad, error)) &&
+         gst_depth_job_read_image (job, port, buffer, depth, error);
 }
 
 static void

@@ -38,6 +38,7 @@ struct _GstCudaAlign {
   GstDepthCamera cameras[2], output, announced;
   const gchar *media_type; /* a static string */
   View negotiated_to;
+  gboolean has_warned;
   DkAlign align;
   DkColorize colorize;
 };
@@ -81,6 +82,21 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
   return TRUE;
 }
 
+static void
+warn_of_settings (GstCudaAlign *self, GstDepthAggregatorPad **pads)
+{
+  const GstDepthCalibration *depth = &GST_CUDA_ALIGN_PAD (pads[DEPTH])->calibration,
+                            *color = &GST_CUDA_ALIGN_PAD (pads[COLOR])->calibration;
+
+  self->has_warned = self->has_warned ||
+                     gst_depth_warn_of_unused_scale (GST_PAD (pads[DEPTH]), pads[DEPTH]->port.caps,
+                                                     depth->depth_scale_m) ||
+                     (gst_depth_calibration_may_lack_pose (color) &&
+                      gst_depth_warn_of_missing_pose (
+                          GST_PAD (pads[COLOR]), self->cameras[COLOR].geometry.world_from_camera,
+                          &self->cameras[DEPTH]));
+}
+
 static gboolean
 prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, GError **error)
 {
@@ -91,9 +107,9 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
     return gst_aggregator_pad_is_eos (&pads[COLOR]->parent) &&
            gst_depth_fail_input (error, "color: the stream ended with no frame");
   for (View view = DEPTH; view <= COLOR; view++) {
-    const GstDepthCamera *camera =
-        gst_depth_calibration_get (&GST_CUDA_ALIGN_PAD (pads[view])->calibration,
-                                   pads[view]->port.caps, pads[view]->buffer, error);
+    const GstDepthCamera *camera = gst_depth_calibration_get (
+        &GST_CUDA_ALIGN_PAD (pads[view])->calibration, GST_PAD (pads[view]), pads[view]->port.caps,
+        pads[view]->buffer, error);
 
     if (!camera)
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[view]));
@@ -104,6 +120,7 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
   gst_depth_calibration_pose_beside (&GST_CUDA_ALIGN_PAD (pads[COLOR])->calibration,
                                      &self->cameras[DEPTH],
                                      self->cameras[COLOR].geometry.world_from_camera);
+  warn_of_settings (self, pads);
 
   const gchar *media_type = self->to == COLOR && !GST_VIDEO_INFO_FORMAT (&pads[DEPTH]->port.video)
                                 ? "video/x-depth"
@@ -140,7 +157,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   DkPicture picture = {};
   DkImage depth, output;
 
-  if (!gst_depth_job_read_image (job, &pads[DEPTH]->port, pads[DEPTH]->buffer, &depth, error))
+  if (!gst_depth_job_read_depth (job, &pads[DEPTH]->port, pads[DEPTH]->buffer, &depth, error))
     return gst_depth_fail_in (error, "depth: ");
   if (self->to == DEPTH && pads[COLOR]->buffer &&
       !gst_depth_job_read_picture (job, &pads[COLOR]->port, pads[COLOR]->buffer, &picture, error))
@@ -183,6 +200,7 @@ stop (GstDepthAggregator *base)
   dk_colorize_clear (&self->colorize);
   gst_depth_rig_file_clear (&self->calibration);
   gst_depth_camera_init (&self->announced);
+  self->has_warned = FALSE;
 }
 
 static void

@@ -20,6 +20,10 @@ G_DECLARE_FINAL_TYPE (GstCudaColorize, gst_cuda_colorize, GST, CUDA_COLORIZE, Gs
 struct _GstCudaColorize {
   GstDepthAggregator parent;
   GstDepthCalibration calibration;
+  gboolean registered;
+
+  GstDepthCamera camera; /* of the colour picture */
+  gboolean has_warned;
   DkColorize state;
 };
 
@@ -27,10 +31,80 @@ G_DEFINE_TYPE (GstCudaColorize, gst_cuda_colorize, GST_TYPE_DEPTH_AGGREGATOR)
 GST_ELEMENT_REGISTER_DEFINE (cudacolorize, "cudacolorize", GST_RANK_NONE,
                              gst_cuda_colorize_get_type ())
 
+/* Cameras that are this near each other see the same surfaces. */
+constexpr gdouble SAME_PLACE_M = 1e-6;
+
+static const GstDepthProperty properties[] = {
+  GST_DEPTH_PROPERTY (
+      BOOLEAN, GstCudaColorize, registered, "registered",
+      "The picture is aligned with the depth that the cloud was made of, and needs no calibration",
+      .initial = FALSE),
+  {},
+};
+
 static gboolean
 configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, GError **error)
 {
   return gst_depth_calibration_configure (&GST_CUDA_COLORIZE (base)->calibration, error);
+}
+
+/* Makes the colour camera the @depth_camera, for a picture that may have another size. */
+static gboolean
+register_camera (GstCudaColorize *self, const GstDepthCamera *depth_camera,
+                 const GstVideoInfo *video, GError **error)
+{
+  DkLens *lens = &self->camera.geometry.lens;
+  guint width = video->width, height = video->height;
+
+  if (!depth_camera)
+    return gst_depth_fail_setting (error,
+                                   "registered=true is for the cloud of one depth camera, which "
+                                   "this is not: give the colour camera's calibration instead");
+  self->camera = *depth_camera;
+
+  /* Decimation drops the rows and columns that fill no block, which a plain fit would stretch over.
+   */
+  guint factor = width / MAX (lens->width, 1);
+  if (factor > 0 && width / factor == lens->width && height / factor == lens->height) {
+    dk_lens_resample (lens, 0, 0, 1.0 / factor, 1.0 / factor);
+    gst_depth_camera_set_size (&self->camera, width, height);
+    return TRUE;
+  }
+  return gst_depth_camera_fit (&self->camera, width, height, nullptr) ||
+         gst_depth_fail_input (
+             error,
+             "registered=true, but the depth is %ux%u and the picture %ux%u, another aspect ratio",
+             lens->width, lens->height, width, height);
+}
+
+static gboolean
+find_camera (GstCudaColorize *self, const GstDepthCamera *depth_camera,
+             GstDepthAggregatorPad *color, GError **error)
+{
+  GstDepthCalibration *calibration = &self->calibration;
+  gdouble *pose = self->camera.geometry.world_from_camera;
+
+  if (self->registered)
+    return register_camera (self, depth_camera, &color->port.video, error);
+  if (depth_camera && !gst_depth_calibration_is_given (calibration, color->port.caps))
+    return gst_depth_fail_setting (
+        error, "the stream has no calibration: set calibration to a file, or all of fx, fy, cx and "
+               "cy, or registered=true if the picture is aligned with the depth");
+
+  gst_depth_calibration_default_to_color (calibration, depth_camera);
+  const GstDepthCamera *camera = gst_depth_calibration_get (calibration, GST_PAD (color),
+                                                            color->port.caps, color->buffer, error);
+  if (!camera)
+    return FALSE;
+  self->camera = *camera;
+  gst_depth_calibration_pose_beside (calibration, depth_camera, pose);
+
+  /* Intrinsics alone describe a camera that is wherever the depth camera is. */
+  if (depth_camera && gst_depth_calibration_lacks_pose (calibration))
+    gst_depth_pose_multiply (pose, depth_camera->geometry.world_from_camera, pose);
+  else if (depth_camera && !self->has_warned && gst_depth_calibration_may_lack_pose (calibration))
+    self->has_warned = gst_depth_warn_of_missing_pose (GST_PAD (color), pose, depth_camera);
+  return TRUE;
 }
 
 static void
@@ -39,21 +113,25 @@ paint (GstCudaColorize *self, DkStream *stream, const GstDepthFrame *cloud,
 {
   const GstDepthCamera *depth_camera = gst_depth_cloud_camera (cloud);
   DkCamera nearby = depth_camera ? depth_camera->geometry : (DkCamera){};
-  gdouble pose[16];
+  gdouble camera_from_points[16], *from = nearby.world_from_camera,
+                                  *to = self->camera.geometry.world_from_camera;
+  gboolean is_in_same_place = depth_camera && hypot (hypot (to[3] - from[3], to[7] - from[7]),
+                                                     to[11] - from[11]) < SAME_PLACE_M;
 
-  gst_depth_calibration_pose_beside (&self->calibration, depth_camera, pose);
-  gst_depth_pose_rebase (pose, cloud->origin);
-  gst_depth_pose_invert (pose, pose);
-  gst_depth_pose_rebase (nearby.world_from_camera, cloud->origin);
+  memcpy (camera_from_points, to, sizeof camera_from_points);
+  gst_depth_pose_rebase (camera_from_points, cloud->origin);
+  gst_depth_pose_invert (camera_from_points, camera_from_points);
+  gst_depth_pose_rebase (from, cloud->origin);
   DkColorizeParams params = {
     .picture = *picture,
-    .lens = &self->calibration.current->cameras->geometry.lens,
-    .camera_from_points = pose,
+    .lens = &self->camera.geometry.lens,
+    .camera_from_points = camera_from_points,
     /* A cloud with a "count" array holds voxels, which lie farther apart than the camera's
      * pixels. */
     .depth_camera = depth_camera && !gst_depth_frame_find (cloud, "count") ? &nearby : nullptr,
     .positions = gst_depth_cloud_positions (cloud),
     .points = gst_depth_cloud_rows (cloud),
+    .nothing_is_hidden = is_in_same_place,
   };
   params.colors = colors;
   DK_CALL (colorize, stream, &self->state, &params);
@@ -71,9 +149,8 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
 
   if (!gst_depth_job_read_frame (job, &points->port, points->buffer, &in, error))
     return gst_depth_fail_in (error, "points: ");
-  gst_depth_calibration_default_to_color (&self->calibration, gst_depth_cloud_camera (&in));
   if (color->buffer &&
-      (!gst_depth_calibration_get (&self->calibration, color->port.caps, color->buffer, error) ||
+      (!find_camera (self, gst_depth_cloud_camera (&in), color, error) ||
        !gst_depth_job_read_picture (job, &color->port, color->buffer, &picture, error)))
     return gst_depth_fail_in (error, "color: ");
 
@@ -92,6 +169,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
 static void
 stop (GstDepthAggregator *base)
 {
+  GST_CUDA_COLORIZE (base)->has_warned = FALSE;
   dk_colorize_clear (&GST_CUDA_COLORIZE (base)->state);
   gst_depth_calibration_clear (&GST_CUDA_COLORIZE (base)->calibration);
 }
@@ -109,6 +187,7 @@ gst_cuda_colorize_class_init (GstCudaColorizeClass *klass)
   gst_depth_element_class_add_pad (klass, "src", GST_DEPTH_POINTS_CAPS, GST_TYPE_AGGREGATOR_PAD);
   gst_depth_properties_install (klass, gst_depth_calibration_properties,
                                 G_STRUCT_OFFSET (GstCudaColorize, calibration));
+  gst_depth_properties_install (klass, properties, 0);
   klass->parent_class.configure = configure;
   klass->parent_class.process = process;
   klass->parent_class.stop = stop;
@@ -118,5 +197,6 @@ static void
 gst_cuda_colorize_init (GstCudaColorize *self)
 {
   self->calibration.default_index = -1;
+  self->calibration.can_turn = TRUE;
   gst_depth_aggregator_add_pair (&self->parent, "points", "color");
 }

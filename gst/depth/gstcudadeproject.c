@@ -11,6 +11,7 @@
 #include "common/base/transform.h"
 #include "gst/elements.h"
 #include "kernels/depth/deproject.h"
+#include "kernels/depth/depthrange.h"
 
 G_DECLARE_FINAL_TYPE (GstCudaDeproject, gst_cuda_deproject, GST, CUDA_DEPROJECT, GstDepthTransform)
 
@@ -19,12 +20,18 @@ struct _GstCudaDeproject {
   GstDepthCalibration calibration;
   gdouble min_depth_m, max_depth_m;
   gboolean organized;
+
+  gboolean has_checked_limits, has_warned_of_scale; /* since the start */
+  DkScratch range;
   DkDeproject state;
 };
 
 G_DEFINE_TYPE (GstCudaDeproject, gst_cuda_deproject, GST_TYPE_DEPTH_TRANSFORM)
 GST_ELEMENT_REGISTER_DEFINE (cudadeproject, "cudadeproject", GST_RANK_NONE,
                              gst_cuda_deproject_get_type ())
+
+/* A max-depth above this that no 16-bit depth can reach is taken to be in millimetres. */
+constexpr gdouble LEAST_MILLIMETRES = 200;
 
 #define PROPERTY(kind, ...) GST_DEPTH_PROPERTY (kind, GstCudaDeproject, __VA_ARGS__)
 static const GstDepthProperty properties[] = {
@@ -49,18 +56,58 @@ configure (GstDepthTransform *base, GError **error)
   return gst_depth_calibration_configure (&self->calibration, error);
 }
 
+/* Looks at the first picture that has any depth, and says so if the limits leave nothing of it, or
+ * can't be metres. That takes one wait for the device. */
+static gboolean
+check_limits (GstCudaDeproject *self, DkStream *stream, const DkDeprojectParams *params,
+              GError **error)
+{
+  gdouble unit_m = dk_depth_unit_m (&params->depth, params->depth_scale_m);
+  gdouble reach_m = params->depth.bits == 32 ? INFINITY : G_MAXUINT16 * unit_m;
+  DkDepthRange range = {};
+
+  if (self->min_depth_m > reach_m)
+    return gst_depth_fail_setting (error,
+                                   "min-depth=%g and max-depth=%g leave no point: they are in "
+                                   "metres, and with depth-scale=%g no depth exceeds %.4g m",
+                                   self->min_depth_m, self->max_depth_m, unit_m, reach_m);
+
+  DkDepthRange *on_device = dk_scratch (stream, &self->range, sizeof range);
+  DK_CALL (depth_range, stream, &params->depth, (gfloat) (params->min_depth_m / unit_m),
+           (gfloat) (params->max_depth_m / unit_m), on_device);
+  dk_copy (stream, &range, on_device, sizeof range);
+  if (!dk_stream_sync (stream) || range.greatest == 0)
+    return TRUE;
+
+  gfloat depths[2];
+  memcpy (depths, (guint32[]){ ~range.least_inverted, range.greatest }, sizeof depths);
+  self->has_checked_limits = TRUE;
+  if (range.n_within == 0 || self->max_depth_m > MAX (reach_m, LEAST_MILLIMETRES))
+    GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
+                         ("min-depth=%g and max-depth=%g are in metres, and %s of the first frame, "
+                          "whose depths are from %.4g to %.4g m",
+                          self->min_depth_m, self->max_depth_m,
+                          range.n_within ? "cut nothing off the far end" : "leave no point",
+                          depths[0] * unit_m, depths[1] * unit_m),
+                         (nullptr));
+  return TRUE;
+}
+
 static gboolean
 process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **error)
 {
   GstCudaDeproject *self = GST_CUDA_DEPROJECT (base);
   const GstDepthCamera *camera =
-      gst_depth_calibration_get (&self->calibration, base->port.caps, input, error);
+      gst_depth_calibration_get (&self->calibration, base->port.pad, base->port.caps, input, error);
   DkImage depth;
 
   if (self->organized)
     gst_depth_job_stream_through (job);
-  if (!camera || !gst_depth_job_read_image (job, &base->port, input, &depth, error))
+  if (!camera || !gst_depth_job_read_depth (job, &base->port, input, &depth, error))
     return FALSE;
+  if (!self->has_warned_of_scale)
+    self->has_warned_of_scale = gst_depth_warn_of_unused_scale (base->port.pad, base->port.caps,
+                                                                self->calibration.depth_scale_m);
 
   g_auto (GstDepthFrame) cloud;
   gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, self->calibration.current);
@@ -87,6 +134,9 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     .positions = position->data,
     .counters = job->counters,
   };
+  if (!self->has_checked_limits && self->min_depth_m + self->max_depth_m > 0 &&
+      !check_limits (self, job->stream, &params, error))
+    return FALSE;
   DK_CALL (deproject, job->stream, &self->state, &params);
   return TRUE;
 }
@@ -94,8 +144,12 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
 static void
 stop (GstDepthTransform *base)
 {
-  dk_deproject_clear (&GST_CUDA_DEPROJECT (base)->state);
-  gst_depth_calibration_clear (&GST_CUDA_DEPROJECT (base)->calibration);
+  GstCudaDeproject *self = GST_CUDA_DEPROJECT (base);
+
+  dk_deproject_clear (&self->state);
+  dk_scratch_clear (&self->range);
+  gst_depth_calibration_clear (&self->calibration);
+  self->has_checked_limits = self->has_warned_of_scale = FALSE;
 }
 
 static void
@@ -115,4 +169,5 @@ gst_cuda_deproject_class_init (GstCudaDeprojectClass *klass)
 static void
 gst_cuda_deproject_init (GstCudaDeproject *self)
 {
+  self->calibration.prefers_depth = TRUE;
 }

@@ -102,7 +102,8 @@ find_camera (GstCudaDepthFilter *self, GstCaps *caps, GstBuffer *input, GstDepth
 {
   const GstDepthCamera *full =
       gst_depth_calibration_is_given (&self->calibration, caps)
-          ? gst_depth_calibration_get (&self->calibration, caps, input, error)
+          ? gst_depth_calibration_get (&self->calibration, input ? self->parent.port.pad : nullptr,
+                                       caps, input, error)
           : nullptr;
   gint factor = self->params.decimation;
 
@@ -158,7 +159,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   GstDepthCamera decimated;
   const GstDepthCamera *camera = find_camera (self, base->port.caps, input, &decimated, error);
 
-  if (*error || !gst_depth_job_read_image (job, &base->port, input, &params->in, error))
+  if (*error || !gst_depth_job_read_depth (job, &base->port, input, &params->in, error))
     return FALSE;
   if (MIN (params->in.width, params->in.height) < (guint) params->decimation)
     return gst_depth_fail_setting (error, "decimation=%d leaves nothing of frames of %ux%u",
@@ -209,4 +210,5 @@ gst_cuda_depth_filter_class_init (GstCudaDepthFilterClass *klass)
 static void
 gst_cuda_depth_filter_init (GstCudaDepthFilter *self)
 {
+  self->calibration.prefers_depth = TRUE;
 }

@@ -63,6 +63,17 @@ repack_mask (GstCudaMotionDetect *self)
   }
 }
 
+/* A receiver that has the calibration doesn't get the tag, and only a quarter turn shows in the
+ * size. */
+static gboolean
+check_orientation (GstPad *pad, GError **error)
+{
+  GstVideoOrientationMethod pending = gst_depth_orientation_pending (pad);
+  gint turns = gst_depth_orientation_quarter_turns (pending);
+
+  return (turns >= 0 && turns != 2) || gst_depth_orientation_refuse (pending, error);
+}
+
 static gboolean
 process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **error)
 {
@@ -70,10 +81,11 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   DkSparseParams *params = &self->params;
   gboolean calibrated = gst_depth_calibration_is_given (&self->calibration, base->port.caps);
 
-  if ((calibrated &&
-       !gst_depth_calibration_get (&self->calibration, base->port.caps, input, error)) ||
+  if (!(calibrated ? gst_depth_calibration_get (&self->calibration, base->port.pad, base->port.caps,
+                                                input, error) != nullptr
+                   : check_orientation (base->port.pad, error)) ||
       !gst_depth_job_read_image (job, &base->port, input, &params->picture, error) ||
-      !gst_depth_mask_apply (&self->mask, job->stream, &self->state.detector, &params->picture,
+      !gst_depth_mask_apply (&self->mask, job->stream, &self->state.detector, &params->picture, 0,
                              error))
     return FALSE;
 

@@ -177,7 +177,7 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
 
     pad->calibration.default_rig = self->calibration.rig;
     pad->calibration.default_index = (gint) MIN (pads[i]->number, G_MAXINT);
-    pad->calibration.is_numbered = TRUE;
+    pad->calibration.is_numbered = pad->calibration.can_turn = TRUE;
     if (!gst_depth_calibration_configure (&pad->calibration, error) ||
         !gst_depth_mask_update (&pad->mask, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
@@ -235,13 +235,13 @@ calibrate (GstCudaMotionVoxelPad *pad, GError **error)
 {
   if (!is_remote (pad)) {
     gst_depth_remote_camera_clear (&pad->remote);
-    return gst_depth_calibration_get (&pad->calibration, pad->parent.port.caps, pad->parent.buffer,
-                                      error) != nullptr;
+    return gst_depth_calibration_get (&pad->calibration, GST_PAD (pad), pad->parent.port.caps,
+                                      pad->parent.buffer, error) != nullptr;
   }
   if (pad->mask.path)
     return gst_depth_fail_setting (error, "mask is for video: set it on this cudamotiondetect");
-  return gst_depth_calibration_get (&pad->calibration, pad->remote.picture, nullptr, error) !=
-         nullptr;
+  return gst_depth_calibration_get (&pad->calibration, nullptr, pad->remote.picture, nullptr,
+                                    error) != nullptr;
 }
 
 static gboolean
@@ -275,7 +275,8 @@ add_video (GstCudaMotionVoxelPad *pad, GstDepthJob *job, DkMotionVoxelParams *pa
   DkImage picture;
 
   if (!gst_depth_job_read_image (job, &pad->parent.port, pad->parent.buffer, &picture, error) ||
-      !gst_depth_mask_apply (&pad->mask, job->stream, &pad->state.detector, &picture, error))
+      !gst_depth_mask_apply (&pad->mask, job->stream, &pad->state.detector, &picture,
+                             pad->calibration.quarter_turns, error))
     return FALSE;
   DK_CALL (motion_add, job->stream, params, &pad->state,
            &pad->calibration.current->cameras[0].geometry, &picture, counter);

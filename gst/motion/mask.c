@@ -66,7 +66,7 @@ gst_depth_detector_set_mask (DkStream *stream, DkDetector *detector, GBytes *bit
 
 gboolean
 gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector *detector,
-                      const DkImage *picture, GError **error)
+                      const DkImage *picture, guint quarter_turns, GError **error)
 {
   GstVideoInfo video;
   GstVideoFrame frame;
@@ -76,24 +76,28 @@ gst_depth_mask_apply (GstDepthMask *mask, DkStream *stream, DkDetector *detector
     gst_depth_detector_set_mask (stream, detector, nullptr);
     return TRUE;
   }
-  if (mask->applied_width == picture->width && mask->applied_height == picture->height)
+  if (mask->applied_width == picture->width && mask->applied_height == picture->height &&
+      mask->applied_turns == quarter_turns)
     return TRUE;
 
+  guint shown_width = quarter_turns % 2 ? picture->height : picture->width,
+        shown_height = quarter_turns % 2 ? picture->width : picture->height;
   if (!gst_video_info_from_caps (&video, gst_sample_get_caps (mask->image)) ||
-      !gst_depth_same_aspect (video.width, video.height, picture->width, picture->height))
+      !gst_depth_same_aspect (video.width, video.height, shown_width, shown_height))
     return gst_depth_fail_setting (
         error, "mask %s is %dx%d but the frames are %ux%u, another aspect ratio", mask->path,
-        video.width, video.height, picture->width, picture->height);
+        video.width, video.height, shown_width, shown_height);
   if (!gst_video_frame_map (&frame, &video, gst_sample_get_buffer (mask->image), GST_MAP_READ))
     return gst_depth_fail (error, RESOURCE, READ, "mask %s can't be read", mask->path);
   gst_depth_image_init (&image, &video, frame.data[0], frame.info.stride[0]);
   g_clear_pointer (&mask->bits, g_bytes_unref);
-  gpointer bits = dk_mask_new (&image, picture->width, picture->height);
+  gpointer bits = dk_mask_new (&image, picture->width, picture->height, quarter_turns);
   mask->bits = g_bytes_new_with_free_func (bits, dk_mask_bytes (picture->width, picture->height),
                                            free, bits);
   gst_depth_detector_set_mask (stream, detector, mask->bits);
   gst_video_frame_unmap (&frame);
   mask->applied_width = picture->width;
   mask->applied_height = picture->height;
+  mask->applied_turns = quarter_turns;
   return TRUE;
 }

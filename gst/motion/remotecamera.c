@@ -25,7 +25,7 @@ follow_picture (GstDepthRemoteCamera *self, const GstDepthFrame *frame,
                            frame->height, nullptr);
   if (rig)
     gst_caps_set_simple (picture, GST_DEPTH_CAPS_FIELD_CALIBRATION, G_TYPE_STRING, rig, nullptr);
-  if (!gst_depth_calibration_get (calibration, picture, nullptr, error))
+  if (!gst_depth_calibration_get (calibration, nullptr, picture, nullptr, error))
     return FALSE;
 
   gst_caps_replace (&self->picture, picture);

@@ -121,7 +121,7 @@ fixate (GstDepthSource *base, GstCaps *caps, GError **error)
 
   g_autoptr (GstCaps) sized = gst_caps_copy (caps);
   const GstDepthCamera *camera =
-      gst_depth_calibration_get (&self->calibration, sized, nullptr, error);
+      gst_depth_calibration_get (&self->calibration, nullptr, sized, nullptr, error);
   if (!camera)
     return FALSE;
   gst_depth_camera_to_caps (camera, &self->announced, video);

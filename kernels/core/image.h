@@ -14,6 +14,7 @@ typedef struct {
   bool big_endian;
   /* In packed RGB the samples are red, and these are the offsets in bytes to the other two. */
   int8_t to_green, to_blue;
+  bool limited_range; /* Black is 16 and white 235, in 8-bit steps. */
 } DkImage;
 
 DK_INLINE uint8_t *

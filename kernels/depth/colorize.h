@@ -30,7 +30,8 @@ typedef struct {
   DkImage depth;
   double depth_scale_m;
 
-  uint32_t *colors; /* RGBA, in rows as long as the depth's */
+  uint32_t *colors;       /* RGBA, in rows as long as the depth's */
+  bool nothing_is_hidden; /* The points were measured from where the camera is. */
 } DkColorizeParams;
 
 DK_OPERATOR (colorize, DkColorize *state, const DkColorizeParams *params);

@@ -48,7 +48,7 @@ typedef struct {
   float unit_m;
   uint32_t *colors;
 
-  uint32_t *nearest, epoch;
+  uint32_t *nearest, epoch; /* The z-buffer is null if nothing can be hidden. */
   float cells_per_px, step;
   DkVec3 depth_camera_at, depth_camera_axis;
   /* This is a point's half side in cells, if it is equally far from both cameras. */
@@ -258,7 +258,7 @@ paint_points (const Args *a, uint32_t batch)
   if (any && a->density) {
     DK_EACH_OF_BATCH (l)
       projected.visible[l] = projected.visible[l] && !is_surrounded (a, &projected, l, keys[l]);
-  } else if (any) {
+  } else if (any && a->nearest) {
     DK_EACH_OF_BATCH (l)
       projected.visible[l] &= !is_covered (a, &projected, l, keys[l]);
   }
@@ -286,6 +286,31 @@ size_points (Args *a, const DkCamera *depth_camera, const DkLens *lens)
   a->reach_y = POINT_REACH * (float) (cells_per_px * lens->fy / focal);
 }
 
+static void
+fill_zbuffer (DkStream *stream, DkColorize *state, const DkColorizeParams *params, DkRows batches,
+              Args *a)
+{
+  const DkLens *lens = params->lens;
+
+  if (params->depth_camera)
+    size_points (a, params->depth_camera, lens);
+  else
+    a->density = (Density *) dk_scratch_zeroed (stream, &state->density, sizeof (Density));
+  a->nearest = (uint32_t *) dk_scratch_zeroed (
+      stream, &state->nearest, sizeof (uint32_t) * (lens->width + 1) * (lens->height + 1));
+  if (++state->epoch >> (32 - DEPTH_BITS)) {
+    dk_fill (stream, a->nearest, 0, state->nearest.size);
+    state->epoch = 1;
+  }
+  a->epoch = state->epoch;
+
+  if (a->density) {
+    DK_FOR (stream, count_in_tile, params->points, a);
+    DK_FOR (stream, size_cells, dk_rows (1), a);
+  }
+  DK_FOR (stream, draw_points, batches, a);
+}
+
 void
 DK_FN (colorize) (DkStream *stream, DkColorize *state, const DkColorizeParams *params)
 {
@@ -303,24 +328,9 @@ DK_FN (colorize) (DkStream *stream, DkColorize *state, const DkColorizeParams *p
     DK_FN (ray_table_update) (stream, &state->rays, &params->depth_camera->lens);
     a.rays = state->rays.rays;
   }
-  if (params->depth_camera)
-    size_points (&a, params->depth_camera, lens);
-  else
-    a.density = (Density *) dk_scratch_zeroed (stream, &state->density, sizeof (Density));
-  a.nearest = (uint32_t *) dk_scratch_zeroed (
-      stream, &state->nearest, sizeof (uint32_t) * (lens->width + 1) * (lens->height + 1));
-  if (++state->epoch >> (32 - DEPTH_BITS)) {
-    dk_fill (stream, a.nearest, 0, state->nearest.size);
-    state->epoch = 1;
-  }
-  a.epoch = state->epoch;
-
-  if (a.density) {
-    DK_FOR (stream, count_in_tile, params->points, &a);
-    DK_FOR (stream, size_cells, dk_rows (1), &a);
-  }
   DkRows batches = dk_rows (a.positions ? dk_batches_in (a.points.bound)
                                         : dk_batches_in (a.depth.width) * a.depth.height);
-  DK_FOR (stream, draw_points, batches, &a);
+  if (!params->nothing_is_hidden)
+    fill_zbuffer (stream, state, params, batches, &a);
   DK_FOR (stream, paint_points, batches, &a);
 }

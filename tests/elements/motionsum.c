@@ -332,7 +332,10 @@ TEST (motionsum, every_format_gives_the_same_luma)
     GstVideoInfo video;
 
     gst_video_info_set_format (&video, format, camera.width, camera.height);
-    run_push (run, "in0", video_caps (format, camera.width, camera.height),
+    /* The samples have the full range, which YUV has to state. */
+    run_push (run, "in0",
+              text ("%s%s", video_caps (format, camera.width, camera.height),
+                    GST_VIDEO_INFO_IS_YUV (&video) ? ",colorimetry=1:4:0:0" : ""),
               pack_luma (&video, luma), i);
     assert_grid (run_pull_frame (run, "out"), &grid, expected, 0.002);
   }

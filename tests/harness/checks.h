@@ -14,6 +14,7 @@ void check_ray_table_update (Harness *h);
 
 /* depth.c */
 void check_deproject (Harness *h);
+void check_depth_range (Harness *h);
 void check_filter_depth (Harness *h);
 void check_align_depth (Harness *h);
 void check_colorize (Harness *h);

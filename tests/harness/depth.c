@@ -4,6 +4,7 @@
 #include "kernels/depth/colorize.h"
 #include "kernels/depth/deproject.h"
 #include "kernels/depth/depthfilter.h"
+#include "kernels/depth/depthrange.h"
 
 #include <float.h>
 
@@ -124,6 +125,19 @@ deproject_picture (Harness *h, DkDeproject *state, const Picture *picture, DkCam
     rows.count = params.counters.device;
     params.positions = output (h, "positions", DK_F32, 3, rows);
     DK_CALL (deproject, h->stream, state, &params);
+    check_frame (h);
+  }
+}
+
+void
+check_depth_range (Harness *h)
+{
+  for (Picture picture = {}; next_picture (h, &picture, contents);) {
+    DkImage depth = input_depth (h, &picture, choose_depth_format (h));
+    float unit_m = (float) dk_depth_unit_m (&depth, DEPTH_SCALE_M);
+
+    DK_CALL (depth_range, h->stream, &depth, 1.5f / unit_m, 2 / unit_m,
+             output (h, "range", DK_U32, 3, dk_rows (1)));
     check_frame (h);
   }
 }
@@ -330,6 +344,7 @@ colorize_cloud (Harness *h, DkColorize *state, const Cloud *cloud)
     .positions = cloud->positions,
     .points = cloud->rows,
     .colors = output (h, "colors", DK_U8, 4, cloud->rows),
+    .nothing_is_hidden = choose (h, "nothing is hidden", false, false, true),
   };
   DK_CALL (colorize, h->stream, state, &params);
   check_frame (h);

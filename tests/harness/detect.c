@@ -23,6 +23,7 @@ static const char *const contents[] = { [MOVING_BOXES] = "moving boxes",
 
 enum {
   GRAY8,
+  NV12,
   YUY2,
   GRAY16_LE,
   GRAY16_BE,
@@ -34,10 +35,11 @@ enum {
 
 static const DkImage formats[] = {
   [GRAY8] = { .pixel_stride = 1, .bits = 8 },
-  [YUY2] = { .pixel_stride = 2, .bits = 8 },
+  [NV12] = { .pixel_stride = 1, .bits = 8, .limited_range = true },
+  [YUY2] = { .pixel_stride = 2, .bits = 8, .limited_range = true },
   [GRAY16_LE] = { .pixel_stride = 2, .bits = 16 },
   [GRAY16_BE] = { .pixel_stride = 2, .bits = 16, .big_endian = true },
-  [P010] = { .pixel_stride = 2, .bits = 10, .shift = 6 },
+  [P010] = { .pixel_stride = 2, .bits = 10, .shift = 6, .limited_range = true },
   [I420_10LE] = { .pixel_stride = 2, .bits = 10 },
   [RGB] = { .pixel_stride = 3, .bits = 8, .to_green = 1, .to_blue = 2 },
   [BGRX] = { .pixel_stride = 4, .bits = 8, .to_green = -1, .to_blue = -2 },
@@ -112,7 +114,7 @@ choose_mask (Harness *h, DkDetector *detector, const Picture *picture)
 
   image.data = random_bytes (h, image.stride * image.height);
   g_autofree uint16_t *bits = choose (h, "mask", false, false, true)
-                                  ? dk_mask_new (&image, picture->width, picture->height)
+                                  ? dk_mask_new (&image, picture->width, picture->height, 0)
                                   : nullptr;
   dk_detector_set_mask (h->stream, detector, bits, dk_mask_bytes (picture->width, picture->height));
   dk_stream_sync (h->stream);
@@ -125,8 +127,8 @@ next_video (Harness *h, Video *video, DkDetector *detector)
     return false;
   bool is_long = video->picture.content == LONG_STREAM;
 
-  video->format = formats[(int) choose (h, "format", GRAY8, GRAY8, YUY2, GRAY16_LE, GRAY16_BE, P010,
-                                        I420_10LE, RGB, BGRX)];
+  video->format = formats[(int) choose (h, "format", GRAY8, GRAY8, NV12, YUY2, GRAY16_LE, GRAY16_BE,
+                                        P010, I420_10LE, RGB, BGRX)];
   video->params.method =
       is_long || video->picture.content == CHANGING_LIGHT
           ? DK_DETECT_BACKGROUND

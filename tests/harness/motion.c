@@ -76,7 +76,7 @@ set_mask (Harness *h, DkDetector *detector, const Scene *scene, bool is_masked)
 
   image.data[1] = image.data[2] = 255;
   g_autofree uint16_t *bits =
-      is_masked ? dk_mask_new (&image, scene->width, scene->height) : nullptr;
+      is_masked ? dk_mask_new (&image, scene->width, scene->height, 0) : nullptr;
   dk_detector_set_mask (h->stream, detector, bits, dk_mask_bytes (scene->width, scene->height));
   dk_stream_sync (h->stream);
 }

@@ -16,6 +16,7 @@ static const Operator operators[] = {
   { OPERATOR (ray_table_update) },
   /* depth.c */
   { OPERATOR (deproject) },
+  { OPERATOR (depth_range) },
   { OPERATOR (filter_depth) },
   { OPERATOR (align_depth) },
   { OPERATOR (colorize) },

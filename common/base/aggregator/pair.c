@@ -3,6 +3,8 @@
 
 /* Demuxers and decodebin link their pads when they know their streams. */
 constexpr GstClockTime LINK_TIMEOUT = 5 * GST_SECOND;
+/* One sensor of a device may start this much later than the other. */
+constexpr GstClockTimeDiff LONGEST_START = GST_SECOND;
 
 GstDepthAggregatorPad *
 gst_depth_aggregator_add_pair (GstDepthAggregator *self, const gchar *leader, const gchar *follower)
@@ -126,6 +128,14 @@ gst_depth_pair_collect (GstDepthAggregator *self, GstDepthAggregatorPad *leader,
     gst_depth_input_announce (self, follower, GST_DEPTH_INPUT_ENDED);
   } else if (follower->skew <= 0) {
     gst_depth_input_announce (self, follower, GST_DEPTH_INPUT_STALLED);
+  } else if (follower->skew > LONGEST_START && !self->has_warned_of_skew) {
+    self->has_warned_of_skew = TRUE;
+    GST_ELEMENT_WARNING (self, STREAM, FAILED,
+                         ("the next frame of %s is %.1f s ahead of that of %s: going on without "
+                          "it. Are the two on one clock?",
+                          GST_PAD_NAME (follower), (gdouble) follower->skew / GST_SECOND,
+                          GST_PAD_NAME (leader)),
+                         (nullptr));
   }
   return GST_DEPTH_SET_READY;
 }
@@ -215,5 +225,6 @@ gst_depth_pair_stop (GstDepthAggregator *self)
   if (self->link_timer)
     gst_clock_id_unschedule (self->link_timer);
   g_clear_pointer (&self->link_timer, gst_clock_id_unref);
+  self->has_warned_of_skew = FALSE;
   self->leaders_segment.format = GST_FORMAT_UNDEFINED;
 }

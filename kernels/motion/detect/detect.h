@@ -40,10 +40,11 @@ dk_mask_bytes (uint32_t width, uint32_t height)
   return (size_t) dk_motion_sized (width, height).n_tiles * DK_TILE_PIXELS / 8;
 }
 
-/* Makes a mask for pictures of this size. @image is scaled to cover them, and is dark where they
- * are to be ignored. It and the result are in host memory. The caller frees the result with
- * free(). */
-[[nodiscard]] uint16_t *dk_mask_new (const DkImage *image, uint32_t width, uint32_t height);
+/* Makes a mask for pictures of this size. @image is scaled to cover them as they are after so many
+ * clockwise @quarter_turns, and is dark where they are to be ignored. It and the result are in host
+ * memory. The caller frees the result with free(). */
+[[nodiscard]] uint16_t *dk_mask_new (const DkImage *image, uint32_t width, uint32_t height,
+                                     uint32_t quarter_turns);
 /* Copies a mask from host memory to the detector. It is valid until the pictures change size. Null
  * @bits remove the mask. */
 void dk_detector_set_mask (DkStream *stream, DkDetector *detector, const void *bits, size_t bytes);

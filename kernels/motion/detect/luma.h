@@ -1,4 +1,5 @@
-/* Conversion of any picture to 8-bit luma, a batch of pixels at a time. It is for templates. */
+/* Conversion of any picture to 8-bit luma that runs from 0 to 255, a batch of pixels at a time. It
+ * is for templates. */
 #pragma once
 
 #include "kernels/backend/backend.h"
@@ -8,8 +9,19 @@ typedef struct {
   alignas (16) uint16_t at[DK_BATCH_PIXELS];
 } DkWordBatch;
 
+/* Stretches luma from 16 to 235 over the full range. The factor is 255 / 219, in 256ths, so that
+ * the product fits in 16 bits. */
 DK_DEVICE uint8_t
-dk_luma (const DkImage *image, uint32_t u, uint32_t v)
+dk_luma_expand (uint8_t luma)
+{
+  uint16_t above_black = (uint16_t) (DK_CLAMP (luma, 16, 235) - 16);
+
+  return (uint8_t) ((uint16_t) (above_black * 298 + 128) >> 8);
+}
+
+/* Returns a pixel's luma in the picture's own range. */
+DK_DEVICE uint8_t
+dk_stored_luma (const DkImage *image, uint32_t u, uint32_t v)
 {
   const uint8_t *red = dk_image_at (image, u, v);
 
@@ -18,6 +30,14 @@ dk_luma (const DkImage *image, uint32_t u, uint32_t v)
     return (uint8_t) ((77 * red[0] + 150 * red[image->to_green] + 29 * red[image->to_blue] + 128) >>
                       8);
   return (uint8_t) (dk_image_sample (image, u, v) >> (image->bits - 8));
+}
+
+DK_DEVICE uint8_t
+dk_luma (const DkImage *image, uint32_t u, uint32_t v)
+{
+  uint8_t luma = dk_stored_luma (image, u, v);
+
+  return image->limited_range ? dk_luma_expand (luma) : luma;
 }
 
 /* Reads a batch from column @u, which must be a multiple of DK_BATCH_PIXELS. Pixels beyond the
@@ -45,7 +65,11 @@ dk_luma_batch (const DkImage *image, uint32_t u, uint32_t v)
     DK_UNROLL
     for (int i = 0; i < DK_BATCH_PIXELS; i++)
       if (u + i < image->width)
-        batch.at[i] = dk_luma (image, u + i, v);
+        batch.at[i] = dk_stored_luma (image, u + i, v);
+  }
+  if (image->limited_range) {
+    DK_EACH_OF (i, DK_BATCH_PIXELS)
+      batch.at[i] = dk_luma_expand (batch.at[i]);
   }
   return batch;
 }
