@@ -111,6 +111,9 @@ gst_depth_frame_validate (const GstDepthFrame *frame, GError **error)
 {
   if (frame->n_arrays > GST_DEPTH_MAX_ARRAYS)
     return gst_depth_fail_input (error, "a frame can have at most %d arrays", GST_DEPTH_MAX_ARRAYS);
+  if (gst_depth_frame_find (frame, "__metadata__"))
+    return gst_depth_fail_input (
+        error, "no array can be named \"__metadata__\", which safetensors reserves: rename it");
   for (guint i = 1; i < frame->n_arrays; i++)
     if (gst_depth_frame_find (frame, frame->arrays[i].name) != &frame->arrays[i])
       return gst_depth_fail_input (error, "two arrays would both be named \"%s\"",
