@@ -110,10 +110,48 @@ gst_depth_safetensors_header_bound (const GstDepthFrame *frame)
   return DK_ROUND_UP (fixed + frame->n_arrays * per_array + calibration, HEADER_ALIGNMENT);
 }
 
+/* Keys are compared exactly, since another program's "Origin" is not our "origin". */
+static GstDepthNode *
+member (GstDepthNode *mapping, const gchar *key)
+{
+  gpointer iterator = nullptr;
+  struct fy_node_pair *pair;
+
+  while (mapping && (pair = fy_node_mapping_iterate (mapping, &iterator)))
+    if (g_strcmp0 (gst_depth_node_text (fy_node_pair_key (pair)), key) == 0)
+      return fy_node_pair_value (pair);
+  return nullptr;
+}
+
+static const gchar *
+text_of (GstDepthNode *metadata, const gchar *key)
+{
+  return gst_depth_node_text (member (metadata, key));
+}
+
+/* A file that has neither of these keys may be another program's, and use our other keys for its
+ * own notes. */
+static gboolean
+is_marked_as_ours (GstDepthNode *metadata)
+{
+  return member (metadata, "gst-depth-version") || member (metadata, "media-type");
+}
+
+/* Returns the value of a key that we use for numbers, unless it is another program's words. */
+static const gchar *
+numbers_of (GstDepthNode *metadata, const gchar *key)
+{
+  const gchar *text = text_of (metadata, key);
+  gboolean is_numeric = text && strpbrk (text, G_CSET_DIGITS) &&
+                        !text[strspn (text, G_CSET_DIGITS "+-.eE,;()[] \t\r\n")];
+
+  return is_numeric || (text && is_marked_as_ours (metadata)) ? text : nullptr;
+}
+
 static gboolean
 read_count (GstDepthNode *metadata, const gchar *key, guint64 max, guint64 *count, GError **error)
 {
-  const gchar *text = gst_depth_node_text (gst_depth_node_member (metadata, key));
+  const gchar *text = numbers_of (metadata, key);
 
   if (text && !g_ascii_string_to_unsigned (text, 10, 0, max, count, nullptr))
     return gst_depth_fail_input (error, "%s is \"%.40s\", not a count", key, text);
@@ -123,11 +161,11 @@ read_count (GstDepthNode *metadata, const gchar *key, guint64 max, guint64 *coun
 static gboolean
 read_grid (GstDepthNode *metadata, DkGrid *grid, GError **error)
 {
-  const gchar *range_text = gst_depth_node_text (gst_depth_node_member (metadata, "range"));
-  const gchar *size_text = gst_depth_node_text (gst_depth_node_member (metadata, "voxel-size"));
+  const gchar *range_text = numbers_of (metadata, "range");
+  const gchar *size_text = text_of (metadata, "voxel-size");
   GstDepthVector range, size;
 
-  if (!range_text)
+  if (!range_text || (!size_text && !is_marked_as_ours (metadata)))
     return TRUE;
   if (!gst_depth_parse_vector (range_text, &range) || range.n != 6 ||
       !gst_depth_parse_vector (size_text, &size) || (size.n != 1 && size.n != 3))
@@ -138,7 +176,7 @@ read_grid (GstDepthNode *metadata, DkGrid *grid, GError **error)
 static gboolean
 read_origin (GstDepthNode *metadata, gdouble origin[3], GError **error)
 {
-  const gchar *text = gst_depth_node_text (gst_depth_node_member (metadata, "origin"));
+  const gchar *text = numbers_of (metadata, "origin");
   GstDepthVector numbers = { 3 };
 
   if (text && (!gst_depth_parse_vector (text, &numbers) || numbers.n != 3 ||
@@ -151,8 +189,8 @@ read_origin (GstDepthNode *metadata, gdouble origin[3], GError **error)
 static gboolean
 read_metadata (GstDepthNode *metadata, GstDepthFrame *frame, GstDepthTimes *times, GError **error)
 {
-  const gchar *media_type = gst_depth_node_text (gst_depth_node_member (metadata, "media-type"));
-  const gchar *calibration = gst_depth_node_text (gst_depth_node_member (metadata, "calibration"));
+  const gchar *media_type = text_of (metadata, "media-type");
+  const gchar *calibration = text_of (metadata, "calibration");
   guint64 version = FORMAT_VERSION, width = 0, height = 0;
 
   if (!read_count (metadata, "gst-depth-version", G_MAXUINT, &version, error))
@@ -162,7 +200,8 @@ read_metadata (GstDepthNode *metadata, GstDepthFrame *frame, GstDepthTimes *time
                                  (guint) version, FORMAT_VERSION);
   if (media_type && !gst_depth_frame_kind_parse (media_type, &frame->kind))
     return gst_depth_fail_input (error, "its media-type \"%.40s\" is unknown", media_type);
-  if (calibration &&
+  /* Another program may give the name of a file there, while a calibration has keys or lines. */
+  if (calibration && (strpbrk (calibration, "{\n") || is_marked_as_ours (metadata)) &&
       !(frame->cameras = gst_depth_rig_parse (calibration, strlen (calibration), error)))
     return gst_depth_fail_in (error, "its calibration: ");
 
@@ -267,6 +306,12 @@ header_length (const guint8 *data)
 }
 
 gboolean
+gst_depth_safetensors_begins (const guint8 *data, gsize size)
+{
+  return size > LENGTH_BYTES && header_length (data) > 0;
+}
+
+gboolean
 gst_depth_safetensors_measure (GstAdapter *bytes, gsize *size, GError **error)
 {
   guint8 start[LENGTH_BYTES + 1];
@@ -321,7 +366,7 @@ gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind k
     return gst_depth_fail_in (error, "its header: ");
 
   GstDepthNode *root = fy_document_root (document);
-  return read_metadata (gst_depth_node_member (root, "__metadata__"), frame, times, error) &&
+  return read_metadata (member (root, "__metadata__"), frame, times, error) &&
          read_arrays (root, header + length, size - LENGTH_BYTES - length, frame, error) &&
          gst_depth_frame_validate_with_data (frame, error);
 }
@@ -333,8 +378,8 @@ gst_depth_safetensors_counter (const guint8 *data, const gchar *name, guint *val
       (const gchar *) data + LENGTH_BYTES, header_length (data), TRUE, nullptr);
   guint64 count = G_MAXUINT64;
 
-  read_count (gst_depth_node_member (fy_document_root (document), "__metadata__"), name, G_MAXUINT,
-              &count, nullptr);
+  read_count (member (fy_document_root (document), "__metadata__"), name, G_MAXUINT, &count,
+              nullptr);
   *value = (guint) count;
   return count <= G_MAXUINT;
 }

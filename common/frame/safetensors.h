@@ -22,6 +22,8 @@ typedef struct {
   GstClockTime pts, duration;
 } GstDepthTimes;
 
+/* Returns whether @data begins as a safetensors file does. */
+gboolean gst_depth_safetensors_begins (const guint8 *data, gsize size);
 /* Sets @size to that of the file at the start of @bytes, or to 0 if its header isn't all there. */
 gboolean gst_depth_safetensors_measure (GstAdapter *bytes, gsize *size, GError **error);
 
