@@ -1,6 +1,7 @@
-/* Turns a file's fields into a cloud's arrays, by the names that point cloud tools give them. */
+/* Turns a file's fields into a cloud's arrays, by their roles. */
 #include "gather.h"
 #include "kernels/core/element.h"
+#include "viewpoint.h"
 
 /* A coordinate beyond this marks a missing point. */
 #define MAX_COORDINATE_M nextafter (1e12, 0)
@@ -8,36 +9,30 @@
 typedef struct {
   const GstDepthPointFile *file;
   GstDepthFileField *fields;
-  gboolean *used;
   GstDepthFrame *cloud;
   GArray *routes;
   const GstDepthArray *colors; /* set if the colours are made from the file's channels */
 } Work;
 
-static GstDepthFileField *
-find_field (const Work *work, const gchar *name)
+/* Fills @elements with a field of one value for each element of the array that has this @role.
+ * Returns how many there are. */
+static guint
+find_elements (const Work *work, GstDepthFieldRole role, GstDepthFileField elements[4])
 {
-  for (guint i = 0; i < work->file->fields->len; i++)
-    if (work->fields[i].count == 1 && g_ascii_strcasecmp (work->fields[i].name, name) == 0)
-      return &work->fields[i];
-  return nullptr;
-}
+  guint n = 0;
 
-/* Finds the first set of names of which the file has all three, and marks those fields as used. */
-static gboolean
-take_triple (Work *work, const gchar *const names[][3], gsize n_sets,
-             const GstDepthFileField *found[3])
-{
-  for (gsize set = 0; set < n_sets; set++) {
-    for (gint i = 0; i < 3; i++)
-      found[i] = find_field (work, names[set][i]);
-    if (found[0] && found[1] && found[2]) {
-      for (gint i = 0; i < 3; i++)
-        work->used[found[i] - work->fields] = TRUE;
-      return TRUE;
+  for (const GstDepthFileField *field = work->fields;
+       field < work->fields + work->file->fields->len; field++) {
+    for (gsize k = 0; field->role == role && k < field->count; k++, n++) {
+      GstDepthFileField *element = &elements[field->element + k];
+
+      *element = *field;
+      element->count = 1;
+      if (work->file->n_points > 0)
+        element->data += k * dk_type_size (field->type);
     }
   }
-  return FALSE;
+  return n;
 }
 
 /* The array gets its memory later, once all the arrays are known. */
@@ -49,27 +44,27 @@ add_array (Work *work, const gchar *name, DkType type, guint width)
 }
 
 static void
-add_vectors (Work *work, const gchar *name, const GstDepthFileField *const axes[3],
+add_vectors (Work *work, const gchar *name, const GstDepthFileField axes[3],
              const gdouble origin[3])
 {
   const GstDepthArray *array = add_array (work, name, DK_F32, 3);
 
   for (gsize axis = 0; axis < 3; axis++)
     gst_depth_routes_add (work->routes,
-                          &(GstDepthRoute){ *axes[axis], array, axis, origin[axis], 1 });
+                          &(GstDepthRoute){ axes[axis], array, axis, origin[axis], 1 });
 }
 
 /* Picks an origin for the cloud, along the axes whose coordinates are more precise than float32. */
 static void
-find_origin (Work *work, const GstDepthFileField *const axes[3])
+find_origin (Work *work, const GstDepthFileField axes[3])
 {
   gdouble middle[3] = {};
 
   for (gint axis = 0; axis < 3; axis++) {
-    if (axes[axis]->type == DK_F32)
+    if (axes[axis].type == DK_F32)
       continue;
     /* The range leaves out zeros, with which some maps mark a missing point. */
-    GstDepthInterval range = gst_depth_file_find_range (work->file, axes[axis], MAX_COORDINATE_M);
+    GstDepthInterval range = gst_depth_file_find_range (work->file, &axes[axis], MAX_COORDINATE_M);
 
     /* If the range is wide compared with its distance from 0, then 0 is the best origin. */
     if (range.low <= range.high && range.high - range.low < MAX (range.low, -range.high))
@@ -81,14 +76,10 @@ find_origin (Work *work, const GstDepthFileField *const axes[3])
 static gboolean
 add_positions (Work *work, GError **error)
 {
-  static const gchar *const names[][3] = { { "x", "y", "z" } };
-  const GstDepthFileField *axes[3];
+  GstDepthFileField axes[4];
 
-  if (!take_triple (work, names, 1, axes))
-    return gst_depth_fail_input (error, "it has no field %s",
-                                 !axes[0]   ? "x"
-                                 : !axes[1] ? "y"
-                                            : "z");
+  if (find_elements (work, GST_DEPTH_ROLE_POSITION, axes) == 0)
+    return gst_depth_fail_input (error, "it has no field x, y or z, and needs all three");
   find_origin (work, axes);
   add_vectors (work, "position", axes, work->cloud->origin);
   return TRUE;
@@ -97,18 +88,15 @@ add_positions (Work *work, GError **error)
 static void
 add_normals (Work *work)
 {
-  static const gchar *const names[][3] = { { "nx", "ny", "nz" },
-                                           { "normal_x", "normal_y", "normal_z" },
-                                           { "normalx", "normaly", "normalz" } };
-  const GstDepthFileField *axes[3];
+  GstDepthFileField axes[4];
 
-  if (take_triple (work, names, G_N_ELEMENTS (names), axes))
+  if (find_elements (work, GST_DEPTH_ROLE_NORMAL, axes) > 0)
     add_vectors (work, "normal", axes, (gdouble[3]){});
 }
 
-/* A channel that is null is filled with 255. The two @scales are for the colours and for alpha. */
+/* With three channels, alpha is 255. The two @scales are for the colours and for alpha. */
 static void
-add_channels (Work *work, const GstDepthFileField *const channels[4], const gdouble scales[2])
+add_channels (Work *work, const GstDepthFileField channels[4], guint n, const gdouble scales[2])
 {
   static const GstDepthFileField full = { .type = DK_U8,
                                           .count = 1,
@@ -116,64 +104,52 @@ add_channels (Work *work, const GstDepthFileField *const channels[4], const gdou
 
   work->colors = add_array (work, "color", DK_U8, 4);
   for (gsize c = 0; c < 4; c++)
-    gst_depth_routes_add (work->routes, &(GstDepthRoute){ channels[c] ? *channels[c] : full,
-                                                          work->colors, c, 0, scales[c / 3] });
+    gst_depth_routes_add (work->routes, &(GstDepthRoute){ c < n ? channels[c] : full, work->colors,
+                                                          c, 0, scales[c / 3] });
 }
 
-/* Unpacks PCL's colour field, which is four bytes of blue, green, red and alpha, whatever type the
- * file declares. */
 static void
-add_packed_colors (Work *work)
+add_packed_colors (Work *work, const GstDepthFileField *field)
 {
-  static const guint8 rgba_from_bgra[] = { 2, 1, 0, 3 };
-  const GstDepthFileField *with_alpha = find_field (work, "rgba"),
-                          *field = with_alpha ? with_alpha : find_field (work, "rgb");
   GstDepthFileField bytes[4];
 
-  if (!field || dk_type_size (field->type) != 4)
-    return;
-  work->used[field - work->fields] = TRUE;
   for (gsize c = 0; c < 4; c++) {
+    guint byte = gst_depth_packed_color_bytes[c];
+
     bytes[c] = *field;
     bytes[c].type = DK_U8;
     if (work->file->n_points > 0)
-      bytes[c].data += work->file->big_endian ? 3 - rgba_from_bgra[c] : rgba_from_bgra[c];
+      bytes[c].data += work->file->big_endian ? 3 - byte : byte;
   }
-  add_channels (work,
-                (const GstDepthFileField *[]){ bytes, bytes + 1, bytes + 2,
-                                               with_alpha ? bytes + 3 : nullptr },
+  add_channels (work, bytes, field->role == GST_DEPTH_ROLE_PACKED_RGBA ? 4 : 3,
                 (gdouble[]){ 1, 1 });
 }
 
 /* Files don't say whether channels of more than a byte go up to 1, 255 or 65535, so the scale is
  * inferred from their values. */
 static gdouble
-channel_scale (const Work *work, const GstDepthFileField *const *channels, gint n)
+channel_scale (const Work *work, const GstDepthFileField *channels, gint n)
 {
   gdouble most = 0;
 
-  for (gint c = 0; c < n && dk_type_size (channels[c]->type) > 1; c++)
-    most = fmax (most, gst_depth_file_find_range (work->file, channels[c], INFINITY).high);
-  return most > 255 ? 255 / 65535.0 : most < 2 && dk_type_is_float (channels[0]->type) ? 255 : 1;
+  for (gint c = 0; c < n && dk_type_size (channels[c].type) > 1; c++)
+    most = fmax (most, gst_depth_file_find_range (work->file, &channels[c], INFINITY).high);
+  return most > 255 ? 255 / 65535.0 : most < 2 && dk_type_is_float (channels->type) ? 255 : 1;
 }
 
 static void
 add_colors (Work *work)
 {
-  static const gchar *const names[][3] = { { "red", "green", "blue" },
-                                           { "r", "g", "b" },
-                                           { "diffuse_red", "diffuse_green", "diffuse_blue" } };
-  const GstDepthFileField *channels[4];
+  GstDepthFileField channels[4];
+  guint n = find_elements (work, GST_DEPTH_ROLE_CHANNELS, channels);
 
-  if (!take_triple (work, names, G_N_ELEMENTS (names), channels)) {
-    add_packed_colors (work);
-    return;
-  }
-  if ((channels[3] = find_field (work, channels[0]->name[1] ? "alpha" : "a")))
-    work->used[channels[3] - work->fields] = TRUE;
-  add_channels (work, channels,
-                (gdouble[]){ channel_scale (work, channels, 3),
-                             channels[3] ? channel_scale (work, channels + 3, 1) : 1 });
+  if (n > 0)
+    add_channels (work, channels, n,
+                  (gdouble[]){ channel_scale (work, channels, 3),
+                               n == 4 ? channel_scale (work, channels + 3, 1) : 1 });
+  for (guint i = 0; i < work->file->fields->len; i++)
+    if (gst_depth_field_is_packed_color (&work->fields[i]))
+      add_packed_colors (work, &work->fields[i]);
 }
 
 /* Some files leave alpha at 0 throughout. In those, every point that isn't black is made opaque. */
@@ -195,6 +171,8 @@ count_numbered (const Work *work, guint first)
   gint stem = (gint) strlen (fields->name) - 1;
   guint n = 0;
 
+  if (fields->role != GST_DEPTH_ROLE_OTHER || work->file->is_from_layout)
+    return 1;
   for (; stem > 1 && g_str_has_suffix (fields->name, "_0") && first + n < work->file->fields->len;
        n++) {
     g_autofree gchar *name = g_strdup_printf ("%.*s%u", stem, fields->name, n);
@@ -209,17 +187,18 @@ count_numbered (const Work *work, guint first)
 static gboolean
 add_as_it_is (Work *work, const GstDepthFileField *fields, guint n_fields, GError **error)
 {
-  static const gchar *const known[] = { "intensity", "curvature", "ring", "viewpoint", nullptr };
+  const gchar *whole = gst_depth_field_array (fields);
   gsize width = (gsize) n_fields * fields->count;
-  g_autofree gchar *name = g_strndup (fields->name, strlen (fields->name) - (n_fields > 1 ? 2 : 0));
-  g_autofree gchar *lower = g_ascii_strdown (name, -1);
+  g_autofree gchar *name = g_strndup (whole, strlen (whole) - (n_fields > 1 ? strlen ("_0") : 0));
 
+  if (strlen (name) >= GST_DEPTH_MAX_NAME)
+    return gst_depth_fail_input (error, "the name \"%s\" must have at most %d bytes", name,
+                                 GST_DEPTH_MAX_NAME - 1);
   if (work->cloud->n_arrays == GST_DEPTH_MAX_ARRAYS)
     return gst_depth_fail_input (error, "its fields make more than %d arrays",
                                  GST_DEPTH_MAX_ARRAYS);
 
-  const GstDepthArray *array = add_array (work, g_strv_contains (known, lower) ? lower : name,
-                                          fields->type, width > 1 ? width : 0);
+  const GstDepthArray *array = add_array (work, name, fields->type, width > 1 ? width : 0);
   for (gsize i = 0; i < n_fields; i++)
     gst_depth_routes_add (work->routes, &(GstDepthRoute){ fields[i], array, i, 0, 1 });
   return TRUE;
@@ -230,12 +209,10 @@ check_names (const Work *work, GError **error)
 {
   g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
 
-  for (guint i = 0; i < work->file->fields->len; i++) {
-    /* A field named _ is padding. */
-    work->used[i] = g_str_equal (work->fields[i].name, "_");
-    if (!work->used[i] && !g_hash_table_add (seen, work->fields[i].name))
+  for (guint i = 0; i < work->file->fields->len; i++)
+    if (work->fields[i].role != GST_DEPTH_ROLE_PADDING &&
+        !g_hash_table_add (seen, work->fields[i].name))
       return gst_depth_fail_input (error, "it has the field %s twice", work->fields[i].name);
-  }
   return TRUE;
 }
 
@@ -243,42 +220,55 @@ static gboolean
 describe_cloud (Work *work, GError **error)
 {
   const GstDepthPointFile *file = work->file;
-  GstDepthCamera sensor;
 
+  gst_depth_fields_recognize (work->fields, file->fields->len);
   if (!check_names (work, error) || !add_positions (work, error))
     return FALSE;
   add_normals (work);
   add_colors (work);
   for (guint i = 0, n; i < file->fields->len; i += n) {
     n = count_numbered (work, i);
-    if (!work->used[i] && !add_as_it_is (work, work->fields + i, n, error))
+    if (work->fields[i].role == GST_DEPTH_ROLE_OTHER &&
+        !add_as_it_is (work, work->fields + i, n, error))
       return FALSE;
   }
 
   work->cloud->width = file->width;
   work->cloud->height = file->height;
-  gst_depth_camera_init (&sensor);
-  gst_depth_camera_set_pose (&sensor, file->world_from_sensor, 16);
-  if (!dk_matrix_is_identity (file->world_from_sensor))
-    work->cloud->cameras = gst_depth_rig_new (&sensor, 1);
   return TRUE;
 }
 
-gboolean
-gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthAllocateFunc allocate,
-                           gpointer user_data, gdouble *rounding_m, GError **error)
+/* Some of PCL's own camera clouds have half a turn about x, which only shows them upright. */
+static gboolean
+only_turns_upright (const gdouble pose[16])
 {
-  g_autofree gboolean *used = g_new (gboolean, file->fields->len);
+  return pose[0] == 1 && pose[5] == -1 && pose[3] == 0 && pose[7] == 0 && pose[11] == 0;
+}
+
+gboolean
+gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthReading *reading, GError **error)
+{
   g_autoptr (GArray) routes = g_array_new (FALSE, FALSE, sizeof (GstDepthRoute));
   g_auto (GstDepthFrame) cloud;
-  Work work = { file, (GstDepthFileField *) file->fields->data, used, &cloud, routes };
+  Work work = { file, (GstDepthFileField *) file->fields->data, &cloud, routes };
+  gboolean moves = file->has_viewpoint && reading->applies_viewpoint,
+           leaves = file->has_viewpoint && !moves;
+  DkPose motion;
 
   gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, nullptr);
-  if (!describe_cloud (&work, error) || !allocate (user_data, &cloud, error))
+  if (!describe_cloud (&work, error))
+    return FALSE;
+  gst_depth_viewpoint_attach (&cloud, file->world_from_sensor, leaves);
+  if (moves)
+    motion = gst_depth_viewpoint_move_origin (&cloud, file->world_from_sensor);
+  if (!reading->allocate (reading->user_data, &cloud, error))
     return FALSE;
 
-  *rounding_m = gst_depth_file_gather (file, routes);
+  reading->rounding_m = gst_depth_file_gather (file, routes);
+  reading->left_viewpoint = leaves && !only_turns_upright (file->world_from_sensor);
   if (work.colors)
     mend_alpha (work.colors->data, file->n_points);
+  if (moves)
+    gst_depth_viewpoint_move_points (&cloud, &motion);
   return TRUE;
 }

@@ -1,4 +1,4 @@
-/* Parses the text of a PLY or PCD file into lines, words and numbers. */
+/* Parses the numbers and rows of a PLY or PCD file in text. */
 #include "columns.h"
 #include "kernels/backend/cpu/threadpool.h"
 #include "kernels/core/element.h"
@@ -7,77 +7,14 @@
 #include <errno.h>
 
 #define BATCH_LINES 512
+/* This is room for the largest double, as %f prints it. */
+#define MAX_NUMBER_LETTERS 512
 
 /* This holds a value of any type in its first bytes. */
 typedef union {
   guint64 u64;
   guint8 bytes[8];
 } Value;
-
-static void
-skip_space (GstDepthSpan *text)
-{
-  while (text->at < text->end && g_ascii_isspace (*text->at))
-    text->at++;
-}
-
-/* This searches in short chunks. A file may have no LF or no CR at all, and one search for that
- * character would scan the rest of the file for every line. */
-static const gchar *
-find_line_end (const GstDepthSpan *text)
-{
-  for (const gchar *at = text->at, *end; at < text->end; at = end) {
-    end = at + MIN (text->end - at, 256);
-    const gchar *lf = memchr (at, '\n', end - at), *cr = memchr (at, '\r', (lf ? lf : end) - at);
-
-    if (cr || lf)
-      return cr ? cr : lf;
-  }
-  return text->end;
-}
-
-gboolean
-gst_depth_span_line (GstDepthSpan *text, GstDepthSpan *line)
-{
-  for (skip_space (text); text->at < text->end; skip_space (text)) {
-    line->at = text->at;
-    line->end = text->at = find_line_end (text);
-    /* Binary data may follow, so exactly one line ending is taken. */
-    text->at +=
-        text->end - text->at > 1 && memcmp (text->at, "\r\n", 2) == 0 ? 2 : text->at < text->end;
-    if (*line->at != '#')
-      return TRUE;
-  }
-  return FALSE;
-}
-
-gboolean
-gst_depth_span_word (GstDepthSpan *line, gchar word[GST_DEPTH_MAX_NAME])
-{
-  gsize length = 0;
-
-  skip_space (line);
-  if (line->at < line->end && *line->at == '#')
-    line->at = line->end;
-  for (; line->at < line->end && !g_ascii_isspace (*line->at); line->at++)
-    if (length < GST_DEPTH_MAX_NAME - 1)
-      word[length++] = g_ascii_isgraph (*line->at) ? *line->at : '?';
-  word[length] = '\0';
-  return length > 0;
-}
-
-gboolean
-gst_depth_span_count (GstDepthSpan *line, const gchar *what, guint64 max, guint64 *count,
-                      GError **error)
-{
-  gchar word[GST_DEPTH_MAX_NAME];
-
-  gst_depth_span_word (line, word);
-  return g_ascii_string_to_unsigned (word, 10, 0, max, count, nullptr) ||
-         gst_depth_fail_input (error,
-                               "%s is \"%s\", but must be a count of at most %" G_GUINT64_FORMAT,
-                               what, word, max);
-}
 
 /* Appends the next digits of @line to @digits, which may wrap around. Returns how many there
  * were. */
@@ -108,7 +45,7 @@ take_decimal (GstDepthSpan *line, gdouble *number)
 {
   guint64 digits = 0;
 
-  skip_space (line);
+  gst_depth_span_skip_space (line);
   gboolean negative = take_letter (line, '-');
   gsize n_whole = take_digits (line, &digits);
   gsize n_decimals = take_letter (line, '.') ? take_digits (line, &digits) : 0;
@@ -127,23 +64,56 @@ take_decimal (GstDepthSpan *line, gdouble *number)
 G_GNUC_NO_INLINE static gboolean
 take_number (GstDepthSpan *line, const GstDepthFileField *field, Value *value, GError **error)
 {
-  gchar word[GST_DEPTH_MAX_NAME], *end;
+  GstDepthSpan token = gst_depth_span_token (line);
+  gsize length = token.end - token.at;
+  gchar word[MAX_NUMBER_LETTERS], *end;
 
-  if (!gst_depth_span_word (line, word))
+  if (length == 0)
     return gst_depth_fail_input (error, "%s is missing", field->name);
+  *(gchar *) mempcpy (word, token.at, MIN (length, sizeof word - 1)) = '\0';
 
   gdouble number = g_ascii_strtod (word, &end);
-  gboolean ok = !*end;
+  gboolean ok = end == word + length;
   if ((field->type == DK_I64 || field->type == DK_U64) && !strpbrk (word, ".eExX")) {
     errno = 0;
     value->u64 = field->type == DK_I64 ? (guint64) g_ascii_strtoll (word, &end, 10)
                                        : g_ascii_strtoull (word, &end, 10);
-    ok = !*end && errno == 0 && (field->type == DK_I64 || number >= 0);
+    ok = end == word + length && errno == 0 && (field->type == DK_I64 || number >= 0);
   } else if ((ok = ok && dk_type_holds (field->type, number))) {
     dk_element_store (value->bytes, field->type, 0, number);
   }
-  return ok || gst_depth_fail_input (error, "%s is \"%s\", which is not a number of type %s",
-                                     field->name, word, gst_depth_type_name (field->type));
+  if (ok)
+    return TRUE;
+  gst_depth_span_word (&token, word);
+  return gst_depth_fail_input (error, "%s is \"%s\", which is not a number of type %s", field->name,
+                               word, gst_depth_type_name (field->type));
+}
+
+/* Some writers print a packed colour as an integer, but declare it as a float. The two can be told
+ * apart, since a colour's bits never make a float as large as that integer. */
+G_GNUC_NO_INLINE static gboolean
+take_integer_color (GstDepthSpan *line, guint8 **to)
+{
+  GstDepthSpan ahead = *line;
+  gchar word[GST_DEPTH_MAX_NAME];
+  guint64 integer;
+
+  if (!gst_depth_span_word (&ahead, word) ||
+      !g_ascii_string_to_unsigned (word, 10, 0, G_MAXUINT32, &integer, nullptr))
+    return FALSE;
+  *line = ahead;
+  *to = mempcpy (*to, &(guint32){ integer }, sizeof (guint32));
+  return TRUE;
+}
+
+void
+gst_depth_file_prepare_for_text (GstDepthFileField *field)
+{
+  field->may_be_integer = field->type == DK_F32 && field->count == 1 &&
+                          (g_ascii_strcasecmp (field->name, "rgb") == 0 ||
+                           g_ascii_strcasecmp (field->name, "rgba") == 0);
+  if (field->type == DK_F32 && !field->name[1] && strchr ("xyzXYZ", field->name[0]))
+    field->type = DK_F64;
 }
 
 gboolean
@@ -155,6 +125,8 @@ gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField *field, 
   Value value = {};
   gdouble number;
 
+  if (field->may_be_integer && take_integer_color (line, to))
+    return TRUE;
   if (take_decimal (&rest, &number) && dk_type_holds (field->type, number)) {
     dk_element_store (value.bytes, field->type, 0, number);
     line->at = rest.at;

@@ -18,6 +18,22 @@ static const struct {
   { "color", 4, { "red", "green", "blue", "alpha" } },
 };
 
+/* Puts '_' for whatever would end a word, a column or a string, and for a first character that
+ * would begin a comment or a spreadsheet's formula. */
+static void
+replace_unsafe (gchar *name)
+{
+  for (gchar *at = name, *next; *at; at = next) {
+    gunichar letter = g_utf8_get_char_validated (at, -1);
+    gboolean is_valid = g_unichar_validate (letter);
+
+    next = is_valid ? g_utf8_next_char (at) : at + 1;
+    if (!is_valid || g_unichar_iscntrl (letter) || g_unichar_isspace (letter) ||
+        strchr (at == name ? ",;\"\\#=+-@" : ",;\"\\", *at))
+      memset (at, '_', next - at);
+  }
+}
+
 static void
 name_column (GstDepthColumn *column, const gchar *reserved)
 {
@@ -32,7 +48,7 @@ name_column (GstDepthColumn *column, const gchar *reserved)
     if (g_str_equal (array, conventions[i].array) && column->width == conventions[i].width)
       column->is_named = g_strlcpy (column->name, conventions[i].columns[column->element],
                                     sizeof column->name) > 0;
-  g_strcanon (column->name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+  replace_unsafe (column->name);
 }
 
 static gboolean
@@ -74,6 +90,17 @@ gst_depth_columns_of (const GstDepthFrame *cloud, const gchar *reserved, GError 
     ok = &cloud->arrays[i] == position ||
          add_columns (columns, names, &cloud->arrays[i], reserved, error);
   return ok ? g_steal_pointer (&columns) : nullptr;
+}
+
+gboolean
+gst_depth_double_holds (const GstDepthArray *array, gsize i)
+{
+  if (array->type != DK_I64 && array->type != DK_U64)
+    return TRUE;
+
+  guint64 bits = ((const guint64 *) array->data)[i];
+  guint64 size = array->type == DK_I64 && (gint64) bits < 0 ? -bits : bits;
+  return size == 0 || size >> __builtin_ctzll (size) >> DBL_MANT_DIG == 0;
 }
 
 static gdouble

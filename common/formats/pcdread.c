@@ -1,6 +1,7 @@
 /* Reads the Point Cloud Library's PCD files. */
 #include "common/util/text.h"
 #include "reader.h"
+#include "viewpoint.h"
 
 #include <lzf.h>
 
@@ -75,7 +76,9 @@ read_fields (GstDepthPointFile *file, GstDepthSpan entries[N_ENTRIES], gsize *n_
 {
   GstDepthFileField field = { .data = nullptr };
 
-  while (gst_depth_span_word (&entries[FIELDS], field.name)) {
+  for (GstDepthSpan name; name = gst_depth_span_token (&entries[FIELDS]), name.at < name.end;) {
+    if (!gst_depth_span_to_name (name, &field, error))
+      return FALSE;
     if (!read_field (entries, &field, error))
       return gst_depth_fail_in (error, "field %s: ", field.name);
     if ((*n_values += field.count) > GST_DEPTH_MAX_FILE_VALUES)
@@ -116,38 +119,36 @@ read_counts (GstDepthPointFile *file, GstDepthSpan entries[N_ENTRIES], GError **
 }
 
 static gboolean
-read_viewpoint (GstDepthPointFile *file, const GstDepthSpan *entry, GError **error)
+read_pose (GstDepthPointFile *file, GstDepthSpan entry, const gchar *keyword, GError **error)
 {
-  g_autofree gchar *text = entry->at ? g_strndup (entry->at, entry->end - entry->at) : nullptr;
+  g_autofree gchar *text = entry.at ? g_strndup (entry.at, entry.end - entry.at) : nullptr;
   GstDepthVector numbers = {};
 
   if (!text)
     return TRUE;
-  text[strcspn (text, "#")] = '\0';
+  text[strcspn (text, "#\r\n")] = '\0';
   if (!gst_depth_scan_numbers (text, &numbers) || numbers.n != 7 ||
       !dk_is_finite (dk_vec3_from_doubles (numbers.v)))
-    return gst_depth_fail_input (error, "VIEWPOINT must be a position and a quaternion: 7 numbers");
-  /* Only the position bears on any result, and some writers put zeros for the rest. */
+    return gst_depth_fail_input (error, "%s must be a position and a quaternion: 7 numbers",
+                                 keyword);
+  /* Some writers put zeros for the quaternion. */
   if (!gst_depth_pose_from_quaternion (file->world_from_sensor, numbers.v + 3, numbers.v))
     gst_depth_pose_from_quaternion (file->world_from_sensor, (gdouble[4]){ 1 }, numbers.v);
   return TRUE;
 }
 
-/* Some writers print a packed colour as an integer, but declare it as a float. The two can be told
- * apart, since a colour's bits never make a float as large as that integer. */
 static gboolean
-read_ascii_color (GstDepthSpan *line, const GstDepthFileField *field, guint8 **to, GError **error)
+read_viewpoint (GstDepthPointFile *file, GstDepthSpan header, GstDepthSpan entry, GError **error)
 {
-  GstDepthSpan ahead = *line;
-  gchar word[GST_DEPTH_MAX_NAME];
-  guint64 integer;
+  static const gchar mark[] = GST_DEPTH_PCD_POSE_COMMENT " ";
+  const gchar *comment = memmem (header.at, header.end - header.at, mark, strlen (mark));
 
-  if (!gst_depth_span_word (&ahead, word) ||
-      !g_ascii_string_to_unsigned (word, 10, 0, G_MAXUINT32, &integer, nullptr))
-    return gst_depth_file_parse_value (line, field, to, error);
-  *line = ahead;
-  *to = mempcpy (*to, &(guint32){ integer }, sizeof (guint32));
-  return TRUE;
+  if (!read_pose (file, entry, "VIEWPOINT", error))
+    return FALSE;
+  file->has_viewpoint = !dk_matrix_is_identity (file->world_from_sensor);
+  return file->has_viewpoint || !comment ||
+         read_pose (file, (GstDepthSpan){ comment + strlen (mark), header.end },
+                    GST_DEPTH_PCD_POSE_COMMENT, error);
 }
 
 static gboolean
@@ -160,8 +161,7 @@ read_ascii_point (gconstpointer data, GstDepthSpan *line, guint8 *to, GError **e
     const GstDepthFileField *field = &g_array_index (fields, GstDepthFileField, i);
 
     for (guint k = 0; k < field->count; k++)
-      if (!(field->may_be_integer ? read_ascii_color (line, field, &to, error)
-                                  : gst_depth_file_parse_value (line, field, &to, error)))
+      if (!gst_depth_file_parse_value (line, field, &to, error))
         return FALSE;
   }
   return !gst_depth_span_word (line, word) ||
@@ -171,13 +171,8 @@ read_ascii_point (gconstpointer data, GstDepthSpan *line, guint8 *to, GError **e
 static gboolean
 read_ascii (GstDepthPointFile *file, gsize n_values, GError **error)
 {
-  for (guint i = 0; i < file->fields->len; i++) {
-    GstDepthFileField *field = &g_array_index (file->fields, GstDepthFileField, i);
-
-    field->may_be_integer =
-        field->type == DK_F32 && (IS (field->name, "rgb") || IS (field->name, "rgba"));
-    gst_depth_file_widen_coordinate (field);
-  }
+  for (guint i = 0; i < file->fields->len; i++)
+    gst_depth_file_prepare_for_text (&g_array_index (file->fields, GstDepthFileField, i));
   if (!gst_depth_file_allocate (file, n_values, error))
     return gst_depth_fail_in (error, "POINTS: ");
 
@@ -232,7 +227,7 @@ read_compressed (GstDepthPointFile *file, GError **error)
     GstDepthFileField *field = &g_array_index (file->fields, GstDepthFileField, i);
 
     field->data = file->decoded + offset;
-    field->stride = (gsize) field->count * dk_type_size (field->type);
+    field->stride = gst_depth_field_bytes (field);
     offset += field->stride * file->n_points;
   }
   return TRUE;
@@ -242,12 +237,13 @@ gboolean
 gst_depth_pcd_read (GstDepthPointFile *file, GError **error)
 {
   GstDepthSpan entries[N_ENTRIES] = { { nullptr } };
+  const gchar *start = file->rest.at;
   gchar encoding[GST_DEPTH_MAX_NAME];
   gsize n_values = 0;
 
   if (!read_header (&file->rest, entries, error) ||
       !read_fields (file, entries, &n_values, error) || !read_counts (file, entries, error) ||
-      !read_viewpoint (file, &entries[VIEWPOINT], error))
+      !read_viewpoint (file, (GstDepthSpan){ start, file->rest.at }, entries[VIEWPOINT], error))
     return FALSE;
   gst_depth_span_word (&entries[DATA], encoding);
   if (IS (encoding, "ascii"))

@@ -2,6 +2,7 @@
 #include "common/util/text.h"
 #include "kernels/backend/cpu/threadpool.h"
 #include "table.h"
+#include "viewpoint.h"
 
 #include <lzf.h>
 
@@ -45,15 +46,37 @@ check_names (const GstDepthTable *table, GError **error)
   return TRUE;
 }
 
+/* Appends a line with the position and quaternion of @sensor, or of no motion if that is null. */
+static void
+append_pose (GString *header, const gchar *keyword, const GstDepthCamera *sensor)
+{
+  gdouble numbers[7] = { 0, 0, 0, 1 };
+
+  if (sensor) {
+    const gdouble *pose = sensor->geometry.world_from_camera;
+
+    memcpy (numbers, (gdouble[]){ pose[3], pose[7], pose[11] }, 3 * sizeof (gdouble));
+    gst_depth_pose_to_quaternion (pose, numbers + 3);
+  }
+  g_string_append_printf (header, "\n%s", keyword);
+  for (gsize i = 0; i < G_N_ELEMENTS (numbers); i++)
+    gst_depth_append_numbers (g_string_append_c (header, ' '), numbers + i, 1);
+}
+
 static GString *
 pcd_header (const GstDepthFrame *cloud, const GstDepthTable *table, GstDepthEncoding encoding)
 {
   static const gchar *const keywords[] = { "FIELDS", "SIZE", "TYPE", "COUNT" },
                             *const encodings[] = { "binary", "binary", "ascii",
                                                    "binary_compressed" };
-  GString *header = g_string_new ("# .PCD v0.7 - Point Cloud Data file format\nVERSION 0.7");
-  gdouble viewpoint[7] = { 0, 0, 0, 1 };
+  GString *header = g_string_new ("# .PCD v0.7 - Point Cloud Data file format");
+  const GstDepthCamera *sensor =
+      cloud->cameras && cloud->cameras->n_cameras == 1 ? cloud->cameras->cameras : nullptr;
+  gboolean is_unapplied = sensor && gst_depth_viewpoint_is_unapplied (sensor);
 
+  if (sensor && !is_unapplied && !dk_matrix_is_identity (sensor->geometry.world_from_camera))
+    append_pose (header, GST_DEPTH_PCD_POSE_COMMENT, sensor);
+  g_string_append (header, "\nVERSION 0.7");
   for (gsize line = 0; line < G_N_ELEMENTS (keywords); line++) {
     g_string_append_printf (header, "\n%s", keywords[line]);
     for (guint i = 0; i < table->n_columns; i += field_width (table, i)) {
@@ -67,17 +90,10 @@ pcd_header (const GstDepthFrame *cloud, const GstDepthTable *table, GstDepthEnco
                                 line == 0 ? table->columns[i].name : gst_depth_type_name (type));
     }
   }
-  g_string_append_printf (header, "\nWIDTH %u\nHEIGHT %u\nVIEWPOINT",
+  g_string_append_printf (header, "\nWIDTH %u\nHEIGHT %u",
                           cloud->width ? cloud->width : table->n_kept,
                           MAX (cloud->width ? cloud->height : 0, 1));
-  if (cloud->cameras && cloud->cameras->n_cameras == 1) {
-    const gdouble *pose = cloud->cameras->cameras->geometry.world_from_camera;
-
-    memcpy (viewpoint, (gdouble[]){ pose[3], pose[7], pose[11] }, 3 * sizeof (gdouble));
-    gst_depth_pose_to_quaternion (pose, viewpoint + 3);
-  }
-  for (gsize i = 0; i < G_N_ELEMENTS (viewpoint); i++)
-    gst_depth_append_numbers (g_string_append_c (header, ' '), viewpoint + i, 1);
+  append_pose (header, "VIEWPOINT", is_unapplied ? sensor : nullptr);
   g_string_append_printf (header, "\nPOINTS %u\nDATA %s\n", table->n_kept, encodings[encoding]);
   return header;
 }

@@ -59,10 +59,12 @@ read_property (Ply *ply, GstDepthSpan *line, GError **error)
   }
   if (!read_type (word, &property.field, error))
     return FALSE;
-  if (!gst_depth_span_word (line, property.field.name))
+  if (!gst_depth_span_to_name (gst_depth_span_token (line), &property.field, error))
+    return FALSE;
+  if (!*property.field.name)
     return gst_depth_fail_input (error, "a property has no name");
   if (ply->ascii)
-    gst_depth_file_widen_coordinate (&property.field);
+    gst_depth_file_prepare_for_text (&property.field);
   g_array_append_val (ply->properties, property);
   g_array_index (ply->elements, Element, ply->elements->len - 1).n_properties++;
   return TRUE;

@@ -1,6 +1,26 @@
 /* Writes PLY files. */
 #include "table.h"
 
+/* PLY has no 64-bit integers, so they are stored as doubles, which must not round them. */
+static gboolean
+check_fits_double (const GstDepthColumn *column, const DkVec3 *positions, GError **error)
+{
+  g_autoptr (GString) value = g_string_new (nullptr);
+
+  for (gsize row = 0; row < column->array->shape[0]; row++) {
+    if (!gst_depth_double_holds (column->array, row * column->width + column->element) &&
+        dk_is_finite (positions[row])) {
+      gst_depth_column_print (column, row, nullptr, value);
+      return gst_depth_fail (
+          error, STREAM, ENCODE,
+          "\"%s\" has the value %s, which PLY can't hold, since it has no 64-bit "
+          "integers: write PCD, CSV or JSON Lines",
+          column->name, value->str);
+    }
+  }
+  return TRUE;
+}
+
 GstBuffer *
 gst_depth_ply_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
                      GstDepthEncoding encoding, GError **error)
@@ -22,8 +42,11 @@ gst_depth_ply_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
   g_string_printf (header, "ply\nformat %s 1.0\ncomment gst-depth\nelement vertex %u\n",
                    ascii ? "ascii" : "binary_little_endian", table.n_kept);
   for (GstDepthColumn *column = table.columns; column < table.columns + table.n_columns; column++) {
-    /* PLY has no 64-bit integers. */
-    column->stored_as = type_names[column->stored_as] ? column->stored_as : DK_F64;
+    if (!type_names[column->stored_as]) {
+      if (!check_fits_double (column, table.columns->array->data, error))
+        return nullptr;
+      column->stored_as = DK_F64;
+    }
     g_string_append_printf (header, "property %s %s\n", type_names[column->stored_as],
                             column->name);
   }

@@ -1,25 +1,15 @@
-/* Recognises the kind of a point cloud file, runs its reader, and manages its records. */
+/* Runs the reader for the kind of a point cloud file, and manages its records. */
 #include "reader.h"
 #include "common/util/text.h"
 #include "kernels/core/element.h"
-
-void
-gst_depth_file_widen_coordinate (GstDepthFileField *field)
-{
-  if (field->type == DK_F32 && !field->name[1] && strchr ("xyzXYZ", field->name[0]))
-    field->type = DK_F64;
-}
 
 gsize
 gst_depth_file_record_bytes (const GstDepthPointFile *file)
 {
   gsize bytes = 0;
 
-  for (guint i = 0; i < file->fields->len; i++) {
-    const GstDepthFileField *field = &g_array_index (file->fields, GstDepthFileField, i);
-
-    bytes += (gsize) field->count * dk_type_size (field->type);
-  }
+  for (guint i = 0; i < file->fields->len; i++)
+    bytes += gst_depth_field_bytes (&g_array_index (file->fields, GstDepthFileField, i));
   return bytes;
 }
 
@@ -33,7 +23,20 @@ gst_depth_file_use_records (GstDepthPointFile *file, gconstpointer records)
 
     field->data = (const guint8 *) records + (file->n_points ? offset : 0);
     field->stride = stride;
-    offset += (gsize) field->count * dk_type_size (field->type);
+    offset += gst_depth_field_bytes (field);
+  }
+}
+
+void
+gst_depth_file_use_layout (GstDepthPointFile *file, const GstDepthLayout *layout,
+                           gconstpointer records)
+{
+  for (guint i = 0; i < layout->n_fields; i++) {
+    GstDepthFileField field = layout->fields[i];
+
+    field.data = file->n_points ? (const guint8 *) records + field.offset : records;
+    field.stride = layout->record_bytes;
+    g_array_append_val (file->fields, field);
   }
 }
 
@@ -74,52 +77,53 @@ gst_depth_file_load (const guint8 *value, DkType type, gboolean big_endian)
   return dk_element_load (native.bytes, type, 0);
 }
 
-GstDepthPointFileKind
-gst_depth_point_file_kind (const guint8 *start, gsize size)
+/* PCL pads its files with zeros. Anything else would be points that the header doesn't count. */
+static gboolean
+check_end (GstDepthSpan rest, GError **error)
 {
-  static const gchar *const pcd_words[] = { "version", "fields", "columns", nullptr };
-  GstDepthSpan text = { (const gchar *) start + gst_depth_bom_length (start, size),
-                        (const gchar *) start + MIN (size, GST_DEPTH_POINT_FILE_PROBE_BYTES) },
-               line;
-  gchar word[GST_DEPTH_MAX_NAME];
-
-  /* A stored safetensors frame begins with a 64-bit length, which has zero bytes in it. */
-  if (memchr (start, 0, MIN (size, 8)))
-    return GST_DEPTH_FILE_OTHER;
-  if (!gst_depth_span_line (&text, &line) || !gst_depth_span_word (&line, word) ||
-      line.at == text.end)
-    return size < GST_DEPTH_POINT_FILE_PROBE_BYTES ? GST_DEPTH_FILE_UNDECIDED
-                                                   : GST_DEPTH_FILE_OTHER;
-  g_autofree gchar *lower = g_ascii_strdown (word, -1);
-  return g_str_equal (lower, "ply")           ? GST_DEPTH_FILE_PLY
-         : g_strv_contains (pcd_words, lower) ? GST_DEPTH_FILE_PCD
-                                              : GST_DEPTH_FILE_OTHER;
-}
-
-gboolean
-gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthAllocateFunc allocate,
-                           gpointer user_data, gdouble *rounding_m, GError **error)
-{
-  g_autoptr (GArray) fields = g_array_new (FALSE, TRUE, sizeof (GstDepthFileField));
-  GstDepthPointFile file = { { (const gchar *) data + gst_depth_bom_length (data, size),
-                               (const gchar *) data + size },
-                             fields };
-
-  gst_depth_pose_init (file.world_from_sensor);
-  gboolean ok = gst_depth_point_file_kind (data, size) == GST_DEPTH_FILE_PLY
-                    ? gst_depth_ply_read (&file, error)
-                    : gst_depth_pcd_read (&file, error);
-  /* PCL pads its files with zeros. Anything else would be points that the header doesn't count. */
-  while (file.rest.at < file.rest.end && (!*file.rest.at || *file.rest.at == '\x1a'))
-    file.rest.at++;
   GstDepthSpan line;
-  gsize left = file.rest.end - file.rest.at;
-  if (ok && gst_depth_span_line (&file.rest, &line))
-    ok = gst_depth_fail_input (error,
+
+  while (rest.at < rest.end && (!*rest.at || *rest.at == '\x1a'))
+    rest.at++;
+  gsize left = rest.end - rest.at;
+  return !gst_depth_span_line (&rest, &line) ||
+         gst_depth_fail_input (error,
                                "%zu bytes follow what its header describes: a count is too low, or "
                                "it is several files in one",
                                left);
-  ok = ok && gst_depth_file_make_cloud (&file, allocate, user_data, rounding_m, error);
+}
+
+static gboolean
+read_fields (GstDepthPointFile *file, const GstDepthReading *reading, GError **error)
+{
+  gsize size = file->rest.end - file->rest.at;
+
+  if (reading->kind == GST_DEPTH_FILE_NPY)
+    return gst_depth_npy_read (file, reading->layout, error);
+  if (reading->layout) {
+    file->n_points = size / reading->layout->record_bytes;
+    gst_depth_file_use_layout (file, reading->layout, file->rest.at);
+    return TRUE;
+  }
+  file->rest.at += gst_depth_bom_length (file->rest.at, size);
+  return (reading->kind == GST_DEPTH_FILE_PLY ? gst_depth_ply_read (file, error)
+                                              : gst_depth_pcd_read (file, error)) &&
+         check_end (file->rest, error);
+}
+
+gboolean
+gst_depth_point_file_read (const guint8 *data, gsize size, GstDepthReading *reading, GError **error)
+{
+  g_autoptr (GArray) fields = g_array_new (FALSE, TRUE, sizeof (GstDepthFileField));
+  /* An empty buffer maps to a null pointer, to which nothing may be added. */
+  const gchar *start = size ? (const gchar *) data : "";
+  GstDepthPointFile file = { .rest = { start, start + size },
+                             .fields = fields,
+                             .is_from_layout = reading->layout != nullptr };
+
+  gst_depth_pose_init (file.world_from_sensor);
+  gboolean ok =
+      read_fields (&file, reading, error) && gst_depth_file_make_cloud (&file, reading, error);
   g_free (file.decoded);
   return ok;
 }

@@ -1,35 +1,14 @@
-/* Declares what the readers of PLY and PCD files share. It is private to the library. */
+/* Declares what the readers of PLY, PCD and .npy files share. It is private to the library. */
 #pragma once
 
 #include "common/util/error.h"
 #include "pointfile.h"
+#include "span.h"
 
 G_BEGIN_DECLS
 
 #define GST_DEPTH_MAX_HEADER_BYTES (1 << 20)
 #define GST_DEPTH_MAX_FILE_VALUES 4096
-
-/* A span is a range of a file's bytes. */
-typedef struct {
-  const gchar *at, *end;
-} GstDepthSpan;
-
-/* Takes the next line that is neither blank nor a comment. Returns FALSE at the end of the text. */
-gboolean gst_depth_span_line (GstDepthSpan *text, GstDepthSpan *line);
-/* Takes the next word, and truncates it to fit @word. Returns FALSE at the end of the line. */
-gboolean gst_depth_span_word (GstDepthSpan *line, gchar word[GST_DEPTH_MAX_NAME]);
-/* Takes the next word, which must be a count of at most @max. The error refers to it as @what. */
-gboolean gst_depth_span_count (GstDepthSpan *line, const gchar *what, guint64 max, guint64 *count,
-                               GError **error);
-
-typedef struct {
-  gchar name[GST_DEPTH_MAX_NAME];
-  DkType type;
-  guint count;
-  gboolean may_be_integer; /* text may give it as an integer, though its type is a float */
-  const guint8 *data;      /* of the first point, aligned or not */
-  gsize stride;
-} GstDepthFileField;
 
 /* This describes a file's points, in the file's own layout. */
 typedef struct {
@@ -38,22 +17,29 @@ typedef struct {
   guint64 n_points;
   guint width, height; /* if it is organized */
   gboolean big_endian;
+  gboolean is_from_layout; /* The user has named its fields, so NAME_0 stays an array of its own. */
   gdouble world_from_sensor[16];
-  guint8 *decoded; /* owned */
+  gboolean has_viewpoint; /* That pose is a VIEWPOINT, which the points may or may not include. */
+  guint8 *decoded;        /* owned */
 } GstDepthPointFile;
 
 gboolean gst_depth_ply_read (GstDepthPointFile *file, GError **error);
 gboolean gst_depth_pcd_read (GstDepthPointFile *file, GError **error);
+/* The @layout may be null. */
+gboolean gst_depth_npy_read (GstDepthPointFile *file, const GstDepthLayout *layout, GError **error);
 
-/* Makes a float x, y or z field a double. Text may have more digits than its declared type holds,
- * and map coordinates need them. */
-void gst_depth_file_widen_coordinate (GstDepthFileField *field);
+/* Readies a field whose values are text. A float x, y or z becomes a double, since text may have
+ * more digits than its declared type holds, and map coordinates need them. */
+void gst_depth_file_prepare_for_text (GstDepthFileField *field);
 /* Returns the size of a record that has all the fields. */
 gsize gst_depth_file_record_bytes (const GstDepthPointFile *file);
 /* Points each field at its place in @records, which has one such record for each point. */
 void gst_depth_file_use_records (GstDepthPointFile *file, gconstpointer records);
-/* Allocates such records in ->decoded, after checking that the rest of the file is long enough to
- * fill them. */
+/* Gives the file the fields of @layout, and points each at its place in @records. */
+void gst_depth_file_use_layout (GstDepthPointFile *file, const GstDepthLayout *layout,
+                                gconstpointer records);
+/* Allocates records of all the fields in ->decoded, after checking that the rest of the file is
+ * long enough to fill them. */
 gboolean gst_depth_file_allocate (GstDepthPointFile *file, gsize least_bytes_each, GError **error);
 /* Parses the next word of @line as a value of @field, stores it at *@to, and advances *@to. */
 gboolean gst_depth_file_parse_value (GstDepthSpan *line, const GstDepthFileField *field,
@@ -77,8 +63,8 @@ gboolean gst_depth_file_parse_rows (GstDepthPointFile *file, const GstDepthFileR
 /* Prefixes @error with the row's number, and returns FALSE. */
 gboolean gst_depth_file_fail_in_row (const GstDepthFileRows *rows, guint64 row, GError **error);
 
-/* Converts the fields into a cloud, in the memory that @allocate gives. */
-gboolean gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthAllocateFunc allocate,
-                                    gpointer user_data, gdouble *rounding_m, GError **error);
+/* Converts the fields into a cloud. */
+gboolean gst_depth_file_make_cloud (const GstDepthPointFile *file, GstDepthReading *reading,
+                                    GError **error);
 
 G_END_DECLS

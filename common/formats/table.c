@@ -108,7 +108,6 @@ typedef struct {
 static gsize
 pack_columns (const Packing *packing, const GstDepthColumn *column, Run run, guint8 *to)
 {
-  static const guint8 bgra_from_rgba[] = { 2, 1, 0, 3 };
   const GstDepthArray *array = column->array;
   gsize size = dk_type_size (array->type), row_bytes = column->width * size, n_columns = 1,
         stride = packing->record_bytes, n_rows = run.end - run.begin;
@@ -119,8 +118,9 @@ pack_columns (const Packing *packing, const GstDepthColumn *column, Run run, gui
     n_columns = MIN (column->width - column->element, (gsize) (packing->end - column));
     dk_copy_strided (to, stride, from, row_bytes, n_columns * size, n_rows);
   } else if (column->packs_color) {
-    for (gsize i = 0; i < sizeof bgra_from_rgba; i++)
-      dk_copy_strided (to + i, stride, from + bgra_from_rgba[i], row_bytes, 1, n_rows);
+    for (gsize i = 0; i < 4; i++)
+      dk_copy_strided (to + gst_depth_packed_color_bytes[i], stride, from + i, row_bytes, 1,
+                       n_rows);
   } else {
     for (gsize i = 0; i < n_rows; i++)
       gst_depth_column_store (column, run.begin + i, to + i * stride);

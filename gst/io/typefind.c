@@ -1,5 +1,5 @@
 /* Lets decodebin find the files that pointclouddec reads. */
-#include "common/formats/pointfile.h"
+#include "common/formats/filekind.h"
 #include "gst/elements.h"
 
 static void

@@ -175,3 +175,128 @@ TEST (encode, a_table_can_be_read_while_it_is_written)
       gst_buffer_get_size (read_file (path)), ==,
       strlen ("time,x,y,z,_a__b,point_time\n0.000000000,0.1,-2,3e-09,0.5,18446744073709551615\n"));
 }
+
+#define ONE_CLOUD "depthtestsrc num-buffers=1 ! video/x-raw(ANY),width=32 ! cudadeproject ! "
+
+/* Runs the encoder with @rest after it, in which each @ stands for the test's folder. */
+static Run *
+start_encoding (const gchar *rest)
+{
+  g_autoptr (GString) description = g_string_new (rest);
+
+  g_string_replace (description, "@", temp_path ("_"), 0);
+  return run_alone (text (ONE_CLOUD "pointcloudenc %s", description->str));
+}
+
+static void
+assert_file_begins (const gchar *name, const gchar *start)
+{
+  GstBuffer *file = read_file (temp_path (text ("_%s", name)));
+
+  g_assert_cmpmem (buffer_bytes (file), MIN (strlen (start), gst_buffer_get_size (file)), start,
+                   strlen (start));
+}
+
+TEST (encode, the_extension_or_the_caps_decide_the_format)
+{
+  const gchar *const cases[][3] = {
+    { "! filesink location=@a.pcd", "a.pcd", "# .PCD" },
+    { "! filesink location=@a.ply", "a.ply", "ply\n" },
+    { "! queue ! identity ! filesink location=@b.PCD", "b.PCD", "# .PCD" },
+    { "! multifilesink location=@%03d.Csv", "000.Csv", "time,x" },
+    { "! tee name=t ! queue ! fakesink t. ! queue ! filesink location=@a.jsonl", "a.jsonl", "{" },
+    { "! ( queue ! ( filesink location=@c.pcd ) )", "c.pcd", "# .PCD" },
+    { "! application/x-pcd ! filesink location=@caps", "caps", "# .PCD" },
+    { "! filesink location=@plain", "plain", "ply\n" },
+    { "! multifilesink location=@cloud.%d", "cloud.0", "ply\n" },
+    { "encoding=compressed ! filesink location=@lzf", "lzf", "# .PCD" },
+    { "format=csv ! filesink location=@a.txt", "a.txt", "time,x" },
+    { "! pointclouddec ! pointcloudenc ! filesink location=@b.csv", "b.csv", "time,x" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    GstMessage *first = run_wait_for (start_encoding (cases[i][0]),
+                                      GST_MESSAGE_WARNING | GST_MESSAGE_EOS, GST_CLOCK_TIME_NONE);
+
+    g_assert_cmpint (GST_MESSAGE_TYPE (first), ==, GST_MESSAGE_EOS);
+    assert_file_begins (cases[i][1], cases[i][2]);
+  }
+  run_to_end (start_encoding ("layout=xyz ! filesink location=@a.bin"));
+  g_assert_cmpuint (gst_buffer_get_size (read_file (temp_path ("_a.bin"))), ==, 32 * 24 * 12);
+}
+
+TEST (encode, a_pcd_bin_file_has_the_layout_of_nuscenes)
+{
+  const gfloat record[] = { 1, 2, 3, 4, 5 };
+  Run *run =
+      run_alone (text (IN "! pointcloudenc ! filesink location=%s", temp_path ("a.pcd.bin")));
+
+  run_push (run, "in", POINTS,
+            make_cloud (1, (TestArray[]){ POSITIONS (record),
+                                          { "intensity", "F32", 4, 0, record + 3 },
+                                          { "ring", "F32", 4, 0, record + 4 },
+                                          {} }),
+            0);
+  run_end (run, "in");
+  run_to_end (run);
+  GstBuffer *file = read_file (temp_path ("a.pcd.bin"));
+  g_assert_cmpmem (buffer_bytes (file), gst_buffer_get_size (file), record, sizeof record);
+}
+
+TEST (encode, a_name_that_misleads_gets_a_message)
+{
+  const gchar *const doubtful[][3] = {
+    { "format=ply ! filesink location=@a.pcd", "a.pcd", "ply\n" },
+    { "! text/csv ! filesink location=@a.ply", "a.ply", "time,x" },
+    { "! filesink location=@a.part", "a.part", "ply\n" },
+  };
+
+  run_expect_error (start_encoding ("! filesink location=@a.LAS"), ".las files can't be written");
+  run_expect_error (start_encoding ("! multifilesink location=@%d.xyz"), ".xyz files can't be");
+  run_expect_error (start_encoding ("! tee name=t ! queue ! filesink location=@b.ply t. ! queue ! "
+                                    "filesink location=@b.pcd"),
+                    "a pointcloudenc of its own");
+  run_expect_error (start_encoding ("encoding=compressed ! filesink location=@c.ply"),
+                    "only for format=pcd");
+  for (gsize i = 0; i < G_N_ELEMENTS (doubtful); i++) {
+    Run *run = start_encoding (doubtful[i][0]);
+    g_autoptr (GError) warning = nullptr;
+
+    gst_message_parse_warning (run_wait_for (run, GST_MESSAGE_WARNING, GST_CLOCK_TIME_NONE),
+                               &warning, nullptr);
+    assert_contains (warning->message, "despite its extension");
+    run_to_end (run);
+    assert_file_begins (doubtful[i][1], doubtful[i][2]);
+  }
+}
+
+static Run *
+encode_time (const gchar *properties, const gchar *dtype, gconstpointer time)
+{
+  Run *run = run_start (text (IN "! pointcloudenc %s !" OUT, properties));
+
+  run_push (
+      run, "in", POINTS,
+      make_cloud (
+          1, (TestArray[]){ POSITIONS (((gfloat[]){ 1, 2, 3 })), { "t", dtype, 8, 0, time }, {} }),
+      0);
+  return run;
+}
+
+TEST (encode, a_time_in_nanoseconds_is_kept_or_refused)
+{
+  const gchar *const keepers[] = { "format=csv", "format=jsonl", "format=pcd encoding=ascii" },
+                     *const refusers[] = { "format=ply", "format=ply encoding=ascii",
+                                           "layout=x,y,z,t:f64", "layout=x,y,z,t" };
+  const gint64 time = 1644917496994642501, before = -time;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (keepers); i++)
+    assert_contains (pull_text (encode_time (keepers[i], "U64", &time)), "1644917496994642501");
+  for (gsize i = 0; i < G_N_ELEMENTS (refusers); i++) {
+    run_expect_error (encode_time (refusers[i], "U64", &time), "can't hold");
+    run_expect_error (encode_time (refusers[i], "I64", &before), "can't hold");
+  }
+  run_expect_error (encode_time ("layout=x,y,z,t", "F64", &(gdouble){ 1644917496.99 }),
+                    "can't hold");
+  run_skip (encode_time ("layout=x,y,z,t", "F64", &(gdouble){ 0.1 }), "out", 1);
+}

@@ -100,7 +100,7 @@ TEST (pointfiles, what_is_written_reads_back_with_every_array)
   const guint8 colors[][4] = { { 1, 2, 3, 255 }, {} };
   const gint16 wide[][3] = { { -1, 2, 3 }, { 4, 5, -32768 } };
   const gdouble times[] = { 1644917496.9946425, INFINITY };
-  const guint64 ids[] = { G_MAXUINT64, 1 };
+  const guint64 ids[] = { G_MAXUINT64 << 11, 1 };
   const TestArray arrays[] = { POSITIONS (points),
                                { "normal", "F32", 4, 3, normals },
                                { "color", "U8", 1, 4, colors },
@@ -125,7 +125,7 @@ TEST (pointfiles, what_is_written_reads_back_with_every_array)
                          n * array->element_size * MAX (array->width, 1));
       else /* PLY has no 64-bit integers, so they come back as doubles. */
         g_assert_cmpmem (array_of (cloud, "id", DK_F64, 1), gst_depth_array_bytes (found),
-                         ((gdouble[]){ 0x1p64, 1 }), n * sizeof (gdouble));
+                         ((gdouble[]){ 0x1p64 - 0x1p11, 1 }), n * sizeof (gdouble));
     }
   }
 }
@@ -210,6 +210,75 @@ TEST (pointfiles, a_file_reads_the_same_however_it_was_saved)
   }
 }
 
+TEST (pointfiles, the_usual_spellings_give_the_usual_arrays)
+{
+  static const struct {
+    const gchar *file, *array;
+    guint n_arrays;
+    union {
+      guint8 u8[12];
+      gfloat f32[3];
+    } expected;
+  } cases[] = {
+    { PLY ("property float scalar_Intensity\nend_header\n1 2 3 7"),
+      "intensity",
+      2,
+      { .f32 = { 7 } } },
+    { PCD (" reflectance\nPOINTS 1", "1 2 3 7"), "intensity", 2, { .f32 = { 7 } } },
+    { PCD (" reflectivity Intensity\nPOINTS 1", "1 2 3 6 7"), "intensity", 3, { .f32 = { 7 } } },
+    { PCD (" Intensity intensity\nPOINTS 1", "1 2 3 6 7"), "intensity", 3, { .f32 = { 7 } } },
+    { PCD (" scalar_Time\nPOINTS 1", "1 2 3 7"), "time", 2, { .f32 = { 7 } } },
+    { PCD (" scalar_Nx scalar_Ny scalar_Nz\nPOINTS 1", "1 2 3 4 5 6"),
+      "normal",
+      2,
+      { .f32 = { 4, 5, 6 } } },
+    { PCD (" normals\nSIZE 4 4 4 8\nCOUNT 1 1 1 3\nPOINTS 1", "1 2 3 4 5 6"),
+      "normal",
+      2,
+      { .f32 = { 4, 5, 6 } } },
+    { PCD (" color\nCOUNT 1 1 1 3\nPOINTS 1", "1 2 3 4 5 6"), "color", 2, { { 4, 5, 6, 255 } } },
+    { PCD (" scalar_R scalar_G scalar_B\nPOINTS 1", "1 2 3 4 5 6"),
+      "color",
+      2,
+      { { 4, 5, 6, 255 } } },
+    { PLY ("property float rgb\nend_header\n1 2 3 263430"), "color", 2, { { 4, 5, 6, 255 } } },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    const GstDepthFrame *cloud = decode (temp_file (text ("%zu", i), cases[i].file), "");
+    const GstDepthArray *array = gst_depth_frame_find (cloud, cases[i].array);
+
+    g_assert_cmpuint (cloud->n_arrays, ==, cases[i].n_arrays);
+    g_assert_nonnull (array);
+    g_assert_cmpmem (array->data, gst_depth_array_bytes (array), &cases[i].expected,
+                     g_str_equal (cases[i].array, "normal") ? 12 : 4);
+  }
+}
+
+TEST (pointfiles, names_keep_their_letters)
+{
+  const gchar *path =
+      temp_file ("names.ply", PLY ("property float höhe\nproperty float gr\xf6\xdf"
+                                   "e\nproperty float 高さ(m)\nend_header\n1 2 3 4 5 6"));
+  const gchar *const routes[] = { "", "pointcloudenc ! pointclouddec !",
+                                  "pointcloudenc format=pcd ! pointclouddec !" },
+                     *const names[] = { "höhe", "größe", "高さ(m)" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (routes); i++) {
+    const GstDepthFrame *cloud = decode (path, routes[i]);
+
+    for (guint k = 0; k < G_N_ELEMENTS (names); k++)
+      g_assert_cmpfloat (*(const gfloat *) array_of (cloud, names[k], DK_F32, 1), ==, 4 + k);
+  }
+}
+
+TEST (pointfiles, a_long_number_keeps_its_exponent)
+{
+  const gchar *path = temp_file ("long.pcd", text (PCD ("\nPOINTS 1", "1.%070de2 2 3"), 0));
+
+  g_assert_cmpfloat (positions_of (decode (path, ""))[0][0], ==, 100);
+}
+
 TEST (pointfiles, what_is_wrong_is_named_with_the_file)
 {
   const gchar *const cases[][2] = {
@@ -228,6 +297,9 @@ TEST (pointfiles, what_is_wrong_is_named_with_the_file)
     { "FIELDS x y z\nPOINTS 9\nDATA binary\n1234", "DATA has 4 bytes" },
     { "FIELDS x y z\nPOINTS 9\nDATA binary_compressed\n12345678", "cut short" },
     { "FIELDS a b c\nPOINTS 0\nDATA ascii\n", "no field x" },
+    { PLY ("property float __metadata__\nend_header\n1 2 3 4"), "\"__metadata__\"" },
+    { text (PCD (" n%063d\nPOINTS 0", ""), 0), "at most 63 bytes" },
+    { text (PCD (" n%099d\nPOINTS 0", ""), 0), "at most 63 bytes" },
     { PLY (""), "end_header is missing" },
     { PLY ("property half h\nend_header\n"), "the type \"half\"" },
     { PLY ("element face 4000000000\nproperty list int int i\nend_header\n1 2 3\n2000000000 1"),
@@ -289,6 +361,68 @@ assert_at (const GstDepthFrame *cloud, guint row, const gdouble place[3], gdoubl
 {
   for (guint k = 0; k < 3; k++)
     assert_near (cloud->origin[k] + positions_of (cloud)[row][k], place[k], tolerance);
+}
+
+/* The sensor stands at (10, 20, 30), and is turned a quarter about z. */
+#define POSE "10 20 30 0.7071067811865476 0 0 0.7071067811865476"
+#define POSED PCD (" nx ny nz\nVIEWPOINT " POSE "\nPOINTS 1", "1 2 3 1 0 0\n")
+
+/* Checks where pcl_viewer would show the first point of the PCD file that @elements make of @file.
+ * It turns each point by the quaternion of VIEWPOINT, and then adds its position. */
+static void
+assert_shown_at (const gchar *file, const gchar *elements, const gdouble place[3])
+{
+  GstBuffer *written = run_pull (
+      run_start (text ("filesrc location=%s ! pointclouddec %s ! pointcloudenc format=pcd "
+                       "encoding=ascii !" OUT,
+                       temp_file ("in.pcd", file), elements)),
+      "out");
+  const gchar *pcd = text ("%.*s", (gint) gst_buffer_get_size (written), buffer_bytes (written));
+  gchar *at = strstr (pcd, "\nVIEWPOINT ") + strlen ("\nVIEWPOINT ");
+  gdouble view[7], p[3], twice[3];
+
+  for (gsize i = 0; i < 7; i++)
+    view[i] = g_ascii_strtod (at, &at);
+  at = strstr (pcd, "DATA ascii") + strlen ("DATA ascii");
+  for (gsize i = 0; i < 3; i++)
+    p[i] = g_ascii_strtod (at, &at);
+
+  const gdouble w = view[3], *q = view + 4;
+  for (gsize i = 0; i < 3; i++)
+    twice[i] = 2 * (q[(i + 1) % 3] * p[(i + 2) % 3] - q[(i + 2) % 3] * p[(i + 1) % 3]);
+  for (gsize i = 0; i < 3; i++)
+    assert_near (view[i] + p[i] + w * twice[i] + q[(i + 1) % 3] * twice[(i + 2) % 3] -
+                     q[(i + 2) % 3] * twice[(i + 1) % 3],
+                 place[i], 1e-5);
+}
+
+TEST (pointfiles, posed_clouds_line_up_in_pcl_viewer)
+{
+  const gdouble world[] = { 8, 21, 33 };
+  const gchar *move = "! cudapointfilter transform=0,-1,0,10,1,0,0,20,0,0,1,30";
+
+  assert_shown_at (PCD ("\nPOINTS 1", "1 2 3"), move, world);
+  assert_shown_at (PCD ("\n# SENSOR_POSE " POSE "\nPOINTS 1", "8 21 33"), "", world);
+  assert_shown_at (POSED, "", world);
+  assert_shown_at (POSED, "! application/x-point-cloud ! cudavoxelize", world);
+  assert_shown_at (POSED, "apply-viewpoint=true", world);
+  assert_shown_at (POSED, move, world);
+}
+
+TEST (pointfiles, a_viewpoint_moves_the_points_only_on_request)
+{
+  const gchar *head = text ("filesrc location=%s ! pointclouddec", temp_file ("posed.pcd", POSED));
+  Run *plain = run_start (text ("%s !" OUT, head));
+  const GstDepthFrame *kept = run_pull_frame (plain, "out"),
+                      *moved = run_pull_frame (
+                          run_start (text ("%s apply-viewpoint=true !" OUT, head)), "out");
+
+  assert_at (kept, 0, (gdouble[]){ 1, 2, 3 }, 0);
+  g_assert_nonnull (run_wait_for (plain, GST_MESSAGE_WARNING, 0));
+  assert_at (moved, 0, (gdouble[]){ 8, 21, 33 }, 1e-5);
+  assert_near (((const gfloat *) array_of (moved, "normal", DK_F32, 3))[1], 1, 1e-6);
+  g_assert_cmpfloat (kept->cameras->cameras->geometry.world_from_camera[7], ==, 20);
+  g_assert_cmpfloat (moved->cameras->cameras->geometry.world_from_camera[7], ==, 20);
 }
 
 #define UTM                                                                    \
