@@ -1,4 +1,5 @@
 #include "inputcheck.h"
+#include "common/formats/filekind.h"
 #include "common/util/error.h"
 #include "common/util/upstream.h"
 
@@ -92,9 +93,9 @@ gst_depth_check_input_caps (GstPad *pad, GstCaps *caps, GError **error)
 }
 
 static const gchar *
-name_of_file (const guint8 *start, gboolean has_room_for_header)
+name_of_file (const guint8 *start, gsize size, gboolean has_room_for_header)
 {
-  if (memcmp (start, "\x93NUMPY", 6) == 0)
+  if (gst_depth_point_file_kind (start, size) == GST_DEPTH_FILE_NPY)
     return "a NumPy";
   if (has_room_for_header && start[0] == 'P' && memchr ("5fF", start[1], 3) &&
       g_ascii_isspace (start[2]))
@@ -112,7 +113,7 @@ gst_depth_check_raw_frame (const GstVideoInfo *video, GstBuffer *buffer, gboolea
   if (excess == 0 && !is_first)
     return TRUE;
   gst_buffer_extract (buffer, 0, start, sizeof start);
-  const gchar *file = name_of_file (start, excess > 0);
+  const gchar *file = name_of_file (start, sizeof start, excess > 0);
   if (file)
     return gst_depth_fail_input (error,
                                  "the buffer is %s file, whose header would be read as pixels: "
