@@ -1,8 +1,9 @@
-project('gst-depth', 'c',
+project('gst-depth', 'c', 'cpp',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c2x', 'warning_level=2', 'optimization=3', 'debug=true'])
+  default_options: ['c_std=c2x', 'cpp_std=c++20', 'cpp_eh=none',
+    'warning_level=2', 'optimization=3', 'debug=true'])
 
 cc = meson.get_compiler('c')
 
@@ -22,6 +23,8 @@ add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno',
   '-fno-trapping-math', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
   '-Wshadow', '-Wmissing-prototypes', '-Wvla',
   language: 'c')
+add_project_arguments('-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wshadow',
+  language: 'cpp')
 
 gst_version = '>= 1.22'
 gst_deps = [
@@ -31,6 +34,8 @@ gst_deps = [
 ]
 gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
 fyaml_dep = dependency('libfyaml', version: '>= 0.7', include_type: 'system')
+# toml++ is compiled in from its headers, so that it isn't needed at run time.
+meson.get_compiler('cpp').has_header('toml++/toml.h', required: true)
 lzf_dep = dependency('liblzf', include_type: 'system')
 gio_dep = dependency('gio-2.0')
 cc.has_header('dlpack/dlpack.h', required: true)

@@ -3,12 +3,14 @@ suites = {
   'kernels': ['allocation', 'primitives', 'rays', 'threads'],
   'elements': ['buffers', 'calibration', 'clouds', 'compatibility', 'consensus', 'decode', 'deproject',
     'depthfilter', 'detect', 'encode', 'errors', 'faults', 'footage', 'gpu', 'grids', 'importers',
-    'luma', 'mistakes', 'motionsum', 'orientation', 'registered', 'neighbors', 'networks', 'pointfiles', 'remote', 'render', 'rgbd', 'testsrc', 'voxelize'],
+    'luma', 'mistakes', 'motionsum', 'multicamera', 'neighbors', 'networks', 'orientation', 'pointfiles',
+    'rectified', 'registered', 'remote', 'render', 'rgbd', 'rigtool', 'testsrc', 'voxelize'],
   'runtime': ['gaps', 'latelinks', 'logging', 'outputs', 'properties', 'resets', 'synchronizer'],
 }
 
 test_sources = files('support/main.c', 'support/cells.c', 'support/data.c', 'support/geometry.c', 'support/run.c',
   'support/results.c', 'support/subjects.c', 'support/app.c', 'support/repeater.c', 'support/tsan.c')
+test_sources += files('support/rigs.c')
 test_sources += files('harness/harness.c', 'harness/inputs.c', 'harness/table.c', 'harness/camera.c', 'harness/core.c',
   'harness/depth.c', 'harness/detect.c', 'harness/grid.c', 'harness/motion.c', 'harness/points.c', 'harness/render.c',
   'harness/voxelize.c')

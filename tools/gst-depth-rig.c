@@ -9,7 +9,7 @@
 typedef struct {
   GArray *cameras;
   /* These options apply to the next file. */
-  gchar *camera, *name, *size, *pose, *depth_scale;
+  gchar *camera, *name, *size, *pose, *depth_scale, *unit, *pixel_origin;
 } Job;
 
 static gboolean
@@ -26,6 +26,30 @@ set_size (GstDepthCamera *camera, const gchar *text, GError **error)
     return gst_depth_camera_fit (camera, width, height, error);
   gst_depth_camera_set_size (camera, width, height);
   return TRUE;
+}
+
+static gboolean
+convert_to_metres (GstDepthCamera *camera, const gchar *unit, GError **error)
+{
+  static const struct {
+    const gchar *name;
+    gdouble length_m;
+  } units[] = { { "m", 1 }, { "cm", 0.01 }, { "mm", 0.001 }, { "in", 0.0254 }, { "ft", 0.3048 } };
+  gdouble *pose = camera->geometry.world_from_camera, length_m;
+
+  if (!gst_depth_parse_number (unit, &length_m))
+    length_m = 0;
+  for (gsize i = 0; i < G_N_ELEMENTS (units); i++)
+    if (g_ascii_strcasecmp (unit, units[i].name) == 0)
+      length_m = units[i].length_m;
+  if (length_m <= 0)
+    return gst_depth_fail_setting (
+        error,
+        "--unit is \"%s\", but must be m, cm, mm, in, ft, or a length in metres such as 0.025",
+        unit);
+  for (gsize row = 0; row < 3; row++)
+    pose[4 * row + 3] *= length_m;
+  return gst_depth_pose_validate (pose, "the pose in this --unit", error);
 }
 
 static gboolean
@@ -56,6 +80,7 @@ add_camera (Job *job, GstDepthCamera camera, gboolean is_alone, GError **error)
                             gst_depth_scale_validate (camera.depth_scale_m, nullptr)))
     return gst_depth_fail_setting (error, "--depth-scale must be metres per step, such as 0.001");
   if ((job->size && !set_size (&camera, job->size, error)) ||
+      (job->unit && !convert_to_metres (&camera, job->unit, error)) ||
       (job->pose && !move (&camera, job->pose, error)))
     return FALSE;
   g_array_append_val (job->cameras, camera);
@@ -65,7 +90,8 @@ add_camera (Job *job, GstDepthCamera camera, gboolean is_alone, GError **error)
 static gboolean
 forget_options (Job *job)
 {
-  gchar **options[] = { &job->camera, &job->name, &job->size, &job->pose, &job->depth_scale };
+  gchar **options[] = { &job->camera,      &job->name, &job->size,        &job->pose,
+                        &job->depth_scale, &job->unit, &job->pixel_origin };
   gboolean any = FALSE;
 
   for (gsize i = 0; i < G_N_ELEMENTS (options); i++) {
@@ -75,10 +101,36 @@ forget_options (Job *job)
   return any;
 }
 
+static GstDepthRig *
+load (const Job *job, const gchar *path, GError **error)
+{
+  if (!job->pixel_origin)
+    return gst_depth_rig_load (path, error);
+  if (g_str_equal (job->pixel_origin, "top-left"))
+    return gst_depth_rig_load_full (path, GST_DEPTH_PIXEL_ORIGIN_TOP_LEFT, error);
+  if (g_str_equal (job->pixel_origin, "bottom-left"))
+    return gst_depth_rig_load_full (path, GST_DEPTH_PIXEL_ORIGIN_BOTTOM_LEFT, error);
+  (void) gst_depth_fail_setting (
+      error, "--pixel-origin is \"%s\", but must be top-left or bottom-left", job->pixel_origin);
+  return nullptr;
+}
+
+/* Prints the caveats that no option has settled, since a rig file doesn't keep them. */
+static void
+print_caveats (const Job *job, const GstDepthRig *rig)
+{
+  const gchar *settled_by[GST_DEPTH_N_CAVEATS] = { [GST_DEPTH_CAVEAT_RECTIFIED] = job->camera,
+                                                   [GST_DEPTH_CAVEAT_UNIT] = job->unit };
+
+  for (guint i = 0; i < GST_DEPTH_N_CAVEATS; i++)
+    if (rig->caveats[i] && !settled_by[i])
+      g_printerr ("gst-depth-rig: warning: %s\n", rig->caveats[i]);
+}
+
 static gboolean
 add_file (Job *job, const gchar *path, GError **error)
 {
-  g_autoptr (GstDepthRig) rig = gst_depth_rig_load (path, error);
+  g_autoptr (GstDepthRig) rig = load (job, path, error);
 
   if (!rig)
     return FALSE;
@@ -88,6 +140,7 @@ add_file (Job *job, const gchar *path, GError **error)
   for (guint i = 0; i < n; i++)
     if (!first || !add_camera (job, first[i], n == 1, error))
       return gst_depth_fail_in (error, "%s: ", path);
+  print_caveats (job, rig);
   forget_options (job);
   return TRUE;
 }
@@ -98,8 +151,8 @@ static gboolean
 parse_options (Job *job, gint *argc, gchar ***argv, GError **error)
 {
   const GOptionEntry options[] = {
-    { "camera", 'c', 0, G_OPTION_ARG_FILENAME, &job->camera, "Take only this camera of the file",
-      "NAME|INDEX" },
+    { "camera", 'c', 0, G_OPTION_ARG_FILENAME, &job->camera,
+      "Take only this camera of the file, such as a ROS file's \"rectified\"", "NAME|INDEX" },
     { "name", 'n', 0, G_OPTION_ARG_FILENAME, &job->name,
       "Call it this; of several, put this before their names", "NAME" },
     { "size", 's', 0, G_OPTION_ARG_FILENAME, &job->size,
@@ -108,6 +161,10 @@ parse_options (Job *job, gint *argc, gchar ***argv, GError **error)
       "Where the file's world lies in the rig's, row by row", "12 OR 16 NUMBERS" },
     { "depth-scale", 'd', 0, G_OPTION_ARG_FILENAME, &job->depth_scale, "Metres per step of depth",
       "NUMBER" },
+    { "unit", 'u', 0, G_OPTION_ARG_FILENAME, &job->unit,
+      "The file's unit of length, by name or in metres", "m|cm|mm|in|ft|NUMBER" },
+    { "pixel-origin", 0, 0, G_OPTION_ARG_FILENAME, &job->pixel_origin,
+      "Where the pixels of a DLT table count from", "top-left|bottom-left" },
     {},
   };
   g_autoptr (GOptionContext) context = g_option_context_new ("FILE [[OPTION…] FILE]…");

@@ -60,7 +60,7 @@ def find_faults(root: Path) -> Iterator[str]:
 
     for top in ("kernels", "common", "gst"):
         for path in sorted((root / top).rglob("*")):
-            if path.suffix not in (".c", ".h", ".cu"):
+            if path.suffix not in (".c", ".h", ".cu", ".cpp"):
                 continue
             file = path.relative_to(root)
             if (layer := layer_of(file)) is None:

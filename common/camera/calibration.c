@@ -40,6 +40,21 @@ gst_depth_rig_file_clear (GstDepthRigFile *file)
 {
   g_clear_pointer (&file->loaded_path, g_free);
   g_clear_pointer (&file->rig, gst_depth_rig_unref);
+  memset (file->warned, 0, sizeof file->warned);
+}
+
+void
+gst_depth_rig_file_warn (GstDepthRigFile *file, gpointer element, gboolean for_unnamed_depth)
+{
+  for (GstDepthCaveat i = 0; file->rig && i < GST_DEPTH_N_CAVEATS; i++) {
+    if (!file->rig->caveats[i] || file->warned[i] ||
+        (i == GST_DEPTH_CAVEAT_RECTIFIED && !for_unnamed_depth))
+      continue;
+    g_autofree gchar *text = g_utf8_make_valid (file->rig->caveats[i], -1);
+
+    GST_ELEMENT_WARNING (element, LIBRARY, SETTINGS, ("%s", text), (nullptr));
+    file->warned[i] = TRUE;
+  }
 }
 
 gboolean
@@ -97,7 +112,7 @@ digest_of (const GstDepthCamera *entry)
 static const GstDepthCamera *
 find_source (const GstDepthRig *rig, const GstDepthCamera *seen)
 {
-  for (guint i = 0; seen && seen->source && i < rig->n_cameras; i++)
+  for (guint i = 0; seen && seen->source && i < rig->n_cameras + rig->n_variants; i++)
     if (digest_of (&rig->cameras[i]) == seen->source)
       return &rig->cameras[i];
   return seen && rig->n_cameras > 1 ? find_named (rig, seen->name) : nullptr;

@@ -15,9 +15,13 @@ typedef struct {
   const gchar *path; /* a property's field */
   gchar *loaded_path;
   GstDepthRig *rig;
+  gboolean warned[GST_DEPTH_N_CAVEATS];
 } GstDepthRigFile;
 
 gboolean gst_depth_rig_file_update (GstDepthRigFile *file, GError **error);
+/* Posts each of the file's caveats once, as a warning of @element. The one about rectified pictures
+ * needs @for_unnamed_depth: the file is for depth video, and no camera of it was asked for. */
+void gst_depth_rig_file_warn (GstDepthRigFile *file, gpointer element, gboolean for_unnamed_depth);
 void gst_depth_rig_file_clear (GstDepthRigFile *file);
 
 /* The struct starts zeroed, and belongs to the streaming thread. */

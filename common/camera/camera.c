@@ -20,7 +20,8 @@ gst_depth_camera_equal (const GstDepthCamera *a, const GstDepthCamera *b)
 {
   return dk_lens_equal (&a->geometry.lens, &b->geometry.lens) &&
          dk_same_pose (&a->geometry, &b->geometry) && a->depth_scale_m == b->depth_scale_m &&
-         a->fov_deg == b->fov_deg && a->source == b->source &&
+         a->fov_deg == b->fov_deg && a->fov_y_deg == b->fov_y_deg &&
+         a->cy_from_bottom == b->cy_from_bottom && a->source == b->source &&
          memcmp (a->crop, b->crop, sizeof a->crop) == 0 && g_str_equal (a->name, b->name);
 }
 
@@ -44,6 +45,13 @@ check_unsized (const DkLens *lens, guint width, guint height, GError **error)
              lens->cx, lens->cy, width, height);
 }
 
+/* Codecs pad a side of 1080 pixels to 1088, and some tools calibrate the padded pictures. */
+static gboolean
+is_same_but_for_padding (guint side, guint other)
+{
+  return side == other || (MIN (side, other) == 1080 && MAX (side, other) == 1088);
+}
+
 gboolean
 gst_depth_camera_fit (GstDepthCamera *camera, guint width, guint height, GError **error)
 {
@@ -56,6 +64,8 @@ gst_depth_camera_fit (GstDepthCamera *camera, guint width, guint height, GError 
 
   if (camera->fov_deg > 0) {
     lens->fx = lens->fy = width / 2.0 / tan (camera->fov_deg * G_PI / 360);
+    if (camera->fov_y_deg > 0)
+      lens->fy = height / 2.0 / tan (camera->fov_y_deg * G_PI / 360);
     lens->cx += (width - 1) / 2.0;
     lens->cy += (height - 1) / 2.0;
   } else if (!gst_depth_camera_has_lens (camera)) {
@@ -63,11 +73,14 @@ gst_depth_camera_fit (GstDepthCamera *camera, guint width, guint height, GError 
   } else if (lens->width == 0) {
     if (!check_unsized (lens, width, height, error))
       return FALSE;
+  } else if (part == whole && is_same_but_for_padding (lens->width, width) &&
+             is_same_but_for_padding (lens->height, height)) {
+    /* The padding is on the right or at the bottom, so no pixel has moved. */
   } else if (!gst_depth_same_aspect (part[2], part[3], width, height)) {
     return gst_depth_fail_input (
         error, "the calibration is for %ux%u but the frames are %ux%u, another aspect ratio",
         lens->width, lens->height, width, height);
-  } else if (part != whole || lens->width != width || lens->height != height) {
+  } else {
     dk_lens_resample (lens, part[0], part[1], (gdouble) part[2] / width,
                       (gdouble) part[3] / height);
   }
@@ -80,7 +93,10 @@ gst_depth_camera_set_size (GstDepthCamera *camera, guint width, guint height)
 {
   camera->geometry.lens.width = width;
   camera->geometry.lens.height = height;
-  camera->fov_deg = 0;
+  camera->fov_deg = camera->fov_y_deg = 0;
+  if (camera->cy_from_bottom)
+    camera->geometry.lens.cy = height - 1.0 - camera->geometry.lens.cy;
+  camera->cy_from_bottom = FALSE;
   memset (camera->crop, 0, sizeof camera->crop);
 }
 

@@ -19,9 +19,11 @@ typedef struct {
   gdouble depth_scale_m;
   guint32 source; /* a hash of the file entry that it was made from, or 0 */
 
-  /* Until a camera is fitted to a picture, it may have no size, or have one of these two set. */
-  gdouble fov_deg; /* across the width; cx and cy then count from the middle */
-  guint crop[4];   /* x, y, width and height of the part shown by pictures of that aspect ratio */
+  /* Until a camera is fitted to a picture, it may have no size, or have some of these set. */
+  gdouble fov_deg;         /* across the width; cx and cy then count from the middle */
+  gdouble fov_y_deg;       /* across the height, or 0 for square pixels */
+  gboolean cy_from_bottom; /* cy counts upwards from the centre of the bottom row */
+  guint crop[4]; /* x, y, width and height of the part shown by pictures of that aspect ratio */
 } GstDepthCamera;
 
 /* Makes a camera with no lens, at the origin. */

@@ -73,6 +73,17 @@ gst_depth_pose_from_quaternion (gdouble pose[16], const gdouble wxyz[4],
   return fabs (length2 - 1) <= RIGID_TOLERANCE;
 }
 
+void
+gst_depth_pose_from_rotation_vector (gdouble pose[16], const gdouble rotation[3],
+                                     const gdouble translation[3])
+{
+  const gdouble *r = rotation, angle = hypot (hypot (r[0], r[1]), r[2]),
+                scale = angle > 0 ? sin (angle / 2) / angle : 0;
+
+  gst_depth_pose_from_quaternion (
+      pose, (gdouble[]){ cos (angle / 2), r[0] * scale, r[1] * scale, r[2] * scale }, translation);
+}
+
 /* Each row of the products is the quaternion times four times one of its components. The longest
  * row gives the most accurate result. */
 void

@@ -17,6 +17,9 @@ void gst_depth_pose_from_parts (gdouble pose[16], const gdouble rotation[9],
 /* Returns FALSE if the quaternion isn't of unit length. */
 gboolean gst_depth_pose_from_quaternion (gdouble pose[16], const gdouble wxyz[4],
                                          const gdouble translation[3]);
+/* @rotation is the axis times the angle in radians, as OpenCV's Rodrigues() takes it. */
+void gst_depth_pose_from_rotation_vector (gdouble pose[16], const gdouble rotation[3],
+                                          const gdouble translation[3]);
 void gst_depth_pose_to_quaternion (const gdouble pose[16], gdouble wxyz[4]);
 
 void gst_depth_pose_multiply (gdouble c_from_a[16], const gdouble c_from_b[16],

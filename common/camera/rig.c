@@ -17,6 +17,8 @@ append_lens (GString *json, const GstDepthCamera *camera)
 
   if (camera->fov_deg > 0) {
     append_member (json, "fov", camera->fov_deg);
+    if (camera->fov_y_deg > 0)
+      append_member (json, "fov_y", camera->fov_y_deg);
   } else {
     if (lens->width)
       g_string_append_printf (json, ",\"width\":%u,\"height\":%u", lens->width, lens->height);
@@ -24,7 +26,7 @@ append_lens (GString *json, const GstDepthCamera *camera)
     append_member (json, "fy", lens->fy);
   }
   append_member (json, "cx", lens->cx);
-  append_member (json, "cy", lens->cy);
+  append_member (json, camera->cy_from_bottom ? "cy_from_bottom" : "cy", lens->cy);
   if (crop[2])
     g_string_append_printf (json, ",\"crop\":[%u,%u,%u,%u]", crop[0], crop[1], crop[2], crop[3]);
   g_string_append_printf (json, ",\"model\":\"%s\"", gst_depth_lens_model_name (lens->model));
@@ -61,10 +63,18 @@ gst_depth_rig_format (const GstDepthCamera *cameras, guint n_cameras, const gcha
 GstDepthRig *
 gst_depth_rig_new (const GstDepthCamera *cameras, guint n_cameras)
 {
-  GstDepthRig *rig = g_atomic_rc_box_alloc (sizeof *rig + n_cameras * sizeof *cameras);
+  return gst_depth_rig_new_with_variants (cameras, n_cameras, 0);
+}
+
+GstDepthRig *
+gst_depth_rig_new_with_variants (const GstDepthCamera *cameras, guint n_cameras, guint n_variants)
+{
+  gsize size = (n_cameras + n_variants) * sizeof *cameras;
+  GstDepthRig *rig = g_atomic_rc_box_alloc0 (sizeof *rig + size);
 
   rig->n_cameras = n_cameras;
-  memcpy (rig->cameras, cameras, n_cameras * sizeof *cameras);
+  rig->n_variants = n_variants;
+  memcpy (rig->cameras, cameras, size);
   rig->json = gst_depth_rig_format (cameras, n_cameras, "");
   return rig;
 }
@@ -89,9 +99,13 @@ gst_depth_rig_ref (GstDepthRig *rig)
 }
 
 static void
-clear_rig (gpointer rig)
+clear_rig (gpointer data)
 {
-  g_free (((GstDepthRig *) rig)->json);
+  GstDepthRig *rig = data;
+
+  g_free (rig->json);
+  for (guint i = 0; i < GST_DEPTH_N_CAVEATS; i++)
+    g_free (rig->caveats[i]);
 }
 
 void
@@ -120,6 +134,11 @@ gst_depth_rig_find (const GstDepthRig *rig, const gchar *which, GError **error)
       g_string_append_printf (names, "%s%u \"%s\"", i ? ", " : "", i, rig->cameras[i].name);
     else if (i + 1 == rig->n_cameras)
       g_string_append_printf (names, " and on to %u", i);
+  }
+  for (guint i = rig->n_cameras; i < rig->n_cameras + rig->n_variants && !found; i++) {
+    if (g_str_equal (rig->cameras[i].name, which))
+      found = &rig->cameras[i];
+    g_string_append_printf (names, ", \"%s\"", rig->cameras[i].name);
   }
   if (found)
     return found;

@@ -51,14 +51,23 @@ gst_depth_document_parse (const gchar *text, gsize length, gboolean strict_json,
   return nullptr;
 }
 
+GstDepthDocument *
+gst_depth_document_new (void)
+{
+  const struct fy_parse_cfg config = { .flags = FYPCF_QUIET | FYPCF_ALLOW_DUPLICATE_KEYS |
+                                                FYPCF_DISABLE_ACCELERATORS };
+
+  return fy_document_create (&config);
+}
+
 const gchar *
 gst_depth_node_text (GstDepthNode *scalar)
 {
   return scalar && fy_node_is_scalar (scalar) ? fy_node_get_scalar0 (scalar) : nullptr;
 }
 
-static gboolean
-is_null (GstDepthNode *node)
+gboolean
+gst_depth_node_is_null (GstDepthNode *node)
 {
   const gchar *text = gst_depth_node_text (node);
 
@@ -75,7 +84,8 @@ member (GstDepthNode *mapping, const gchar *key, gsize length)
     const gchar *name = gst_depth_node_text (fy_node_pair_key (pair));
 
     if (name && g_ascii_strncasecmp (name, key, length) == 0 && !name[length])
-      return is_null (fy_node_pair_value (pair)) ? nullptr : fy_node_pair_value (pair);
+      return gst_depth_node_is_null (fy_node_pair_value (pair)) ? nullptr
+                                                                : fy_node_pair_value (pair);
   }
   return nullptr;
 }

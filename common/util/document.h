@@ -1,4 +1,4 @@
-/* Parses JSON, YAML and XML into libfyaml's documents. It is private to the library. */
+/* Parses JSON, YAML, XML and TOML into libfyaml's documents. It is private to the library. */
 #pragma once
 
 #include "text.h"
@@ -18,6 +18,10 @@ GstDepthDocument *gst_depth_document_parse (const gchar *text, gsize length, gbo
 
 /* Elements become the keys of mappings, and their text scalars. Attributes are left out. */
 GstDepthDocument *gst_depth_document_parse_xml (const gchar *text, gsize length, GError **error);
+/* Dates become empty scalars. */
+GstDepthDocument *gst_depth_document_parse_toml (const gchar *text, GError **error);
+/* Makes a document with no root, for a parser to fill. */
+GstDepthDocument *gst_depth_document_new (void);
 
 /* The functions below treat a null node, or a node of the wrong kind, as absent. */
 
@@ -26,6 +30,7 @@ GstDepthDocument *gst_depth_document_parse_xml (const gchar *text, gsize length,
 GstDepthNode *gst_depth_node_member (GstDepthNode *mapping, const gchar *keys);
 /* Fails if the mapping has any key twice, ignoring letter case. */
 gboolean gst_depth_node_check_keys (GstDepthNode *mapping, GError **error);
+gboolean gst_depth_node_is_null (GstDepthNode *node);
 const gchar *gst_depth_node_text (GstDepthNode *scalar);
 /* Reads the numbers in a scalar, a list, or a list of equally long lists. If @node is a mapping, it
  * reads them from its member "data". */

@@ -54,9 +54,7 @@ GstDepthDocument *
 gst_depth_document_parse_xml (const gchar *text, gsize length, GError **error)
 {
   static const GMarkupParser parser = { start_element, end_element, add_text };
-  const struct fy_parse_cfg config = { .flags = FYPCF_QUIET | FYPCF_ALLOW_DUPLICATE_KEYS |
-                                                FYPCF_DISABLE_ACCELERATORS };
-  g_autoptr (GstDepthDocument) document = fy_document_create (&config);
+  g_autoptr (GstDepthDocument) document = gst_depth_document_new ();
   g_autoptr (GString) content = g_string_new (nullptr);
   Builder builder = { document, .text = content };
   g_autoptr (GMarkupParseContext) context =

@@ -78,6 +78,8 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
     calibration->default_index = view;
     if (!gst_depth_calibration_configure (calibration, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pads[view]));
+    gst_depth_rig_file_warn (calibration->file.rig ? &calibration->file : &self->calibration, self,
+                             view == DEPTH && !calibration->which);
   }
   return TRUE;
 }

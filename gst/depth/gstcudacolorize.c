@@ -45,7 +45,12 @@ static const GstDepthProperty properties[] = {
 static gboolean
 configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, GError **error)
 {
-  return gst_depth_calibration_configure (&GST_CUDA_COLORIZE (base)->calibration, error);
+  GstCudaColorize *self = GST_CUDA_COLORIZE (base);
+
+  if (!gst_depth_calibration_configure (&self->calibration, error))
+    return FALSE;
+  gst_depth_rig_file_warn (&self->calibration.file, self, FALSE);
+  return TRUE;
 }
 
 /* Makes the colour camera the @depth_camera, for a picture that may have another size. */

@@ -53,7 +53,10 @@ configure (GstDepthTransform *base, GError **error)
   if (self->max_depth_m > 0 && self->min_depth_m > self->max_depth_m)
     return gst_depth_fail_setting (error, "min-depth (%g) is beyond max-depth (%g)",
                                    self->min_depth_m, self->max_depth_m);
-  return gst_depth_calibration_configure (&self->calibration, error);
+  if (!gst_depth_calibration_configure (&self->calibration, error))
+    return FALSE;
+  gst_depth_rig_file_warn (&self->calibration.file, self, !self->calibration.which);
+  return TRUE;
 }
 
 /* Looks at the first picture that has any depth, and says so if the limits leave nothing of it, or

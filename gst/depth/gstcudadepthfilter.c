@@ -91,7 +91,10 @@ configure (GstDepthTransform *base, GError **error)
 {
   GstCudaDepthFilter *self = GST_CUDA_DEPTH_FILTER (base);
 
-  return gst_depth_calibration_configure (&self->calibration, error);
+  if (!gst_depth_calibration_configure (&self->calibration, error))
+    return FALSE;
+  gst_depth_rig_file_warn (&self->calibration.file, self, !self->calibration.which);
+  return TRUE;
 }
 
 /* Returns the output's camera. With no calibration it returns null with no error, since the filter

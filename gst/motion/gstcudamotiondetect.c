@@ -41,8 +41,10 @@ configure (GstDepthTransform *base, GError **error)
 {
   GstCudaMotionDetect *self = GST_CUDA_MOTION_DETECT (base);
 
-  return gst_depth_calibration_configure (&self->calibration, error) &&
-         gst_depth_mask_update (&self->mask, error);
+  if (!gst_depth_calibration_configure (&self->calibration, error))
+    return FALSE;
+  gst_depth_rig_file_warn (&self->calibration.file, self, FALSE);
+  return gst_depth_mask_update (&self->mask, error);
 }
 
 /* A mask's ID is a hash of its contents, so that the ID stays the same after a restart. */

@@ -181,6 +181,8 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
     if (!gst_depth_calibration_configure (&pad->calibration, error) ||
         !gst_depth_mask_update (&pad->mask, error))
       return gst_depth_fail_in (error, "%s: ", GST_PAD_NAME (pad));
+    gst_depth_rig_file_warn (
+        pad->calibration.file.rig ? &pad->calibration.file : &self->calibration, self, FALSE);
   }
   return TRUE;
 }

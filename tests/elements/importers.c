@@ -1,33 +1,5 @@
 /* These tests read the calibration files of other tools. */
-#include "tests/support/test.h"
-
-static const GstDepthRig *
-load (const gchar *path)
-{
-  g_autoptr (GError) error = nullptr;
-  GstDepthRig *rig = gst_depth_rig_load (path, &error);
-
-  g_assert_no_error (error);
-  /* The rig's JSON, which gst-depth-rig prints, must read back as the same rig. */
-  g_autoptr (GstDepthRig) again = gst_depth_rig_parse (rig->json, strlen (rig->json), &error);
-  g_assert_no_error (error);
-  g_assert_cmpstr (again->json, ==, rig->json);
-  return keep (rig, (GDestroyNotify) gst_depth_rig_unref);
-}
-
-static const GstDepthRig *
-load_text (const gchar *contents)
-{
-  return load (temp_file ("calibration", contents));
-}
-
-static void
-assert_position (const GstDepthCamera *camera, gdouble x, gdouble y, gdouble z)
-{
-  assert_near (camera->geometry.world_from_camera[3], x, 1e-3);
-  assert_near (camera->geometry.world_from_camera[7], y, 1e-3);
-  assert_near (camera->geometry.world_from_camera[11], z, 1e-3);
-}
+#include "tests/support/rigs.h"
 
 static const struct {
   const gchar *name;
@@ -66,7 +38,7 @@ sample_path (const gchar *name)
 TEST (importers, real_files_give_their_facts)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (samples) && test_needs_data (); i++) {
-    const GstDepthRig *rig = load (sample_path (samples[i].name));
+    const GstDepthRig *rig = load_rig (sample_path (samples[i].name));
     const DkLens *lens = &rig->cameras->geometry.lens;
 
     g_assert_cmpuint (rig->n_cameras, ==, samples[i].n_cameras);
@@ -85,15 +57,17 @@ TEST (importers, real_files_give_their_poses)
 
   if (!test_needs_data ())
     return;
-  assert_position (&load (sample_path ("kalibr_camchain.yaml"))->cameras[1], 0.101, 0.002, 0.001);
-  assert_position (&load (sample_path ("pixeltovoxel_metadata_4cam.json"))->cameras[1], 0, 603, 0);
-  const GstDepthRig *colmap = load (sample_path ("colmap"));
+  assert_position (&load_rig (sample_path ("kalibr_camchain.yaml"))->cameras[1], 0.101, 0.002,
+                   0.001);
+  assert_position (&load_rig (sample_path ("pixeltovoxel_metadata_4cam.json"))->cameras[1], 0, 603,
+                   0);
+  const GstDepthRig *colmap = load_rig (sample_path ("colmap"));
   g_assert_cmpstr (colmap->cameras[3].name, ==, "03.jpg");
-  g_assert_cmpstr (load (sample_path ("colmap/images.txt"))->json, ==, colmap->json);
+  g_assert_cmpstr (load_rig (sample_path ("colmap/images.txt"))->json, ==, colmap->json);
 
   /* KITTI's label puts a pedestrian at this point, and in the box from (712, 143) to (811, 308) of
    * camera 2. */
-  TestCamera kitti = camera_from (&load (sample_path ("kitti_calib_000000.txt"))->cameras[2]);
+  TestCamera kitti = camera_from (&load_rig (sample_path ("kitti_calib_000000.txt"))->cameras[2]);
   g_assert_true (camera_project (&kitti, (gdouble[]){ 8.74, -1.87, -0.65 }, pixel));
   assert_near (pixel[0], 762, 10);
   assert_near (pixel[1], 225, 10);
@@ -103,8 +77,8 @@ TEST (importers, an_azure_kinects_modes_are_parts_of_its_sensors)
 {
   if (!test_needs_data ())
     return;
-  const GstDepthRig *factory = load (sample_path ("../rgbd/azure_kinect/calibration.json"));
-  const GstDepthRig *expected = load (sample_path ("../rgbd/azure_kinect/rig.json"));
+  const GstDepthRig *factory = load_rig (sample_path ("../rgbd/azure_kinect/calibration.json"));
+  const GstDepthRig *expected = load_rig (sample_path ("../rgbd/azure_kinect/rig.json"));
 
   for (guint i = 0; i < 2; i++) {
     const DkCamera *right = &expected->cameras[i].geometry;
@@ -127,20 +101,31 @@ TEST (importers, files_read_the_same_however_they_were_saved)
     GstBuffer *file = read_file (sample_path (samples[i].name));
     const gchar *original = text ("%.*s", (gint) gst_buffer_get_size (file), buffer_bytes (file));
     g_auto (GStrv) lines = g_strsplit (original, "\n", -1);
-    const gchar *expected = load_text (original)->json,
+    const gchar *expected = load_rig_text (original)->json,
                 *crlf = keep (g_strjoinv ("\r\n", lines), g_free);
 
-    g_assert_cmpstr (load_text (text ("\xef\xbb\xbf%s\r\n\r\n", crlf))->json, ==, expected);
-    g_assert_cmpstr (load_text (keep (g_strjoinv (" \n\n", lines), g_free))->json, ==, expected);
+    g_assert_cmpstr (load_rig_text (text ("\xef\xbb\xbf%s\r\n\r\n", crlf))->json, ==, expected);
+    g_assert_cmpstr (load_rig_text (keep (g_strjoinv (" \n\n", lines), g_free))->json, ==,
+                     expected);
     if (*original != '<')
-      g_assert_cmpstr (load_text (text ("# mine\n%s", original))->json, ==, expected);
+      g_assert_cmpstr (load_rig_text (text ("# mine\n%s", original))->json, ==, expected);
   }
 }
 
-#define K "[500, 0, 320, 0, 510, 240, 0, 0, 1]"
 #define RS "{width: 640, height: 480, fx: 500, fy: 510, ppx: 320, ppy: 240"
 #define LEVEL "fov_degrees: 60, yaw: 0, pitch: 0, roll: 0"
 #define TURNED "[0, 1, 0, -1, 0, 0, 0, 0, 1]"
+
+/* Returns fx, fy, cx and cy of a file's first camera, for frames of 640x480. */
+static const gchar *
+intrinsics_at_vga (const gchar *contents)
+{
+  GstDepthCamera camera = load_rig_text (contents)->cameras[0];
+  const DkLens *lens = &camera.geometry.lens;
+
+  g_assert_true (gst_depth_camera_fit (&camera, 640, 480, nullptr));
+  return text ("%g %g %g %g", lens->fx, lens->fy, lens->cx, lens->cy);
+}
 
 TEST (importers, other_spellings_of_the_same_camera)
 {
@@ -156,19 +141,22 @@ TEST (importers, other_spellings_of_the_same_camera)
     RS ", model: RS2_DISTORTION_INVERSE_BROWN_CONRADY}",
     "[[500, 0, 320],\n [0, 510, 240],\n [0, 0, 1]]",
     "500 0 320 0\n0 510 240 0\n0 0 1 0\n0 0 0 1\n",
+    "{Camera-Matrix: " K
+    ", DistortionCoeffs: [0, 0, 0, 0], ImageSize: [640, 480], newCameraMatrix: [1]}",
+    "{intrinsicMatrix: " K
+    ", distortion: none, dist_coefs: [0, 0, 0, 0], frame_width: 640, frame_height: 480}",
+    "[camera_matrix]\ndata = " K "\n[dist]\ndata = []",
+    "{fx: 500, fy: 510, cx: 320, cy: 240, k1: 0, k2: 0}",
+    "7, OPENCV, 640, 480, 500, 510, 320.5, 240.5, 0, 0, 0, 0",
+    "7 PINHOLE 640 480 500,510,320.5,240.5",
+    "7 PINHOLE 640 480 500,0 510 320,5 240,5",
     "7 OPENCV 640 480 500 510 320.5 240.5 0 0 0 0",
     "{frames: [{fl_x: 500, fl_y: 510, cx: 320.5, cy: 240.5, transform_matrix: [[1, 0, 0, 0], [0, "
     "1, 0, 0], [0, 0, 1, 0]]}]}",
   };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (files); i++) {
-    GstDepthCamera camera = load_text (files[i])->cameras[0];
-    const DkLens *lens = &camera.geometry.lens;
-
-    g_assert_true (gst_depth_camera_fit (&camera, 640, 480, nullptr));
-    g_assert_cmpstr (text ("%g %g %g %g", lens->fx, lens->fy, lens->cx, lens->cy), ==,
-                     "500 510 320 240");
-  }
+  for (gsize i = 0; i < G_N_ELEMENTS (files); i++)
+    g_assert_cmpstr (intrinsics_at_vga (files[i]), ==, "500 510 320 240");
 }
 
 /* Each file says that a point x1 in the first camera's axes is x2 = R x1 + (0.1, 0, 0) in the
@@ -179,6 +167,10 @@ TEST (importers, extrinsics_become_camera_to_world_poses)
     "{depth: " RS "}, color: " RS "}, depth_to_color: {rotation: " TURNED
     ", translation: [0.1, 0, 0]}}",
     "{M1: " K ", D1: [], M2: " K ", D2: [], R: [0, -1, 0, 1, 0, 0, 0, 0, 1], T: [0.1, 0, 0]}",
+    "{mtxL: " K ", distL: [], mtx_R: " K
+    ", dist_R: [], rvec: [0, 0, 1.5707963267948966], tvec: [0.1, 0, 0]}",
+    "{leftCameraMatrix: " K ", leftDistCoeffs: [], rightCameraMatrix: " K ", rightDistCoeffs: [], "
+    "rotationMatrix: [0, -1, 0, 1, 0, 0, 0, 0, 1], translationVector: [0.1, 0, 0]}",
     "{parameters: [{intrinsic_matrix: " K "}, {intrinsic: {intrinsic_matrix: " K "}, "
     "extrinsic: [0, 1, 0, 0, -1, 0, 0, 0, 0, 0, 1, 0, 0.1, 0, 0, 1]}]}",
     "cam0: {intrinsics: [5, 5, 3, 2], resolution: [6, 4], T_cam_imu: [1, 0, 0, 0, 0, 1, 0, 0, 0, "
@@ -188,7 +180,7 @@ TEST (importers, extrinsics_become_camera_to_world_poses)
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (files); i++) {
-    const GstDepthCamera *second = &load_text (files[i])->cameras[1];
+    const GstDepthCamera *second = &load_rig_text (files[i])->cameras[1];
 
     assert_position (second, 0, 0.1, 0);
     assert_near (second->geometry.world_from_camera[1], 1, 1e-12);
@@ -198,30 +190,148 @@ TEST (importers, extrinsics_become_camera_to_world_poses)
 TEST (importers, what_a_file_says_in_other_words_counts)
 {
   const GstDepthCamera *camera =
-      load_text ("cameraMatrix: " K
-                 "\ndistortionCoefficients: [0.1, 0, 0, 0]\ncamera_model: fisheye\n"
-                 "cameraResolution: [640, 480]\ndepth_scale: 5000")
+      load_rig_text ("cameraMatrix: " K
+                     "\ndistortionCoefficients: [0.1, 0, 0, 0]\ncamera_model: fisheye\n"
+                     "cameraResolution: [640, 480]\ndepth_scale: 5000")
           ->cameras;
 
   g_assert_cmpint (camera->geometry.lens.model, ==, DK_LENS_KANNALA_BRANDT);
   g_assert_cmpuint (camera->geometry.lens.height, ==, 480);
   g_assert_cmpfloat (camera->depth_scale_m, ==, 0.0002);
   g_assert_cmpfloat (
-      load_text (RS ", distortion_coeffs: [-0.3, 0, 0, 0]}")->cameras->geometry.lens.k[0], ==,
+      load_rig_text (RS ", distortion_coeffs: [-0.3, 0, 0, 0]}")->cameras->geometry.lens.k[0], ==,
       -0.3);
 
   temp_file ("calib_velo_to_cam.txt",
              "calib_time: 15-Mar-2012\nR: 0 -1 0 0 0 -1 1 0 0\nT: 0 0 -0.3\n");
-  camera =
-      load_text ("R_rect_00: 1 0 0 0 1 0 0 0 1\nP_rect_02: 5 0 3 0.5 0 5 2 0 0 0 1 0\n")->cameras;
+  camera = load_rig_text ("R_rect_00: 1 0 0 0 1 0 0 0 1\nP_rect_02: 5 0 3 0.5 0 5 2 0 0 0 1 0\n")
+               ->cameras;
   assert_position (camera, 0.3, 0.1, 0);
+}
+
+/* Each rotation turns x to y, so the camera is at -R' t = (0, 0.1, 0). */
+TEST (importers, a_single_cameras_extrinsics_become_its_pose)
+{
+  const gchar *const files[] = {
+    "{K: " K ", D: [], rvec: [[0], [0], [1.5707963267948966]], tvec: [0.1, 0, 0]}",
+    "{K: " K ", D: [], rvecs: [0, 0, 1.5707963267948966], tvecs: [0.1, 0, 0]}",
+    "{K: " K ", D: [], R: [0, -1, 0, 1, 0, 0, 0, 0, 1], T: [0.1, 0, 0]}",
+    "{K: " K ", D: [], extrinsic_matrix: [0, -1, 0, 0.1, 1, 0, 0, 0, 0, 0, 1, 0]}",
+    RS ", rot_matrix: [0, -1, 0, 1, 0, 0, 0, 0, 1], tvec: [0.1, 0, 0]}",
+    "<opencv_storage><CameraMatrix><data>500 0 320 0 510 240 0 0 1</data></CameraMatrix>"
+    "<DistortionCoeffs><data>0 0 0 0</data></DistortionCoeffs><RotationVector><data>0 0 "
+    "1.5707963267948966</data>"
+    "</RotationVector><TranslationVector><data>0.1 0 0</data></TranslationVector></opencv_storage>",
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (files); i++) {
+    const GstDepthRig *rig = load_rig_text (files[i]);
+
+    assert_position (rig->cameras, 0, 0.1, 0);
+    assert_near (rig->cameras->geometry.world_from_camera[1], 1, 1e-12);
+    g_assert_cmpstr (caveats_of (rig), ==, "");
+  }
+
+  const GstDepthRig *views = load_rig_text (
+      "{K: " K ", D: [], rvecs: [[0, 0, 1], [0, 1, 0]], tvecs: [[1, 2, 3], [4, 5, 6]]}");
+  assert_position (views->cameras, 0, 0, 0);
+  g_assert_cmpstr (caveats_of (views), ==, "");
+  assert_contains (caveats_of (load_rig_text ("{K: " K ", D: [], cameraPosition: [1, 2, 3]}")),
+                   "\"cameraPosition\" is not read");
+  assert_contains (caveats_of (load_rig_text ("{M1: " K ", D1: [], M2: " K
+                                              ", D2: [], R: [0, 0, 0], T: [-60, 0, 0]}")),
+                   "no unit of length");
+}
+
+TEST (importers, distortion_counts_however_it_is_given)
+{
+  const struct {
+    const gchar *file;
+    DkLensModel model;
+  } cases[] = {
+    { "{intrinsic_matrix: " K ", dist_coefs: [0.1, 0, 0.3, 0]}", DK_LENS_BROWN_CONRADY },
+    { RS ", distortionCoeffs: [0.1, 0, 0.3, 0]}", DK_LENS_BROWN_CONRADY },
+    { RS ", k1: 0.1, p1: 0.3}", DK_LENS_BROWN_CONRADY },
+    { RS ", k1: 0.1, k3: 0.3, model: fisheye}", DK_LENS_KANNALA_BRANDT },
+    { RS ", coeffs: [0.1, 0, 0.3, 0], is_fisheye: True}", DK_LENS_KANNALA_BRANDT },
+    { "{K: " K ", D: [0.1, 0, 0.3, 0], fisheye: true, camera_model: pinhole}",
+      DK_LENS_KANNALA_BRANDT },
+    { "{K: " K ", D: [0.1, 0, 0.3, 0], distortionType: equidistant}", DK_LENS_KANNALA_BRANDT },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    const DkLens *lens = &load_rig_text (cases[i].file)->cameras->geometry.lens;
+
+    g_assert_cmpint (lens->model, ==, cases[i].model);
+    g_assert_cmpstr (numbers (lens->k, 4), ==, numbers ((gdouble[]){ 0.1, 0, 0.3, 0 }, 4));
+  }
+}
+
+TEST (importers, colmap_images_with_commas)
+{
+  const gchar *const files[] = {
+    "1, 1, 0, 0, 0, 0.5, 0, 0, 7, a,b.jpg\n1.5, 2, -1, 3, 4, -1, 5, 6, -1, 7, 8, -1\n",
+    "1 1,0,0,0 0.5,0,0 7 a,b.jpg\n",
+    "1 1 0 0 0 0,5 0 0 7 1,2.jpg\n1,5 2 -1 3 4 -1 5 6 -1 7,5 8 -1\n"
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (files); i++) {
+    temp_file ("images.txt", files[i]);
+    const GstDepthRig *rig = load_rig_text ("7 PINHOLE 640 480 500 510 320 240");
+
+    g_assert_cmpuint (rig->n_cameras, ==, 1);
+    g_assert_cmpstr (rig->cameras->name, ==, i < 2 ? "a,b.jpg" : "1,2.jpg");
+    assert_position (rig->cameras, -0.5, 0, 0);
+  }
+}
+
+#define FRAME(path) "{file_path: " path ", transform_matrix: [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0]"
+#define FRAMES "frames: [" FRAME ("r_9") "}, " FRAME ("r_2") "}, " FRAME ("r_10") "}]}"
+
+TEST (importers, nerf_frames_are_sorted_as_their_tool_sorts_them)
+{
+  const GstDepthCamera *ngp = load_rig_text ("{camera_angle_x: 1, " FRAMES)->cameras,
+                       *studio =
+                           load_rig_text ("{fl_x: 5, fl_y: 5, cx: 3, cy: 2, " FRAMES)->cameras;
+
+  g_assert_cmpstr (text ("%s %s %s", ngp[0].name, ngp[1].name, ngp[2].name), ==, "r_2 r_9 r_10");
+  g_assert_cmpstr (text ("%s %s %s", studio[0].name, studio[1].name, studio[2].name), ==,
+                   "r_10 r_2 r_9");
+}
+
+/* An angle of 90 degrees makes the focal length half the side. */
+TEST (importers, nerf_intrinsics_as_instant_ngp_reads_them)
+{
+#define RIGHT "1.5707963267948966"
+  const gchar *const cases[][2] = {
+    { "{camera_angle_x: " RIGHT ", " FRAMES, "320 320 319.5 239.5" },
+    { "{camera_angle_x: " RIGHT ", camera_angle_y: " RIGHT ", " FRAMES, "320 240 319.5 239.5" },
+    { "{camera_angle_x: " RIGHT ", camera_angle_y: " RIGHT
+      ", w: 640, h: 480, cx: 300, cy: 250, " FRAMES,
+      "320 240 299.5 249.5" },
+    { "{camera_angle_y: " RIGHT ", w: 640, h: 480, " FRAMES, "240 240 319.5 239.5" },
+    { "{camera_angle_x: 1, fl_x: 500, w: 640, h: 480, camera_model: SIMPLE_RADIAL, " FRAMES,
+      "500 500 319.5 239.5" },
+    { "{fl_x: 500, fl_y: 510, w: 640, h: 480, frames: [" FRAME ("a") ", x_fov: 90}]}",
+      "320 320 319.5 239.5" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    g_assert_cmpstr (intrinsics_at_vga (cases[i][0]), ==, cases[i][1]);
+}
+
+TEST (importers, pixeltovoxel_defaults)
+{
+  const gchar *stated = load_rig_text ("[{camera_position: [9, 0, 0], " LEVEL "}]")->json;
+
+  g_assert_cmpstr (load_rig_text ("[{camera_position: [9, 0, 0]}]")->json, ==, stated);
 }
 
 /* Rz (90) Ry (0) Rx (90) makes a camera that looks along -z, with y up, look along -x with z up. */
 TEST (importers, pixeltovoxel_angles_and_field_of_view)
 {
   GstDepthCamera camera =
-      load_text ("[{camera_position: [9, 0, 0], yaw: 90, pitch: 90, roll: 0, fov_degrees: 90}]")
+      load_rig_text ("[{camera_position: [9, 0, 0], yaw: 90, pitch: 90, roll: 0, fov_degrees: 90}]")
           ->cameras[0];
   gdouble pixel[2];
 
@@ -237,7 +347,7 @@ TEST (importers, what_is_wrong_is_named)
   const gchar *const cases[][2] = {
     { "image_width: 640\nimage_height: 480\ncamera_matrix: {data: " K "}",
       "distortion_coefficients is missing" },
-    { "k: [500, 0, 320]\nd: []", "camera_matrix must be 9 numbers" },
+    { "k: [500, 0, 320]\nd: []", ": k must be 9 numbers" },
     { "k: [0, 0, 0, 0, 0, 0, 0, 0, 0]\nd: []", "not calibrated" },
     { "k: [500, 9, 320, 0, 510, 240, 0, 0, 1]\nd: []", "skew of 9" },
     { "k: " K "\nd: [1, 2]", "must be 4 numbers" },
@@ -266,20 +376,18 @@ TEST (importers, what_is_wrong_is_named)
       "0, 0, 0, 0, 0]}, "
       "Rt: {Rotation: [1, 0, 0, 0, 1, 0, 0, 0, 1], Translation: [0, 0, 0]}}]}}",
       "SensorWidth and SensorHeight are missing" },
+    { "k: " K "\nd: []\nrvec: [0, 0]\ntvec: [0, 0, 1]", "rvec must be a rotation vector or" },
+    { "k: " K "\nd: []\nrvec: [0, 0, 0]\ntvec: [0, 1]", "tvec must be 3 numbers" },
+    { "{camera_angle_x: 1, cx: 3, frames: [{}]}", "w and h are missing" },
+    { "{camera_angle_x: 1, latlong: true, frames: [{}]}", "none of the lens models" },
     { "<!-- nothing -->", "not a rig file" },
     { "%ODD \xff", "begin with %" },
     { "<opencv_storage><camera_matrix>", "unexpectedly" },
     { keep (g_strnfill (9 << 20, ' '), g_free), "at most 8 MiB" },
   };
 
-  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
-    g_autoptr (GError) error = nullptr;
-    const gchar *path = temp_file ("bad", cases[i][0]);
-
-    g_assert_null (gst_depth_rig_load (path, &error));
-    assert_contains (error->message, path);
-    assert_contains (error->message, cases[i][1]);
-  }
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    assert_rig_refused (cases[i][0], cases[i][1]);
 }
 
 TEST (importers, a_file_with_no_size_is_refused_for_frames_it_cannot_be_for)
@@ -289,36 +397,4 @@ TEST (importers, a_file_with_no_size_is_refused_for_frames_it_cannot_be_for)
   run_to_end (run_alone (text ("depthtestsrc num-buffers=1 ! %s", head)));
   run_expect_error (run_alone (text ("depthtestsrc ! video/x-raw,width=1280 ! %s", head)),
                     "states no size");
-}
-
-TEST (importers, the_tool_joins_files)
-{
-  const gchar *tool = text ("%s/../tools/gst-depth-rig", g_test_get_dir (G_TEST_BUILT));
-  const gchar *pair = temp_file ("pair", "{M1: " K ", D1: [], M2: " K
-                                         ", D2: [], R: [1, 0, 0, 0, 1, 0, 0, 0, 1], T: [0, 0, 0]}");
-  const gchar *argv[] = { tool,   "--name", "a\"",   "--pose",         "1,0,0,5,0,1,0,0,0,0,1,0",
-                          pair,   "-c",     "right", "--size=640x480", pair,
-                          nullptr };
-  g_autofree gchar *output = nullptr;
-  g_autoptr (GError) error = nullptr;
-  gint status;
-
-  /* The test program may have been copied out of its build folder. Inside one, the tool must run.
-   */
-  if (!g_file_test (text ("%s/../build.ninja", g_test_get_dir (G_TEST_BUILT)),
-                    G_FILE_TEST_EXISTS) &&
-      !g_file_test (tool, G_FILE_TEST_EXISTS)) {
-    g_test_skip ("gst-depth-rig is not beside the tests");
-    return;
-  }
-  g_spawn_sync (nullptr, (gchar **) argv, nullptr, 0, nullptr, nullptr, &output, nullptr, &status,
-                &error);
-  g_assert_no_error (error);
-  g_assert_cmpint (status, ==, 0);
-  const GstDepthRig *rig = load_text (output);
-  g_assert_cmpuint (rig->n_cameras, ==, 3);
-  g_assert_cmpstr (rig->cameras[1].name, ==, "a\"-right");
-  assert_position (&rig->cameras[1], 5, 0, 0);
-  assert_position (&rig->cameras[2], 0, 0, 0);
-  g_assert_cmpuint (rig->cameras[2].geometry.lens.width, ==, 640);
 }

@@ -117,6 +117,15 @@ def ros_calibration(sandbox):
         "image_width: 640\nimage_height: 480\ndistortion_model: plumb_bob\n"
         "camera_matrix: {rows: 3, cols: 3, data: [525, 0, 319.5, 0, 525, 239.5, 0, 0, 1]}\n"
         "distortion_coefficients: {rows: 1, cols: 5, data: [0, 0, 0, 0, 0]}\n"
+        "projection_matrix: {data: [525, 0, 319.5, 0, 0, 525, 239.5, 0, 0, 0, 1, 0]}\n"
+    )
+
+
+@stands_in("calibration.toml")
+def anipose_calibration(sandbox):
+    (sandbox.folder / "calibration.toml").write_text(
+        "[cam_0]\nsize = [640, 480]\nmatrix = [[525, 0, 319.5], [0, 525, 239.5], [0, 0, 1]]\n"
+        "distortions = [0, 0, 0, 0, 0]\nrotation = [0, 0, 0]\ntranslation = [0, 0, 900]\n"
     )
 
 

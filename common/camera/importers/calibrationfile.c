@@ -40,15 +40,31 @@ parse_yaml (gchar *text, GError **error)
   return document;
 }
 
+/* In TOML, the first line that is neither a comment nor a table's header sets a key with "=". */
+static gboolean
+is_toml (const gchar *text)
+{
+  g_autofree gchar *copy = g_strdup (text);
+  gchar *rest = copy, *line;
+
+  while ((line = gst_depth_import_next_line (&rest)) &&
+         g_regex_match_simple ("^\\[[^,{]+\\]\\s*(#|$)", line, G_REGEX_RAW, 0))
+    continue;
+  return line && g_regex_match_simple ("^[\\w.\"'-]+\\s*=", line, G_REGEX_RAW, 0);
+}
+
 static gboolean
 import_text (GstDepthImport *import, gchar *text, GError **error)
 {
   static GstDepthImporter *const of_text[] = { gst_depth_import_colmap, gst_depth_import_kitti,
-                                               gst_depth_import_matrix, nullptr };
+                                               gst_depth_import_dlt, gst_depth_import_matrix,
+                                               nullptr };
   static GstDepthImporter *const of_documents[] = {
-    gst_depth_import_rig,          gst_depth_import_azure_kinect, gst_depth_import_kalibr,
-    gst_depth_import_nerfstudio,   gst_depth_import_open3d,       gst_depth_import_opencv,
-    gst_depth_import_pixeltovoxel, gst_depth_import_realsense,    nullptr
+    gst_depth_import_anipose,      gst_depth_import_rig,
+    gst_depth_import_azure_kinect, gst_depth_import_kalibr,
+    gst_depth_import_nerfstudio,   gst_depth_import_open3d,
+    gst_depth_import_opencv,       gst_depth_import_pixeltovoxel,
+    gst_depth_import_realsense,    nullptr
   };
 
   import->text = text;
@@ -59,7 +75,9 @@ import_text (GstDepthImport *import, gchar *text, GError **error)
 
   gboolean xml = text[strspn (text, " \t\r\n")] == '<';
   g_autoptr (GstDepthDocument) document =
-      xml ? gst_depth_document_parse_xml (text, strlen (text), error) : parse_yaml (text, error);
+      xml              ? gst_depth_document_parse_xml (text, strlen (text), error)
+      : is_toml (text) ? gst_depth_document_parse_toml (text, error)
+                       : parse_yaml (text, error);
   if (!document)
     return FALSE;
   import->root = fy_document_root (document);
@@ -69,27 +87,47 @@ import_text (GstDepthImport *import, gchar *text, GError **error)
          try_each (of_documents, import, error) &&
          (import->cameras->len > 0 ||
           gst_depth_fail_setting (
-              error, "it is not a rig file, a 3x3 matrix, or a calibration of ROS, OpenCV, "
-                     "Kalibr, Open3D, RealSense, Azure Kinect, COLMAP, KITTI, nerfstudio or "
-                     "Pixeltovoxelprojector"));
+              error, "it is not a rig file, a 3x3 matrix, a DLT table of 11 rows, or a calibration "
+                     "of ROS, OpenCV, Kalibr, Open3D, RealSense, Azure Kinect, Anipose, Caliscope, "
+                     "Pose2Sim, COLMAP, KITTI, nerfstudio or Pixeltovoxelprojector"));
 }
 
-GstDepthRig *
-gst_depth_rig_import (const gchar *text, gsize length, const gchar *path, GError **error)
+static GstDepthRig *
+import_file (const gchar *path, GstDepthPixelOrigin pixel_origin, GError **error)
 {
+  gsize length;
+  g_autofree gchar *text =
+      gst_depth_import_read (path, GST_DEPTH_MAX_CALIBRATION_BYTES, &length, error);
   g_autoptr (GArray) cameras = g_array_new (FALSE, FALSE, sizeof (GstDepthCamera));
-  g_autofree gchar *copy = g_strndup (text, length);
-  GstDepthImport import = { .path = path, .cameras = cameras };
+  g_autoptr (GArray) variants = g_array_new (FALSE, FALSE, sizeof (GstDepthCamera));
+  GstDepthImport import = {
+    .path = path, .pixel_origin = pixel_origin, .cameras = cameras, .variants = variants
+  };
 
-  if (strlen (copy) < length)
+  if (text && strlen (text) < length) {
     (void) gst_depth_fail_input (error, "it is not text in UTF-8");
-  else if (import_text (&import, copy + gst_depth_bom_length (copy, length), error))
-    return gst_depth_rig_new ((const GstDepthCamera *) cameras->data, cameras->len);
+  } else if (text && import_text (&import, text + gst_depth_bom_length (text, length), error)) {
+    guint n_cameras = cameras->len;
+
+    g_array_append_vals (cameras, variants->data, variants->len);
+    GstDepthRig *rig = gst_depth_rig_new_with_variants ((const GstDepthCamera *) cameras->data,
+                                                        n_cameras, variants->len);
+    memcpy (rig->caveats, import.caveats, sizeof rig->caveats);
+    return rig;
+  }
+  for (guint i = 0; i < GST_DEPTH_N_CAVEATS; i++)
+    g_free (import.caveats[i]);
   return nullptr;
 }
 
 GstDepthRig *
 gst_depth_rig_load (const gchar *path, GError **error)
+{
+  return gst_depth_rig_load_full (path, GST_DEPTH_PIXEL_ORIGIN_AUTO, error);
+}
+
+GstDepthRig *
+gst_depth_rig_load_full (const gchar *path, GstDepthPixelOrigin pixel_origin, GError **error)
 {
   /* A COLMAP model may be named by its folder, or by either of its files. */
   gboolean is_folder = g_file_test (path, G_FILE_TEST_IS_DIR);
@@ -100,10 +138,7 @@ gst_depth_rig_load (const gchar *path, GError **error)
       (is_folder || g_str_equal (name, "images.txt")) && g_file_test (model, G_FILE_TEST_EXISTS)
           ? model
           : path;
-  gsize length;
-  g_autofree gchar *text =
-      gst_depth_import_read (file, GST_DEPTH_MAX_CALIBRATION_BYTES, &length, error);
-  GstDepthRig *rig = text ? gst_depth_rig_import (text, length, file, error) : nullptr;
+  GstDepthRig *rig = import_file (file, pixel_origin, error);
 
   if (!rig)
     g_prefix_error (error, "calibration %s: ", file);

@@ -5,12 +5,18 @@
 
 G_BEGIN_DECLS
 
+typedef enum {
+  GST_DEPTH_PIXEL_ORIGIN_AUTO,
+  GST_DEPTH_PIXEL_ORIGIN_TOP_LEFT,
+  GST_DEPTH_PIXEL_ORIGIN_BOTTOM_LEFT,
+} GstDepthPixelOrigin;
+
 /* Parses a rig file, and accepts no other format. */
 GstDepthRig *gst_depth_rig_parse (const gchar *text, gsize length, GError **error);
-/* Parses any kind of calibration, which it recognises by content. @path is used to find the second
- * file of a format that has two. */
-GstDepthRig *gst_depth_rig_import (const gchar *text, gsize length, const gchar *path,
-                                   GError **error);
+/* Loads any kind of calibration, which it recognises by content. */
 GstDepthRig *gst_depth_rig_load (const gchar *path, GError **error);
+/* Does the same. A DLT table doesn't say where its pixels count from, which @pixel_origin can. */
+GstDepthRig *gst_depth_rig_load_full (const gchar *path, GstDepthPixelOrigin pixel_origin,
+                                      GError **error);
 
 G_END_DECLS

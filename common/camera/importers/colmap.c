@@ -22,21 +22,35 @@ static const struct {
   { "FOV", 2, 1, DK_LENS_FTHETA },
 };
 
-static gchar *
-next_word (gchar **rest)
+/* Commas separate a line's fields, unless each stands alone between the digits of a number. They
+ * are then decimal signs, as COLMAP writes them in some locales. */
+static const gchar *
+separators_of (const gchar *line)
 {
-  gchar *word = *rest ? strsep (rest, " \t") : "";
+  return strchr (line, ',') &&
+                 g_regex_match_simple ("(?<!\\d),|,(?!\\d)|,[^\\s,]*+,", line, G_REGEX_RAW, 0)
+             ? " \t,"
+             : " \t";
+}
 
+static gchar *
+next_word (gchar **rest, const gchar *separators)
+{
+  if (!*rest)
+    return "";
+
+  gchar *word = strsep (rest, separators);
   if (*rest)
-    *rest += strspn (*rest, " \t");
-  return word;
+    *rest += strspn (*rest, separators);
+  return g_strdelimit (word, ",", '.');
 }
 
 /* Reads a line of the form CAMERA_ID MODEL WIDTH HEIGHT PARAMS[]. */
 static gboolean
 read_camera (GstDepthImport *import, gchar *line, GError **error)
 {
-  const gchar *id = next_word (&line), *model = next_word (&line);
+  const gchar *separators = separators_of (line), *id = next_word (&line, separators),
+              *model = next_word (&line, separators);
   GstDepthVector numbers = {};
   GstDepthCamera camera;
   DkLens *lens = &camera.geometry.lens;
@@ -47,7 +61,9 @@ read_camera (GstDepthImport *import, gchar *line, GError **error)
   if (i == G_N_ELEMENTS (models))
     return gst_depth_fail_setting (
         error, "MODEL is \"%.60s\", which is none of the lens models here", model);
-  if (!line || !gst_depth_scan_numbers (line, &numbers) ||
+  if (!line ||
+      !gst_depth_scan_numbers (g_strdelimit (line, ",", strchr (separators, ',') ? ' ' : '.'),
+                               &numbers) ||
       numbers.n != 4 + models[i].n_focal + models[i].n_coefficients)
     return gst_depth_fail_setting (error, "%s takes WIDTH, HEIGHT and %u PARAMS", model,
                                    2 + models[i].n_focal + models[i].n_coefficients);
@@ -67,19 +83,19 @@ read_camera (GstDepthImport *import, gchar *line, GError **error)
 static gboolean
 read_image (GstDepthImport *import, const GArray *cameras, gchar *line, GError **error)
 {
-  const gchar *words[9];
+  const gchar *separators = separators_of (line), *words[9];
   gdouble numbers[9], tenth;
   guint n = 0;
 
-  while (n < 9 && gst_depth_parse_number (words[n] = next_word (&line), &numbers[n]))
+  while (n < 9 && gst_depth_parse_number (words[n] = next_word (&line, separators), &numbers[n]))
     n++;
-  if (n % 3 == 0 && n > 0 && !line && (n == 9 || !*words[n]))
+  if (n % 3 == 0 && n > 0 && (!line || !*line) && (n == 9 || !*words[n]))
     return TRUE;
   if (n < 9)
     return gst_depth_fail_setting (error, "an image must be 9 numbers and a NAME");
 
-  g_autofree gchar *first = g_strndup (line, strcspn (line, " \t"));
-  if (line[strlen (first)] && gst_depth_parse_number (first, &tenth))
+  g_autofree gchar *first = g_strndup (line, strcspn (line, separators));
+  if (line[strlen (first)] && gst_depth_parse_number (g_strdelimit (first, ",", '.'), &tenth))
     return TRUE;
   for (guint i = 0; i < cameras->len; i++) {
     GstDepthCamera camera = g_array_index (cameras, GstDepthCamera, i);
@@ -126,16 +142,16 @@ gst_depth_import_colmap (GstDepthImport *import, GError **error)
   g_autofree gchar *copy = g_strdup (import->text);
   gchar *rest = copy, *line = gst_depth_import_next_line (&rest);
 
-  if (!line ||
-      !g_regex_match_simple ("^\\d+\\s+[a-z_]{3,}(\\s|$)", line, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+  if (!line || !g_regex_match_simple ("^\\d+[\\s,]+[a-z][a-z_]{2,}([\\s,]|$)", line,
+                                      G_REGEX_CASELESS | G_REGEX_RAW, 0))
     return TRUE;
   for (; line; line = gst_depth_import_next_line (&rest))
     if (!read_camera (import, line, error))
       return gst_depth_fail_in (error, "camera %.20s: ", line);
 
-  g_autofree gchar *folder = import->path ? g_path_get_dirname (import->path) : nullptr;
-  g_autofree gchar *images = folder ? g_build_filename (folder, "images.txt", nullptr) : nullptr;
-  if (images && g_file_test (images, G_FILE_TEST_EXISTS) && !read_images (import, images, error))
+  g_autofree gchar *folder = g_path_get_dirname (import->path);
+  g_autofree gchar *images = g_build_filename (folder, "images.txt", nullptr);
+  if (g_file_test (images, G_FILE_TEST_EXISTS) && !read_images (import, images, error))
     return gst_depth_fail_in (error, "%s: ", images);
   g_array_sort (import->cameras, compare_names);
   return TRUE;

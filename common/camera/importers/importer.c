@@ -32,6 +32,48 @@ gst_depth_import_add (GstDepthImport *import, GstDepthCamera *camera, const gcha
          gst_depth_import_add_viewpoint (import, camera, name, error);
 }
 
+void
+gst_depth_import_add_variant (GstDepthImport *import, const GstDepthCamera *camera,
+                              const gchar *name)
+{
+  GstDepthCamera variant = *camera;
+
+  g_strlcpy (variant.name, name, sizeof variant.name);
+  g_array_append_val (import->variants, variant);
+}
+
+void
+gst_depth_import_caveat (GstDepthImport *import, GstDepthCaveat kind, const gchar *format, ...)
+{
+  va_list arguments;
+
+  va_start (arguments, format);
+  g_autofree gchar *text = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  g_autofree gchar *before = g_steal_pointer (&import->caveats[kind]);
+  import->caveats[kind] = !before ? g_strdup_printf ("calibration %s: %s", import->path, text)
+                          : strstr (before, text) ? g_strdup (before)
+                                                  : g_strdup_printf ("%s; %s", before, text);
+}
+
+void
+gst_depth_import_doubt_unit (GstDepthImport *import, gdouble usual_m)
+{
+  gdouble farthest = 0;
+
+  for (guint i = 0; i < import->cameras->len; i++) {
+    const gdouble *pose =
+        g_array_index (import->cameras, GstDepthCamera, i).geometry.world_from_camera;
+
+    farthest = MAX (farthest, hypot (hypot (pose[3], pose[7]), pose[11]));
+  }
+  if (farthest > usual_m)
+    gst_depth_import_caveat (import, GST_DEPTH_CAVEAT_UNIT,
+                             "it states no unit of length, and in metres a camera is %.0f m from "
+                             "the origin. gst-depth-rig --unit states one, such as mm",
+                             farthest);
+}
+
 gchar *
 gst_depth_import_read (const gchar *path, gsize max_bytes, gsize *length, GError **error)
 {

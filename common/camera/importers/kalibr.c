@@ -13,10 +13,9 @@ read_lens (GstDepthNode *entry, DkLens *lens, GError **error)
                                    projection);
   if (!gst_depth_import_numbers (entry, "intrinsics", 4, &intrinsics, error))
     return FALSE;
-  lens->fx = intrinsics.v[0];
-  lens->fy = intrinsics.v[1];
-  lens->cx = intrinsics.v[2];
-  lens->cy = intrinsics.v[3];
+  *lens = (DkLens){
+    .fx = intrinsics.v[0], .fy = intrinsics.v[1], .cx = intrinsics.v[2], .cy = intrinsics.v[3]
+  };
   return gst_depth_import_size_pair (entry, "resolution", lens, error) &&
          gst_depth_import_model (entry, "distortion_model", &model, error) &&
          gst_depth_import_numbers (entry, "distortion_coeffs", 0, &k, error) &&

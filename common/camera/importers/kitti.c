@@ -57,9 +57,8 @@ read_rectified_from_world (GstDepthImport *import, gdouble pose[16], GError **er
     return FALSE;
   if (lidar.n == 0 && rectification.n)
     return gst_depth_fail_setting (error, "Tr_velo_to_cam is missing");
-  if (lidar.n == 0 && import->path &&
-      (!read_line (import, "R_rect_00", 9, &rectification, error) ||
-       (rectification.n && !read_raw_lidar (import, &lidar, error))))
+  if (lidar.n == 0 && (!read_line (import, "R_rect_00", 9, &rectification, error) ||
+                       (rectification.n && !read_raw_lidar (import, &lidar, error))))
     return FALSE;
   gst_depth_pose_from_numbers (pose, &lidar);
   if (lidar.n == 0)
@@ -81,7 +80,7 @@ read_camera (GstDepthImport *import, guint index, const gdouble rectified_from_w
   GstDepthVector projection, size;
   GstDepthCamera camera;
   DkLens *lens = &camera.geometry.lens;
-  gdouble *pose = camera.geometry.world_from_camera, *p = projection.v;
+  gdouble *pose = camera.geometry.world_from_camera;
 
   gst_depth_camera_init (&camera);
   if (!read_line (import, keys, 12, &projection, error) ||
@@ -89,14 +88,10 @@ read_camera (GstDepthImport *import, guint index, const gdouble rectified_from_w
     return FALSE;
   if (projection.n == 0)
     return TRUE;
-  if (!gst_depth_import_intrinsics (lens, p, 4, name, error) ||
+  if (!gst_depth_import_projection (&camera, projection.v, name, error) ||
       (size.n && !(gst_depth_import_side (size.v[0], size_key, &lens->width, error) &&
                    gst_depth_import_side (size.v[1], size_key, &lens->height, error))))
     return FALSE;
-  /* The last column is K times the camera's offset. */
-  pose[3] = (p[3] - lens->cx * p[11]) / lens->fx;
-  pose[7] = (p[7] - lens->cy * p[11]) / lens->fy;
-  pose[11] = p[11];
   gst_depth_pose_multiply (pose, pose, rectified_from_world);
   gst_depth_pose_invert (pose, pose);
   return gst_depth_import_add (import, &camera, name, error) ||

@@ -20,7 +20,8 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, GError **error)
       (inner && !gst_depth_import_pose (entry, "extrinsic", TRUE, pose, error)))
     return FALSE;
   gst_depth_pose_invert (pose, pose);
-  return gst_depth_import_add (import, &camera, nullptr, error);
+  return intrinsic == import->root ? gst_depth_import_add_single (import, &camera, nullptr, error)
+                                   : gst_depth_import_add (import, &camera, nullptr, error);
 }
 
 gboolean
@@ -33,7 +34,7 @@ gst_depth_import_open3d (GstDepthImport *import, GError **error)
   /* Some OpenCV files have the key intrinsic_matrix too, but there it is a mapping, or comes with
    * distortion coefficients. */
   if ((matrix && fy_node_is_sequence (matrix) &&
-       !gst_depth_node_member (root, GST_DEPTH_DISTORTION_KEYS)) ||
+       !gst_depth_import_key (root, GST_DEPTH_DISTORTION_SPELLINGS, nullptr)) ||
       gst_depth_node_member (gst_depth_node_member (root, "intrinsic"), "intrinsic_matrix"))
     return read_camera (import, root, error);
   while (list && (entry = fy_node_sequence_iterate (list, &iterator)))

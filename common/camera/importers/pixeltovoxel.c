@@ -2,6 +2,9 @@
  * all their cameras the same index, so cameras are also told apart by their poses. */
 #include "importer.h"
 
+/* Pixeltovoxelprojector takes this for a missing field of view, and 0 for a missing angle. */
+#define DEFAULT_FOV_DEG 60
+
 typedef struct {
   GstDepthCamera camera;
   gdouble index, frame;
@@ -10,12 +13,12 @@ typedef struct {
 static gboolean
 turn (gdouble pose[16], GstDepthNode *node, const gchar *key, gsize axis, GError **error)
 {
-  gdouble degrees = 0, wxyz[4] = {}, step[16];
+  gdouble degrees = 0, rotation[3] = {}, step[16];
 
-  if (!gst_depth_import_number (node, key, &degrees, error))
+  if (!gst_depth_import_optional (node, key, &degrees, error))
     return FALSE;
-  sincos (degrees * G_PI / 360, &wxyz[1 + axis], &wxyz[0]);
-  gst_depth_pose_from_quaternion (step, wxyz, (gdouble[3]){});
+  rotation[axis] = degrees * G_PI / 180;
+  gst_depth_pose_from_rotation_vector (step, rotation, (gdouble[3]){});
   gst_depth_pose_multiply (pose, pose, step);
   return TRUE;
 }
@@ -27,9 +30,11 @@ read_entry (GstDepthNode *node, Entry *entry, GError **error)
   GstDepthVector position;
 
   gst_depth_camera_init (&entry->camera);
+  entry->camera.fov_deg = DEFAULT_FOV_DEG;
   entry->camera.geometry.lens.cx = entry->camera.geometry.lens.cy = 0.5;
   if (!gst_depth_import_numbers (node, "camera_position", 3, &position, error) ||
-      !gst_depth_import_fov (node, "fov_degrees", 1, &entry->camera, error) ||
+      (gst_depth_node_member (node, "fov_degrees") &&
+       !gst_depth_import_fov (node, "fov_degrees", 1, &entry->camera.fov_deg, error)) ||
       !gst_depth_import_optional (node, "camera_index", &entry->index, error) ||
       !gst_depth_import_optional (node, "frame_index", &entry->frame, error) ||
       !turn (pose, node, "yaw", 2, error) || !turn (pose, node, "roll", 1, error) ||

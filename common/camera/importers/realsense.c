@@ -15,7 +15,7 @@ read_model (GstDepthNode *entry, DkLensModel *model, GError **error)
 
   if (!text || !g_ascii_string_to_unsigned (text, 10, 0, G_N_ELEMENTS (rs2_distortion) - 1, &number,
                                             nullptr))
-    return gst_depth_import_model (entry, keys, model, error);
+    return gst_depth_import_opencv_model (entry, model, error);
   *model = rs2_distortion[number];
   return TRUE;
 }
@@ -28,21 +28,24 @@ read_camera (GstDepthImport *import, GstDepthNode *entry, GstDepthCamera *camera
   DkLensModel model = DK_LENS_BROWN_CONRADY;
   GstDepthVector k;
 
+  *lens = (DkLens){};
   /* Other tools' files have fx too, and their k1 or pose would otherwise be silently ignored. */
   if (gst_depth_node_member (entry, "k1|pose"))
     return gst_depth_fail_setting (
         error, "k1 and pose are not fields of rs2_intrinsics: a rig file lists its \"cameras\"");
-  return gst_depth_import_size (entry, "width", "height", lens, error) &&
+  return gst_depth_import_any_size (entry, lens, error) &&
          gst_depth_import_number (entry, "fx", &lens->fx, error) &&
          gst_depth_import_number (entry, "fy", &lens->fy, error) &&
          gst_depth_import_number (entry, "ppx|cx", &lens->cx, error) &&
          gst_depth_import_number (entry, "ppy|cy", &lens->cy, error) &&
          read_model (entry, &model, error) &&
-         gst_depth_import_numbers (entry, "coeffs|" GST_DEPTH_DISTORTION_KEYS, 0, &k, error) &&
+         gst_depth_import_numbers (
+             entry, gst_depth_import_key (entry, GST_DEPTH_DISTORTION_SPELLINGS, "coeffs"), 0, &k,
+             error) &&
          gst_depth_import_distortion (lens, model, k.v, k.n, "coeffs", error) &&
          gst_depth_import_depth_scale (import->root, camera, error) &&
          gst_depth_import_depth_scale (entry, camera, error) &&
-         gst_depth_import_add (import, camera, name, error);
+         (name ? gst_depth_import_add : gst_depth_import_add_single) (import, camera, name, error);
 }
 
 static gboolean

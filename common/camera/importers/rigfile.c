@@ -28,7 +28,8 @@ check_camera_keys (GstDepthNode *entry, GError **error)
 {
   static const gchar *const known[] = { "name", "width", "height", "fx",         "fy",
                                         "cx",   "cy",    "model",  "distortion", "depth_scale",
-                                        "pose", "fov",   "crop",   nullptr };
+                                        "pose", "fov",   "fov_y",  "crop",       "cy_from_bottom",
+                                        nullptr };
   static const gchar *const notes[] = { "id", "serial", "comment", "description", "fps", nullptr };
   gpointer iterator = nullptr;
 
@@ -74,19 +75,24 @@ read_lens (GstDepthNode *entry, GstDepthCamera *camera, GError **error)
 {
   DkLens *lens = &camera->geometry.lens;
 
-  if (!gst_depth_node_member (entry, "fov"))
+  camera->cy_from_bottom = gst_depth_node_member (entry, "cy_from_bottom") != nullptr;
+  if (camera->cy_from_bottom && gst_depth_node_member (entry, "cy|width|height|fov"))
+    return gst_depth_fail_setting (error, "cy_from_bottom is for a camera with no cy, size or fov");
+  if (!gst_depth_node_member (entry, "fov|fov_y"))
     return gst_depth_import_size (entry, "width", "height", lens, error) &&
            gst_depth_import_number (entry, "fx", &lens->fx, error) &&
            gst_depth_import_number (entry, "fy", &lens->fy, error) &&
            gst_depth_import_number (entry, "cx", &lens->cx, error) &&
-           gst_depth_import_number (entry, "cy", &lens->cy, error) &&
+           gst_depth_import_number (entry, "cy|cy_from_bottom", &lens->cy, error) &&
            read_crop (entry, camera, error);
   if (gst_depth_node_member (entry, "fx|fy|width|height|crop"))
     return gst_depth_fail_setting (error,
                                    "fov stands for fx, fy, width and height: give it or them");
   return gst_depth_import_optional (entry, "cx", &lens->cx, error) &&
          gst_depth_import_optional (entry, "cy", &lens->cy, error) &&
-         gst_depth_import_fov (entry, "fov", 1, camera, error);
+         gst_depth_import_fov (entry, "fov", 1, &camera->fov_deg, error) &&
+         (!gst_depth_node_member (entry, "fov_y") ||
+          gst_depth_import_fov (entry, "fov_y", 1, &camera->fov_y_deg, error));
 }
 
 static gboolean
@@ -107,7 +113,8 @@ read_camera (GstDepthNode *entry, GstDepthImport *import, GError **error)
        !gst_depth_import_pose (entry, "pose", FALSE, camera.geometry.world_from_camera, error)) ||
       !gst_depth_import_optional (entry, "depth_scale", &camera.depth_scale_m, error))
     return FALSE;
-  if (has_pose && !gst_depth_node_member (entry, "fx|fy|cx|cy|fov|width|height|distortion"))
+  if (has_pose && !gst_depth_node_member (
+                      entry, "fx|fy|cx|cy|cy_from_bottom|fov|fov_y|width|height|distortion"))
     return gst_depth_import_add_viewpoint (import, &camera, name, error);
   return read_lens (entry, &camera, error) &&
          read_distortion (entry, &camera.geometry.lens, error) &&
