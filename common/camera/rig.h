@@ -5,6 +5,13 @@
 
 G_BEGIN_DECLS
 
+/* This says where a file's pixels count from, for a format that leaves it open. */
+typedef enum {
+  GST_DEPTH_PIXEL_ORIGIN_AUTO,
+  GST_DEPTH_PIXEL_ORIGIN_TOP_LEFT,
+  GST_DEPTH_PIXEL_ORIGIN_BOTTOM_LEFT,
+} GstDepthPixelOrigin;
+
 /* A caveat says what a calibration file leaves open, and what was assumed. */
 typedef enum {
   GST_DEPTH_CAVEAT_RECTIFIED, /* whether the pictures are raw or rectified */

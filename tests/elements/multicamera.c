@@ -56,8 +56,8 @@ TEST (multicamera, toml_poses_in_every_form)
   const gchar *const poses[] = {
     "rotation = [0, 0, 1.5707963267948966]\ntranslation = [0.1, 0, 0]",
     "rotation = [[0], [0], [1.5707963267948966]]\ntranslation = [[0.1], [0], [0]]",
-    "rotation = [['0', '-1', '0'], ['1', '0', '0'], ['0', '0', '1']]\ntranslation = [['0.1'], "
-    "['0'], ['0']]",
+    ("rotation = [['0', '-1', '0'], ['1', '0', '0'], ['0', '0', '1']]\n"
+     "translation = [['0.1'], ['0'], ['0']]"),
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (poses); i++) {

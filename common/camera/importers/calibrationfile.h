@@ -5,12 +5,6 @@
 
 G_BEGIN_DECLS
 
-typedef enum {
-  GST_DEPTH_PIXEL_ORIGIN_AUTO,
-  GST_DEPTH_PIXEL_ORIGIN_TOP_LEFT,
-  GST_DEPTH_PIXEL_ORIGIN_BOTTOM_LEFT,
-} GstDepthPixelOrigin;
-
 /* Parses a rig file, and accepts no other format. */
 GstDepthRig *gst_depth_rig_parse (const gchar *text, gsize length, GError **error);
 /* Loads any kind of calibration, which it recognises by content. */

@@ -4,8 +4,8 @@
  * take @keys, those are alternatives separated by '|', and errors name the first. */
 #pragma once
 
-#include "calibrationfile.h"
 #include "common/camera/lensmodel.h"
+#include "common/camera/rig.h"
 #include "common/util/document.h"
 #include "common/util/error.h"
 
