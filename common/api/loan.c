@@ -50,11 +50,15 @@ check_device (GstDepthLoan *self, const gchar *name, const GstDepthTensor *tenso
     self->device = tensor->device == GST_DEPTH_HOST ? dk_device_cpu ()
                                                     : dk_device_cuda (tensor->device, &failure);
     if (!gst_depth_check_device (&failure, error))
-      return gst_depth_fail_in (error, "\"%s\" is on GPU %d, but ", name, tensor->device);
+      return gst_depth_fail_in (
+          error, "\"%s\" is on GPU %d (host memory has the device GST_DEPTH_HOST), but ", name,
+          tensor->device);
   }
   if (tensor->shape[0] > 0 && tensor->data && !dk_device_reaches (self->device, tensor->data))
-    return gst_depth_fail_input (error, "the address of \"%s\" is not one of GPU %d", name,
-                                 tensor->device);
+    return gst_depth_fail_input (
+        error,
+        "the address of \"%s\" is not one of GPU %d (host memory has the device GST_DEPTH_HOST)",
+        name, tensor->device);
   return TRUE;
 }
 

@@ -12,6 +12,7 @@ struct _GstDepthView {
   gint device;
 
   GstDepthFrame frame; /* its pointers are offsets in the buffer */
+  gboolean is_plain;   /* whether the mapping is a safetensors file */
   gsize image_stride;
   const gchar *names[GST_DEPTH_MAX_ARRAYS + 1];
 
@@ -68,6 +69,19 @@ make_offsets (GstDepthView *self, gconstpointer base, GError **error)
   return TRUE;
 }
 
+/* Gives the view an array with the type and shape of @tensor, at @offset in its buffer. */
+static const GstDepthArray *
+add_array (GstDepthView *self, const gchar *name, const GstDepthTensor *tensor, gsize offset)
+{
+  GstDepthArray *array =
+      gst_depth_frame_add (&self->frame, name, (DkType) tensor->type, 0, 0, GST_DEPTH_UNCOUNTED);
+
+  array->n_dims = tensor->n_dims;
+  memcpy (array->shape, tensor->shape, sizeof array->shape);
+  array->data = GSIZE_TO_POINTER (offset);
+  return array;
+}
+
 static gboolean
 open_image (GstDepthView *self, GstCaps *caps, GError **error)
 {
@@ -77,11 +91,7 @@ open_image (GstDepthView *self, GstCaps *caps, GError **error)
   if (!gst_depth_image_to_tensor (caps, self->buffer, &image, &offset, error))
     return FALSE;
 
-  GstDepthArray *array =
-      gst_depth_frame_add (&self->frame, "image", (DkType) image.type, 0, 0, GST_DEPTH_UNCOUNTED);
-  array->n_dims = image.n_dims;
-  memcpy (array->shape, image.shape, sizeof array->shape);
-  array->data = GSIZE_TO_POINTER (offset);
+  add_array (self, "image", &image, offset);
   self->image_stride = image.stride;
   self->frame.height = image.shape[0];
   self->frame.width = image.shape[1];
@@ -114,6 +124,7 @@ open_sample (GstDepthView *self, GError **error)
   if (!gst_depth_safetensors_parse (self->map.data, self->map.size, kind, &self->frame, &times,
                                     error))
     return gst_depth_fail_in (error, "the buffer is not a valid frame: ");
+  self->is_plain = TRUE;
   return make_offsets (self, self->map.data, error);
 }
 
@@ -211,6 +222,57 @@ gst_depth_view_map (GstDepthView *self, const gchar *name, GstDepthAccess access
   return !copies || copy_to_host (self, found - self->frame.arrays, tensor, error);
 }
 
+/* Returns new memory that holds the rows of @tensor, which is an array of @self, with no gaps. */
+static GstMemory *
+copy_tensor (GstDepthView *self, const GstDepthTensor *tensor, GError **error)
+{
+  gboolean on_gpu = tensor->device != GST_DEPTH_HOST;
+  g_autoptr (DkDevice) device =
+      on_gpu ? dk_device_ref (gst_depth_memory_device (self->memory)) : dk_device_cpu ();
+  g_autoptr (GstDepthAllocator) allocator = gst_depth_allocator_new (device, DK_MEMORY_DEVICE, 1);
+  gsize row_bytes = gst_depth_tensor_row_bytes (tensor);
+  g_autoptr (GstMemory) memory =
+      gst_depth_allocator_acquire (allocator, MAX (row_bytes * tensor->shape[0], 1), error);
+  DkStream stream;
+
+  if (!memory)
+    return nullptr;
+  dk_stream_init (&stream, device);
+  if (on_gpu)
+    gst_depth_memory_begin_read (self->memory, &stream);
+  dk_copy_rows (&stream, gst_depth_memory_data (memory), row_bytes, tensor->data, tensor->stride,
+                row_bytes, tensor->shape[0]);
+  /* After this wait, neither memory needs a fence for the copy. */
+  dk_stream_sync (&stream);
+  gboolean ok = gst_depth_check_device (&stream.error, error);
+  dk_stream_clear (&stream);
+  return ok ? g_steal_pointer (&memory) : nullptr;
+}
+
+GstDepthView *
+gst_depth_view_copy_array (GstDepthView *self, const gchar *name, GstDepthAccess access,
+                           GError **error)
+{
+  GstDepthTensor tensor;
+  GstMemory *memory;
+
+  g_return_val_if_fail (access != GST_DEPTH_ACCESS_BOUNDED, nullptr);
+
+  if (!gst_depth_view_map (self, name, access, &tensor, error) ||
+      !(memory = copy_tensor (self, &tensor, error)))
+    return nullptr;
+
+  GstDepthView *copy = g_object_new (GST_DEPTH_TYPE_VIEW, nullptr);
+  g_autoptr (GstBuffer) buffer = gst_buffer_new ();
+  gst_buffer_append_memory (buffer, memory);
+  copy->sample = gst_sample_new (buffer, nullptr, nullptr, nullptr);
+  copy->buffer = buffer;
+  copy->memory = memory;
+  copy->device = tensor.device;
+  copy->names[0] = add_array (copy, name, &tensor, 0)->name;
+  return copy;
+}
+
 gboolean
 gst_depth_view_use_on_stream (GstDepthView *self, gpointer handle, GError **error)
 {
@@ -260,8 +322,7 @@ gst_depth_view_get_counter (GstDepthView *self, const gchar *name, guint *value,
       return TRUE;
     }
   }
-  gboolean plain = !self->image_stride && !gst_depth_buffer_get_frame (self->buffer);
-  return (plain && gst_depth_safetensors_counter (self->map.data, name, value)) ||
+  return (self->is_plain && gst_depth_safetensors_counter (self->map.data, name, value)) ||
          gst_depth_fail (error, RESOURCE, NOT_FOUND, "the frame has no counter \"%s\"", name);
 }
 

@@ -47,6 +47,26 @@ TEST (view, both_forms_and_deep_copies_give_the_same_arrays)
   }
 }
 
+TEST (view, a_copy_of_an_array_has_memory_of_its_own)
+{
+  Run *resident = run_for_app (VOXELS (1) OUT, nullptr), *plain = run_alone (VOXELS (1) OUT);
+  const GstDepthFrame *expected = parse_frame (run_pull (plain, "out"));
+  g_autoptr (GstDepthView) view = pull_view (resident);
+
+  for (GstDepthAccess access = GST_DEPTH_ACCESS_HOST; access <= GST_DEPTH_ACCESS_DEVICE; access++) {
+    g_autoptr (GstDepthView) copy = gst_depth_view_copy_array (view, "position", access, nullptr);
+    GstDepthTensor original = map_array (view, "position", access);
+    guint voxels;
+
+    g_assert_cmpint (gst_depth_view_get_device (copy), ==, original.device);
+    g_assert_true (map_array (copy, "position", access).data != original.data);
+    g_assert_true (gst_depth_view_use_on_stream (copy, nullptr, nullptr));
+    g_assert_false (gst_depth_view_get_counter (copy, "voxels", &voxels, nullptr));
+    assert_array_is (copy, expected, "position");
+  }
+  g_assert_null (gst_depth_view_copy_array (view, "colour", GST_DEPTH_ACCESS_HOST, nullptr));
+}
+
 TEST (view, a_tee_to_the_application_and_to_an_element_keeps_frames_resident)
 {
   Run *run = run_for_app (

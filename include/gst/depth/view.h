@@ -85,6 +85,22 @@ gboolean gst_depth_view_map (GstDepthView *self, const gchar *name, GstDepthAcce
                              GstDepthTensor *tensor, GError **error);
 
 /**
+ * gst_depth_view_copy_array:
+ * @self: a view
+ * @name: of an array
+ * @access: %GST_DEPTH_ACCESS_HOST for a copy on the host, or %GST_DEPTH_ACCESS_DEVICE for one where
+ *   the array lies
+ * @error: as for gst_depth_view_map(), or for a lack of memory
+ *
+ * Waits for the frame and for the copy. The copy has no gaps, doesn't hold the frame, and is yours
+ * to write to.
+ *
+ * Returns: (transfer full): a view of that array and nothing else, or %NULL
+ */
+GstDepthView *gst_depth_view_copy_array (GstDepthView *self, const gchar *name,
+                                         GstDepthAccess access, GError **error);
+
+/**
  * gst_depth_view_use_on_stream:
  * @self: a view
  * @stream: (nullable): a CUDA stream, which must outlive @self
