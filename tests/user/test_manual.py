@@ -1,4 +1,4 @@
-"""Runs the sh and python blocks of the README and of docs/, and compiles the c ones.
+"""Runs the sh, python and c blocks of the README and of docs/.
 
 A page's blocks run in order, in one folder. A comment on the line before a block changes that:
 
@@ -6,6 +6,7 @@ A page's blocks run in order, in one folder. A comment on the line before a bloc
     <!-- test: needs ELEMENT... -->    skipped unless GStreamer has those
     <!-- test: network, CHECK -->      runs on a loopback network of its own, until CHECK holds
     <!-- test: background -->          starts, and has to succeed by the end of the next block
+    <!-- test: prints TEXT -->         has to print that
 """
 
 import importlib.util
@@ -32,10 +33,11 @@ COMMANDS = {
     "c": [
         "bash",
         "-c",
-        "cc -Wall -Werror -fsyntax-only -xc - -include gst/depth/depth.h -include gst/app/app.h "
-        '$(pkg-config --cflags gstreamer-depth-1.0 gstreamer-app-1.0) <<<"$0"',
+        "cc -Wall -Werror -xc - -o program "
+        '$(pkg-config --cflags --libs gstreamer-depth-1.0 gstreamer-app-1.0) <<<"$0" && ./program',
     ],
 }
+MARKS = {"run", "skip", "needs", "background", "network", "prints"}
 # Blocks in these languages show data or output, and are not run.
 NOT_CODE = {"", "csv", "json", "text"}
 # A network block gets its own process namespace, so its endless pipelines end with the check.
@@ -76,7 +78,7 @@ def pages():
 
 def skip_if_it_cannot_run(mark, code):
     verb, *words = mark.replace(",", "").split() or ["run"]
-    assert verb in ("run", "skip", "needs", "background", "network"), f"unknown mark: {mark}"
+    assert verb in MARKS, f"unknown mark: {mark}"
     if verb == "skip":
         pytest.skip(" ".join(words))
     if verb == "network" and subprocess.run([*ALONE, "true"], check=False).returncode:
@@ -103,8 +105,9 @@ def test_block(path, language, mark, code, pages, tmp_path):
     if mark != "background":
         started, page.background = page.background, []
         try:
-            for command in reversed(started):
-                command.finish()
+            outputs = [command.finish() for command in reversed(started)]
+            if mark.startswith("prints "):
+                assert mark.removeprefix("prints ") in outputs[0]
         finally:
             for command in started:
                 command.stop()
