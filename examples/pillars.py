@@ -21,7 +21,7 @@ layer = torch.nn.Linear(10, 64)
 
 with gstdepth.Pipeline(
     f"{source} ! cudavoxelize mode=pillars {grid} max-points=32 max-voxels=40000 ! "
-    "appsink name=out sync=false max-buffers=2"
+    "appsink name=out sync=false"
 ) as pipeline:
     for frame in pipeline.frames("out"):
         features = torch.from_dlpack(frame["features"])

@@ -61,7 +61,7 @@ def main() -> None:
     with gstdepth.Pipeline(
         "cudamotionvoxel name=m range=-1.3,-1.3,0.4,1.3,1.3,2.1 voxel-size=0.05 "
         "latency=200000000 ! cudagridpeaks min-distance=0.2 ! "
-        f"appsink name=out sync=false max-buffers=2 {cameras}"
+        f"appsink name=out sync=false {cameras}"
     ) as pipeline:
         for frame in pipeline.frames("out"):
             time_s = (frame.pts or 0) / 1e9

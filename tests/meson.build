@@ -62,7 +62,7 @@ if has_python and get_option('examples')
   user_env.prepend('PKG_CONFIG_PATH', meson.project_build_root() / 'meson-uninstalled')
   user_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
   user_env.prepend('PATH', meson.project_build_root() / 'tools')
-  foreach name : ['python', 'examples', 'manual', 'exports', 'driver']
+  foreach name : ['python', 'pushing', 'streams', 'examples', 'manual', 'exports', 'driver']
     test(name, python, suite: 'user', protocol: 'tap', env: user_env, timeout: 900,
       args: ['-B', '-m', 'pytest', '-p', 'no:terminal', '-p', 'no:cacheprovider', files('user/test_@0@.py'.format(name))],
       depends: [plugin, rig_tool, python_module, examples])

@@ -5,9 +5,18 @@ with gstdepth.Pipeline("depthtestsrc ! cudadeproject ! appsink name=out") as pip
         positions = torch.from_dlpack(frame["position"])
 """
 
+from ._errors import Error, PipelineWarning
 from ._frame import Array, Frame
-from ._gi import Error
 from ._loan import SupportsDLPack, supply, wrap
 from ._pipeline import Pipeline
 
-__all__ = ["Array", "Error", "Frame", "Pipeline", "SupportsDLPack", "supply", "wrap"]
+__all__ = [
+    "Array",
+    "Error",
+    "Frame",
+    "Pipeline",
+    "PipelineWarning",
+    "SupportsDLPack",
+    "supply",
+    "wrap",
+]

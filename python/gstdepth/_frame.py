@@ -6,13 +6,20 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _capsule
-from ._gi import DL_CPU, DL_CUDA, DL_NO_STREAM, Error, Gst, GstDepth
+import numpy
+
+from . import _capsule, _fork
+from ._errors import Error
+from ._gi import DL_CPU, DL_CUDA, DL_NO_STREAM, Gst, GstDepth
 
 _HOST = GstDepth.Access.HOST
 _DEVICE = GstDepth.Access.DEVICE
 # In the order of GstDepthDataType.
 _TYPESTRS = ("|b1", "|u1", "|i1", "<u2", "<i2", "<f2", "<u4", "<i4", "<f4", "<u8", "<i8", "<f8")
+
+
+def _place(device: int | None) -> str:
+    return "the host" if device is None else f"GPU {device}"
 
 
 class Array:
@@ -36,6 +43,10 @@ class Array:
         """Waits for the frame if the number of rows depends on the data."""
         tensor = self._map(_DEVICE)
         return tuple(tensor.shape[: tensor.n_dims])
+
+    @property
+    def dtype(self) -> numpy.dtype:
+        return numpy.dtype(_TYPESTRS[self._map(GstDepth.Access.BOUNDED).type])
 
     @property
     def address(self) -> int:
@@ -75,21 +86,27 @@ class Array:
             raise BufferError(
                 f"{self._name!r} is on {self.__dlpack_device__()}, not on {dl_device}"
             )
-        if copy and not moves:
-            raise BufferError("arrays are shared, not copied: copy the result instead")
+        view, access = self._view, _HOST if moves else _DEVICE
+        if copy:
+            _fork.check()
+            view = view.copy_array(self._name, access)
         if self._device is not None and not moves and stream != DL_NO_STREAM:
-            self._view.use_on_stream(stream)
-        return _capsule.pack(self._view.to_dlpack(self._name, _HOST if moves else _DEVICE))
+            view.use_on_stream(stream)
+        pack = _capsule.pack_copy if copy and max_version and max_version[0] >= 1 else _capsule.pack
+        return pack(view.to_dlpack(self._name, access))
+
+    def _describe(self) -> str:
+        return f"{self.dtype}{list(self.shape)}"
 
     def __repr__(self) -> str:
-        place = "the host" if self._device is None else f"GPU {self._device}"
-        return f"<gstdepth.Array {self._name!r} {self.shape} on {place}>"
+        return f"<gstdepth.Array {self._name!r} {self._describe()} on {_place(self._device)}>"
 
 
 class Frame(Mapping[str, Array]):
     """The arrays, by name, of a sample from an appsink. Video has one, "image"."""
 
     def __init__(self, sample: Gst.Sample) -> None:
+        _fork.note_threads()
         self.sample = sample
         self._view = GstDepth.View.new(sample)
         self._names: list[str] = self._view.get_names()
@@ -107,6 +124,12 @@ class Frame(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(self._names)
+
+    def __repr__(self) -> str:
+        arrays = ", ".join(f"{name} {array._describe()}" for name, array in self.items())
+        time = "" if self.pts is None else f" at {self.pts / Gst.SECOND:.3f} s"
+        origin = f", from the origin {self.origin}" if any(self.origin) else ""
+        return f"<gstdepth.Frame{time} on {_place(self.device)}{origin}: {arrays}>"
 
     @property
     def pts(self) -> int | None:

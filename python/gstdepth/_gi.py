@@ -2,6 +2,9 @@
 
 import gi
 
+from . import _wheel
+
+_wheel.add_library()
 gi.require_versions({"Gst": "1.0", "GstApp": "1.0", "GstDepth": "1.0"})
 from gi.repository import GLib, Gst, GstApp, GstDepth  # noqa: E402
 
@@ -10,15 +13,15 @@ __all__ = [
     "DL_CUDA",
     "DL_LEGACY_STREAM",
     "DL_NO_STREAM",
-    "Error",
+    "GLib",
     "Gst",
     "GstApp",
     "GstDepth",
 ]
 
 Gst.init([])
-
-Error = GLib.Error
+if _wheel.PLUGIN.exists():
+    Gst.Plugin.load_file(str(_wheel.PLUGIN))
 
 DL_CPU = 1
 DL_CUDA = 2

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, Protocol, Union
 
-from . import _capsule
+import numpy
+
+from . import _capsule, _convert
+from ._frame import Frame
 from ._gi import DL_CUDA, DL_LEGACY_STREAM, Gst, GstDepth
 
 
@@ -18,10 +20,13 @@ class SupportsDLPack(Protocol):
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 
+BYTES = (bytes, bytearray, memoryview)
+Data = Union[SupportsDLPack, Mapping[str, SupportsDLPack], bytes, bytearray, memoryview]
+
+
 def _as_writable(array: SupportsDLPack) -> SupportsDLPack:
     """NumPy won't export a read-only array, such as a camera's frame. An alias of it will do."""
-    numpy = sys.modules.get("numpy")
-    if not numpy or not isinstance(array, numpy.ndarray) or array.flags.writeable:
+    if not isinstance(array, numpy.ndarray) or array.flags.writeable:
         return array
     interface = {**array.__array_interface__, "data": (array.ctypes.data, False)}
     alias: SupportsDLPack = numpy.asarray(
@@ -30,37 +35,79 @@ def _as_writable(array: SupportsDLPack) -> SupportsDLPack:
     return alias
 
 
+def _check_arrays(arrays: Mapping[str, SupportsDLPack]) -> None:
+    for name, array in arrays.items():
+        if not isinstance(name, str) or not hasattr(array, "__dlpack__"):
+            raise TypeError(f"{name!r} must name an array with __dlpack__, not {type(array)}")
+        if isinstance(array, numpy.ndarray) and array.dtype.names:
+            raise TypeError(f"{name!r} has records: push them with a layout, or map their fields")
+        if isinstance(array, numpy.ma.MaskedArray) and array.mask.any():
+            raise TypeError(f"{name!r} has a mask, which a frame can't hold: use its filled()")
+
+
 def _lend(arrays: Mapping[str, SupportsDLPack]) -> GstDepth.Loan:
     """Arrays on a GPU are complete after the work that is then on the default stream."""
     loan = GstDepth.Loan.new()
     for name, array in arrays.items():
-        if not isinstance(name, str) or not hasattr(array, "__dlpack__"):
-            raise TypeError(f"{name!r} must name an array with __dlpack__, not {type(array)}")
         on_gpu = array.__dlpack_device__()[0] == DL_CUDA
         capsule = array.__dlpack__(stream=DL_LEGACY_STREAM) if on_gpu else array.__dlpack__()
         loan.add_dlpack(name, _capsule.unpack(capsule))
     return loan
 
 
+def _wrap_cloud(
+    arrays: Mapping[str, SupportsDLPack], origin: Sequence[float] | None, copy: bool
+) -> tuple[Gst.Buffer, Gst.Caps]:
+    _check_arrays(arrays)
+    if origin is None and isinstance(arrays, Frame):
+        origin = arrays.origin
+    if copy:
+        arrays, origin = _convert.copy_cloud(arrays, origin)
+    loan = _lend({name: _as_writable(array) for name, array in arrays.items()})
+    buffer, caps = loan.to_cloud(origin, None)
+    return buffer, caps
+
+
+def _wrap_image(image: SupportsDLPack, copy: bool) -> tuple[Gst.Buffer, Gst.Caps]:
+    _check_arrays({"image": image})
+    image = _convert.copy_image(image) if copy else _as_writable(image)
+    buffer, caps = _lend({"image": image}).to_image(None)
+    return buffer, caps
+
+
+def _wrap_bytes(data: bytes | bytearray | memoryview, copy: bool) -> Gst.Buffer:
+    """The bytes are lent as an image of one row, of which only the memory is kept."""
+    row = numpy.frombuffer(bytes(data) if copy else data, numpy.uint8)[None]
+    if not row.size:
+        return Gst.Buffer.new()
+    return _wrap_image(row, copy=False)[0].copy_region(Gst.BufferCopyFlags.MEMORY, 0, row.size)
+
+
 def wrap(
-    data: SupportsDLPack | Mapping[str, SupportsDLPack],
+    data: Data,
     *,
     pts: int | None = None,
     duration: int | None = None,
     origin: Sequence[float] | None = None,
+    copy: bool = True,
 ) -> Gst.Sample:
-    """Makes a sample for an appsrc, with no copy: an image of an array, a cloud of a mapping.
+    """Makes a sample for an appsrc: an image of an array, a cloud of a mapping, a buffer of bytes.
 
-    The sample keeps the arrays alive. Leave them unchanged while the pipeline has it.
+    It has a copy of the data, in the types and the order that the elements take. With `copy=False`
+    it has the data itself: leave that unchanged while the pipeline has the sample.
     Times are in nanoseconds. `origin` is where a cloud's positions count from.
     """
+    for time in (pts, duration):
+        if time is not None and time < Gst.MSECOND and time % 1:
+            raise ValueError(f"times are in nanoseconds, but {time} looks like seconds")
     if isinstance(data, Mapping):
-        loan = _lend({name: _as_writable(array) for name, array in data.items()})
-        buffer, caps = loan.to_cloud(origin, None)
-    elif origin is None:
-        buffer, caps = _lend({"image": _as_writable(data)}).to_image(None)
-    else:
+        buffer, caps = _wrap_cloud(data, origin, copy)
+    elif origin is not None:
         raise TypeError("only a cloud has an origin")
+    elif isinstance(data, BYTES):
+        buffer, caps = _wrap_bytes(data, copy), None
+    else:
+        buffer, caps = _wrap_image(data, copy)
     if pts is not None:
         buffer.pts = pts
     if duration is not None:
@@ -76,5 +123,6 @@ def supply(sink: Gst.Element, slots: Iterable[Mapping[str, SupportsDLPack]]) -> 
     """
     pool = GstDepth.Pool.new()
     for slot in slots:
+        _check_arrays(slot)
         pool.add(_lend(slot), None)
     pool.attach(sink)

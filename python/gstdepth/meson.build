@@ -13,7 +13,9 @@ if has_python
     install: true, install_dir: package_dir), typelib]
 
   # Copied, so that the package is whole in the build folder too.
-  foreach file : ['__init__.py', '_capsule.pyi', '_frame.py', '_gi.py', '_loan.py', '_pipeline.py', 'py.typed']
+  foreach file : ['__init__.py', '__main__.py', '_bus.py', '_capsule.pyi', '_convert.py', '_elements.py',
+    '_errors.py', '_fork.py', '_frame.py', '_gi.py', '_loan.py', '_pipeline.py', '_sink.py',
+    '_source.py', '_wheel.py', 'py.typed']
     python_module += import('fs').copyfile(file, install: true, install_dir: package_dir)
   endforeach
 endif

@@ -35,4 +35,19 @@ def sandbox(tmp_path):
     return Sandbox(tmp_path)
 
 
+@pytest.fixture(scope="module")
+def gpu():
+    """The number of the GPU under test, or None."""
+    # GLib reads G_DEBUG when it is loaded, so this import comes after that is set.
+    from pipelines import pipeline_of
+
+    with pipeline_of("depthtestsrc name=source num-buffers=1") as pipeline:
+        return 0 if pipeline["source"].props.stats.get_string("backend") == "cuda" else None
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
 os.environ["G_DEBUG"] = "fatal-criticals"

@@ -6,39 +6,7 @@ import weakref
 import gstdepth
 import numpy
 import pytest
-
-SCENE = "depthtestsrc noise=2 num-buffers={} ! video/x-raw(ANY),width=64,height=48 ! cudadeproject"
-HARD = "cudavoxelize mode=hard range=-4,-4,-1,4,4,3 voxel-size=0.5 max-points=4"
-DEPROJECT = "appsrc name=in ! cudadeproject fx=2 fy=4 cx=0 cy=0 organized=true"
-OUT = "appsink name=out sync=false max-buffers=2"
-RAMP = numpy.array([[1, 2, 3], [4, 5, 6]], numpy.float32)
-RAMP_POINTS = [[0, 0, 1], [1, 0, 2], [3, 0, 3], [0, 1, 4], [2.5, 1.25, 5], [6, 1.5, 6]]
-
-
-def pipeline_of(*elements):
-    return gstdepth.Pipeline(" ! ".join([*elements, OUT]))
-
-
-def through(head, data):
-    with pipeline_of(head) as pipeline:
-        pipeline.push("in", data)
-        return next(pipeline.frames("out"))
-
-
-@pytest.fixture(scope="module")
-def gpu():
-    """The number of the GPU under test, or None."""
-    with pipeline_of("depthtestsrc name=source num-buffers=1") as pipeline:
-        return 0 if pipeline["source"].props.stats.get_string("backend") == "cuda" else None
-
-
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
-def torch_device(gpu):
-    return "cpu" if gpu is None else f"cuda:{gpu}"
+from pipelines import DEPROJECT, HARD, RAMP, RAMP_POINTS, SCENE, pipeline_of, through, torch_device
 
 
 def test_arrays_are_those_of_the_plain_file(gpu):
@@ -66,7 +34,9 @@ def test_arrays_are_those_of_the_plain_file(gpu):
 def test_numpy_shares_host_memory_and_keeps_it_alive():
     points = numpy.array(RAMP_POINTS, numpy.float32)
     address, alive = points.ctypes.data, weakref.ref(points)
-    frame = gstdepth.Frame(gstdepth.wrap({"position": points}, origin=(5e6, 0.25, -1), pts=7))
+    frame = gstdepth.Frame(
+        gstdepth.wrap({"position": points}, origin=(5e6, 0.25, -1), pts=7, copy=False)
+    )
     arrays = [numpy.asarray(frame["position"]), numpy.from_dlpack(frame["position"])]
     unused = frame["position"].__dlpack__()
 
@@ -123,7 +93,7 @@ def test_depth_is_pushed(depth):
 
 def test_tensors_are_pushed_from_where_they_lie(torch, gpu):
     depth = torch.tensor(RAMP, device=torch_device(gpu))
-    assert gstdepth.Frame(gstdepth.wrap(depth))["image"].address == depth.data_ptr()
+    assert gstdepth.Frame(gstdepth.wrap(depth, copy=False))["image"].address == depth.data_ptr()
     points = torch.from_dlpack(through(DEPROJECT, depth)["position"])
     assert points.cpu().numpy() == pytest.approx(numpy.array(RAMP_POINTS), abs=1e-5)
 
@@ -178,9 +148,50 @@ def test_a_gpu_array_can_be_asked_for_on_the_host(gpu):
         ({"position": RAMP, "ring": RAMP[0]}, gstdepth.Error, "3 rows for 2 points"),
     ],
 )
-def test_what_cannot_be_pushed_is_refused(data, error, cause):
+def test_what_cannot_be_lent_is_refused(data, error, cause):
     with pytest.raises(error, match=cause):
-        gstdepth.wrap(data)
+        gstdepth.wrap(data, copy=False)
+
+
+def test_a_copy_is_the_callers_own(torch, gpu):
+    frame = through(DEPROJECT, RAMP)
+    copy = torch.from_dlpack(frame["position"].__dlpack__(copy=True))
+    assert "dltensor_versioned" in repr(frame["position"].__dlpack__(copy=True, max_version=(1, 0)))
+
+    assert copy.device == torch.device(torch_device(gpu))
+    assert copy.cpu().numpy() == pytest.approx(numpy.array(RAMP_POINTS))
+    copy.zero_()
+    assert numpy.asarray(frame["position"]) == pytest.approx(numpy.array(RAMP_POINTS))
+
+
+def test_from_dlpack_copies(gpu):
+    pytest.importorskip("numpy", "2.3")
+    torch = pytest.importorskip("torch", "2.9")
+    padded = numpy.pad(RAMP, 2)
+    image = gstdepth.Frame(gstdepth.wrap(padded[2:-2, 2:-2], copy=False))["image"]
+    empty = through(f"{DEPROJECT} ! cudavoxelize", RAMP * 0)["position"]
+    points = through(DEPROJECT, RAMP)["position"]
+
+    for array, expected in ((image, RAMP), (empty, numpy.zeros((0, 3))), (points, RAMP_POINTS)):
+        copies = [
+            numpy.from_dlpack(array, device="cpu", copy=True),
+            torch.from_dlpack(array, copy=True),
+        ]
+        for copy in copies:
+            assert numpy.array_equal(torch.as_tensor(copy).cpu(), expected)
+            copy[...] = -1
+        assert numpy.array_equal(array, expected)
+
+
+def test_frames_and_arrays_describe_themselves():
+    cloud = {"position": RAMP, "ring": numpy.zeros(2, numpy.uint16)}
+    frame = gstdepth.Frame(gstdepth.wrap(cloud, pts=1_500_000_000))
+
+    assert (
+        repr(frame)
+        == "<gstdepth.Frame at 1.500 s on the host: position float32[2, 3], ring uint16[2]>"
+    )
+    assert repr(frame["ring"]) == "<gstdepth.Array 'ring' uint16[2] on the host>"
 
 
 def test_mistakes_are_named():
