@@ -32,5 +32,7 @@ if has_introspection
     includes: 'Gst-1.0',
     extra_args: '--quiet',
     fatal_warnings: get_option('werror'),
+    # This is the default, but only when it is spelled out can meson-python place the file.
+    install_dir_typelib: get_option('libdir') / 'girepository-1.0',
     install: true)[1]
 endif
