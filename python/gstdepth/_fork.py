@@ -3,26 +3,32 @@
 A fork copies GLib's thread pools and ours, but not their threads. CUDA doesn't survive it either.
 """
 
-from __future__ import annotations
-
 import os
 
-_owner_pid: int | None = None
+_has_threads = _is_orphaned = False
 
 
 def note_threads() -> None:
     """Records that this process may have started threads."""
-    global _owner_pid
-    _owner_pid = _owner_pid or os.getpid()
+    global _has_threads
+    _has_threads = True
+
+
+def _note_fork() -> None:
+    global _is_orphaned
+    _is_orphaned = _has_threads
+
+
+os.register_at_fork(after_in_child=_note_fork)
 
 
 def is_orphaned() -> bool:
     """Returns whether the threads were started in a process that this one was forked from."""
-    return _owner_pid is not None and _owner_pid != os.getpid()
+    return _is_orphaned
 
 
 def check() -> None:
-    if is_orphaned():
+    if _is_orphaned:
         raise RuntimeError(
             "this process was forked from one that had run a pipeline, and GStreamer's threads "
             "don't survive a fork. Use the start method 'spawn', as in "

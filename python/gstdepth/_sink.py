@@ -16,7 +16,7 @@ class Sink:
 
     def __init__(self, element: GstApp.AppSink) -> None:
         self.element = element
-        self.reader: threading.Thread | None = None
+        self.reader: int | None = None
         """The thread that is in `frames`, if there is one."""
         GstDepth.accept_resident(element)
         limits = ("max_buffers", "max_bytes", "max_time")
@@ -27,8 +27,9 @@ class Sink:
 
     def has_other_reader(self) -> bool:
         """Returns whether the sink is emptied even while the calling thread waits."""
-        reader = self.reader
-        is_other = reader and reader is not threading.current_thread() and reader.is_alive()
+        is_other = self.reader not in (None, threading.get_ident()) and any(
+            thread.ident == self.reader for thread in threading.enumerate()
+        )
         return bool(is_other or self.element.get_emit_signals())
 
     def _override(self, name: str, value: object) -> None:
@@ -41,8 +42,9 @@ class Sink:
             self.element.set_property(*self._saved.popitem())
 
     def pull(self, timeout_ns: int) -> Gst.Sample | None:
-        self.reader = threading.current_thread()
-        self.restore()
+        self.reader = threading.get_ident()
+        if self._saved:
+            self.restore()
         return self.element.try_pull_sample(timeout_ns)
 
     def grow(self, factor: int = _LARGEST_BOUND) -> None:
