@@ -123,6 +123,8 @@ plan_output (GstCudaPointMerge *self, GstDepthFrame *out, GError **error)
 static void
 append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *out)
 {
+  /* Zeros in these would count towards a voxel's mean. */
+  static const gchar *const averaged[] = { "normal", "intensity", nullptr };
   DkAppend append = { dk_scratch (job->stream, &self->ends,
                                   GST_DEPTH_MAX_CAMERAS * sizeof (guint32)) };
   DkRowCopy copy = { .counters = job->counters, .n_columns = out->n_arrays };
@@ -134,7 +136,7 @@ append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *o
       copy.columns[i] =
           (DkColumn){ from ? from->data : nullptr, to->data, to->type, gst_depth_array_width (to) };
       append.unknown_is_nan |=
-          (guint64) (g_str_equal (to->name, "normal") && dk_type_is_float (to->type)) << i;
+          (guint64) (g_strv_contains (averaged, to->name) && dk_type_is_float (to->type)) << i;
       append.in_types[i] = from ? from->type : to->type;
     }
     copy.rows = gst_depth_cloud_rows (in);

@@ -103,10 +103,14 @@ make_thin (Work *work, GError **error)
   thin.coords = coords->data;
   for (const GstDepthArray *out = coords + 1; out < work->out->arrays + work->out->n_arrays;
        out++) {
-    gboolean average = thin.centroid && g_strv_contains (averaged, out->name);
+    DkColumn column = gst_depth_column (gst_depth_frame_find (cloud, out->name), out);
 
-    *(average ? &thin.averaged[thin.n_averaged++] : &copied[thin.n_copied++]) =
-        gst_depth_column (gst_depth_frame_find (cloud, out->name), out);
+    if (thin.centroid && g_strv_contains (averaged, out->name)) {
+      thin.is_color[thin.n_averaged] = g_str_equal (out->name, "color");
+      thin.averaged[thin.n_averaged++] = column;
+    } else {
+      copied[thin.n_copied++] = column;
+    }
   }
   DK_CALL (voxelize_downsample, work->job->stream, work->state, &work->params, &thin);
   return TRUE;

@@ -2,20 +2,20 @@
  *
  * Sums are in fixed point, so that their order doesn't matter. Positions are summed as offsets from
  * the voxel's first point. Other values are scaled by the exponent of the largest one in their
- * voxel. */
+ * voxel. Unknown values are counted, and not the known ones, so that a clean cloud needs no further
+ * atomics. */
 #include "kernels/core/columns.h"
 #include "voxelhash.h"
 
 /* A voxel's largest value is scaled to between 2^VALUE_BITS and twice that. */
 constexpr int VALUE_BITS = 33;
-/* This stands for the exponent of an infinity or a NaN, and exceeds all others. */
-constexpr uint32_t NOT_FINITE = UINT32_MAX;
 /* This makes every exponent positive, so that 0 can mean that there is no value yet. */
 constexpr int EXPONENT_BIAS = 2000;
 
 typedef struct {
   int64_t sum;
   uint32_t exponent;
+  uint32_t n_unknown; /* is used only in a column's first element */
 } ValueSum;
 
 typedef struct {
@@ -69,14 +69,18 @@ exponent_of (double value)
 
   memcpy (&bits, &value, sizeof bits);
   uint32_t field = (uint32_t) (bits >> 52) & 2047;
-  return value == 0 ? 0 : field == 2047 ? NOT_FINITE : field - 1023 + EXPONENT_BIAS;
+  return value == 0 ? 0 : field - 1023 + EXPONENT_BIAS;
 }
 
-#define EACH_VALUE(column, k, index, a)                                                  \
-  for (uint32_t column##_number = 0, index = 0; column##_number < (a)->p.n_averaged;     \
-       column##_number++)                                                                \
-    for (uint32_t k = 0; (k) < (a)->p.averaged[column##_number].width; (k)++, (index)++) \
-      for (const DkColumn *column = &(a)->p.averaged[column##_number]; column; (column) = nullptr)
+/* An averaged column, and the place of its first element among a voxel's sums. */
+typedef struct {
+  const DkColumn *column;
+  uint32_t number, index;
+} Averaged;
+
+#define EACH_AVERAGED(it, a)                                                     \
+  for (Averaged it = { (a)->p.averaged, 0, 0 }; (it).number < (a)->p.n_averaged; \
+       (it).index += (it).column->width, (it).column++, (it).number++)
 
 DK_DEVICE ValueSum *
 value_sum (const Args *a, uint32_t voxel, uint32_t index)
@@ -90,12 +94,37 @@ value_of (const DkColumn *column, uint32_t point, uint32_t k)
   return dk_element_load (column->in, column->type, (size_t) point * column->width + k);
 }
 
+/* Tells whether all of the @n rows from @first on are known. */
+DK_DEVICE bool
+are_known (const Args *a, Averaged it, size_t first, size_t n)
+{
+  const DkColumn *column = it.column;
+  size_t begin = first * column->width, end = (first + n) * column->width;
+  uint32_t any_unknown = 0;
+
+  if (a->p.is_color[it.number]) {
+    for (size_t row = first; row < first + n; row++) {
+      uint32_t rgba;
+
+      memcpy (&rgba, (const uint8_t *) column->in + 4 * row, sizeof rgba);
+      any_unknown |= rgba == 0;
+    }
+  } else if (column->type == DK_F32) {
+    DK_ROLLED
+    for (size_t i = begin; i < end; i++)
+      any_unknown |= !(fabsf (((const float *) column->in)[i]) < INFINITY);
+  } else if (dk_type_is_float (column->type)) {
+    DK_ROLLED
+    for (size_t i = begin; i < end; i++)
+      any_unknown |= !isfinite (dk_element_load (column->in, column->type, i));
+  }
+  return !any_unknown;
+}
+
 DK_DEVICE int64_t
 steps_of (const DkColumn *column, const ValueSum *sum, double value)
 {
-  return value != 0 && sum->exponent != NOT_FINITE
-             ? (int64_t) times_power_of_two (value, value_shift (column, sum))
-             : 0;
+  return value != 0 ? (int64_t) times_power_of_two (value, value_shift (column, sum)) : 0;
 }
 
 DK_DEVICE void
@@ -109,12 +138,17 @@ raise_exponent (ValueSum *sum, uint32_t exponent)
 DK_DEVICE void
 find_exponents (const Args *a, uint32_t i)
 {
-  EACH_VALUE (column, k, index, a) {
-    uint32_t exponent = needs_exponent (column->type) ? exponent_of (value_of (column, i, k)) : 0;
-    uint32_t voxel = exponent > 0 ? dk_voxel_hash_voxel_of (&a->hash, i) : DK_NONE;
+  EACH_AVERAGED (it, a)
+  {
+    if (!needs_exponent (it.column->type) || !are_known (a, it, i, 1))
+      continue;
+    for (uint32_t k = 0; k < it.column->width; k++) {
+      uint32_t exponent = exponent_of (value_of (it.column, i, k));
+      uint32_t voxel = exponent > 0 ? dk_voxel_hash_voxel_of (&a->hash, i) : DK_NONE;
 
-    if (voxel != DK_NONE)
-      raise_exponent (value_sum (a, voxel, index), exponent);
+      if (voxel != DK_NONE)
+        raise_exponent (value_sum (a, voxel, it.index + k), exponent);
+    }
   }
 }
 DK_KERNEL (find_exponents, Args)
@@ -158,11 +192,21 @@ add_point (const Args *a, uint32_t i)
     dk_voxel_hash_offset (hash, hash->positions[i], hash->positions[hash->voxels[voxel].first],
                           offset);
   add_to_totals (peers, offset, a->offset_sums + 4 * (size_t) voxel);
-  EACH_VALUE (column, k, index, a) {
-    ValueSum *sum = value_sum (a, kept ? voxel : 0, index);
-    int64_t steps[1] = { kept ? steps_of (column, sum, value_of (column, i, k)) : 0 };
+  EACH_AVERAGED (it, a)
+  {
+    ValueSum *sums = value_sum (a, kept ? voxel : 0, it.index);
+    bool is_unknown = kept && !are_known (a, it, i, 1);
+    DkPeers unknown = dk_peers_where (peers, is_unknown);
 
-    add_to_totals (peers, steps, &sum->sum);
+    if (is_unknown && dk_peers_leads (unknown))
+      dk_atomic_add (&sums->n_unknown, dk_peers_count (unknown));
+    for (uint32_t k = 0; k < it.column->width; k++) {
+      int64_t steps[1] = { kept && !is_unknown
+                               ? steps_of (it.column, &sums[k], value_of (it.column, i, k))
+                               : 0 };
+
+      add_to_totals (peers, steps, &sums[k].sum);
+    }
   }
 }
 DK_KERNEL (add_point, Args)
@@ -179,8 +223,13 @@ add_points (DkStream *stream, const Args *a)
 typedef struct {
   const DkPointChunk *chunk;
   uint32_t begin;
-  uint32_t voxels[DK_CHUNK_POINTS];
+  /* One more group follows the chunk's own. It has no voxel, and takes the unknown values. */
+  uint32_t voxels[DK_CHUNK_POINTS + 1];
   bool is_whole[DK_CHUNK_POINTS]; /* the group is all of its voxel's points */
+  /* This is each point's group for the column at hand. It points to the chunk's, or to @sorted_out.
+   */
+  const uint16_t *group_of;
+  uint16_t sorted_out[DK_CHUNK_POINTS];
 } Groups;
 
 DK_DEVICE void
@@ -194,6 +243,37 @@ find_groups (const DkVoxelHash *hash, uint32_t number, Groups *groups)
   for (uint32_t g = 0; g < chunk->n_groups; g++)
     groups->is_whole[g] =
         groups->voxels[g] != DK_NONE && hash->voxels[groups->voxels[g]].count == chunk->counts[g];
+  groups->voxels[chunk->n_groups] = DK_NONE;
+}
+
+/* Sets groups->group_of for a column. Returns whether any of its rows is unknown. */
+DK_DEVICE bool
+sort_out_unknown (const Args *a, Averaged it, Groups *groups)
+{
+  const DkPointChunk *chunk = groups->chunk;
+
+  groups->group_of = chunk->group_of;
+  if (are_known (a, it, groups->begin, chunk->n_points))
+    return false;
+  for (uint32_t i = 0; i < chunk->n_points; i++)
+    groups->sorted_out[i] =
+        are_known (a, it, groups->begin + i, 1) ? chunk->group_of[i] : (uint16_t) chunk->n_groups;
+  groups->group_of = groups->sorted_out;
+  return true;
+}
+
+DK_DEVICE void
+count_unknown (const Args *a, Averaged it, const Groups *groups)
+{
+  const DkPointChunk *chunk = groups->chunk;
+  uint16_t counts[DK_CHUNK_POINTS];
+
+  memset (counts, 0, chunk->n_groups * sizeof *counts);
+  for (uint32_t i = 0; i < chunk->n_points; i++)
+    counts[chunk->group_of[i]] += groups->group_of[i] == chunk->n_groups;
+  for (uint32_t g = 0; g < chunk->n_groups; g++)
+    if (counts[g] > 0 && groups->voxels[g] != DK_NONE)
+      dk_atomic_add (&value_sum (a, groups->voxels[g], it.index)->n_unknown, counts[g]);
 }
 
 /* Adds @n sums of group @g to those of its voxel. */
@@ -245,11 +325,11 @@ find_exponents (const Args *a, const Groups *groups, const DkColumn *column, uin
                 uint32_t index)
 {
   const DkPointChunk *chunk = groups->chunk;
-  uint32_t largest[DK_CHUNK_POINTS];
+  uint32_t largest[DK_CHUNK_POINTS + 1];
 
-  memset (largest, 0, chunk->n_groups * sizeof *largest);
+  memset (largest, 0, (chunk->n_groups + 1) * sizeof *largest);
   for (uint32_t i = 0; i < chunk->n_points; i++) {
-    uint32_t g = chunk->group_of[i],
+    uint32_t g = groups->group_of[i],
              exponent = exponent_of (value_of (column, groups->begin + i, k));
 
     largest[g] = DK_MAX (largest[g], exponent);
@@ -264,18 +344,18 @@ add_element (const Args *a, const Groups *groups, const DkColumn *column, uint32
              uint32_t index)
 {
   const DkPointChunk *chunk = groups->chunk;
-  int64_t sums[DK_CHUNK_POINTS];
+  int64_t sums[DK_CHUNK_POINTS + 1];
 
-  memset (sums, 0, chunk->n_groups * sizeof *sums);
+  memset (sums, 0, (chunk->n_groups + 1) * sizeof *sums);
   if (column->type == DK_U8) {
     const uint8_t *bytes =
         (const uint8_t *) column->in + (size_t) groups->begin * column->width + k;
 
     for (size_t i = 0; i < chunk->n_points; i++)
-      sums[chunk->group_of[i]] += bytes[i * column->width];
+      sums[groups->group_of[i]] += bytes[i * column->width];
   } else {
     for (uint32_t i = 0; i < chunk->n_points; i++) {
-      uint32_t g = chunk->group_of[i], voxel = groups->voxels[g];
+      uint32_t g = groups->group_of[i], voxel = groups->voxels[g];
 
       if (voxel != DK_NONE)
         sums[g] +=
@@ -296,11 +376,16 @@ add_chunk (const Args *a, uint32_t number)
 
   find_groups (&a->hash, number, &groups);
   add_offsets (a, &groups);
-  EACH_VALUE (column, k, index, a) {
-    if (needs_exponent (column->type))
-      find_exponents (a, &groups, column, k, index);
-    else
-      add_element (a, &groups, column, k, index);
+  EACH_AVERAGED (it, a)
+  {
+    if (sort_out_unknown (a, it, &groups))
+      count_unknown (a, it, &groups);
+    for (uint32_t k = 0; k < it.column->width; k++) {
+      if (needs_exponent (it.column->type))
+        find_exponents (a, &groups, it.column, k, it.index + k);
+      else
+        add_element (a, &groups, it.column, k, it.index + k);
+    }
   }
 }
 DK_CPU_KERNEL (add_chunk, Args, 1)
@@ -311,9 +396,14 @@ add_scaled_values (const Args *a, uint32_t number)
   Groups groups;
 
   find_groups (&a->hash, number, &groups);
-  EACH_VALUE (column, k, index, a)
-    if (needs_exponent (column->type))
-      add_element (a, &groups, column, k, index);
+  EACH_AVERAGED (it, a)
+  {
+    if (!needs_exponent (it.column->type))
+      continue;
+    sort_out_unknown (a, it, &groups);
+    for (uint32_t k = 0; k < it.column->width; k++)
+      add_element (a, &groups, it.column, k, it.index + k);
+  }
 }
 DK_CPU_KERNEL (add_scaled_values, Args, 1)
 
@@ -340,6 +430,28 @@ store_coords (const DkDownsampleParams *p, size_t voxel, DkCell cell)
   }
 }
 
+/* Also leaves the sums zero for the next frame. */
+DK_DEVICE void
+store_means (const Args *a, Averaged it, uint32_t voxel, uint32_t n_points)
+{
+  const DkColumn *column = it.column;
+  const ValueSum zero = { 0, 0, 0 };
+  uint32_t n_known = n_points;
+
+  for (uint32_t k = 0; k < column->width; k++) {
+    ValueSum *stored = value_sum (a, voxel, it.index + k), sum = *stored;
+
+    n_known -= sum.n_unknown;
+    double mean = n_known == 0 && dk_type_is_float (column->type) ? NAN
+                  : sum.sum == 0 ? 0
+                                 : times_power_of_two ((double) sum.sum / n_known,
+                                                       -value_shift (column, &sum));
+
+    *stored = zero;
+    dk_element_store (column->out, column->type, (size_t) voxel * column->width + k, mean);
+  }
+}
+
 DK_DEVICE void
 finish_voxel (const Args *a, uint32_t voxel)
 {
@@ -362,17 +474,8 @@ finish_voxel (const Args *a, uint32_t voxel)
   }
   a->p.positions[voxel] = position;
 
-  EACH_VALUE (column, k, index, a) {
-    const ValueSum zero = { 0, 0 };
-    ValueSum *stored = value_sum (a, voxel, index), sum = *stored;
-    double mean = sum.exponent == NOT_FINITE ? NAN
-                  : sum.sum == 0             ? 0
-                                             : times_power_of_two ((double) sum.sum / head.count,
-                                                                   -value_shift (column, &sum));
-
-    *stored = zero;
-    dk_element_store (column->out, column->type, (size_t) voxel * column->width + k, mean);
-  }
+  EACH_AVERAGED (it, a)
+  store_means (a, it, voxel, head.count);
 }
 DK_KERNEL (finish_voxel, Args)
 

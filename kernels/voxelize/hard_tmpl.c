@@ -8,7 +8,7 @@ write_features (const Args *a, uint32_t point, uint32_t *to)
 {
   for (uint32_t i = 0; i < a->p.n_features; i++)
     for (uint32_t k = 0; k < a->p.features[i].width; k++)
-      *to++ = dk_float_bits (dk_column_value (&a->p.features[i], point, k));
+      *to++ = dk_float_bits (dk_feature_value (&a->p.features[i], point, k));
 }
 
 DK_DEVICE void

@@ -116,8 +116,7 @@ describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
   DkVec3 p = hash->positions[i];
   DkCell cell = dk_cell_of (hash, p);
   Moments moments = a->moments[slot];
-  float r = sqrtf (p.x * p.x + p.y * p.y),
-        intensity = (dk_column_value (&a->p.intensity, i, 0) - a->p.offset) / a->p.divisor;
+  float r = sqrtf (p.x * p.x + p.y * p.y), intensity = dk_column_value (&a->p.intensity, i, 0);
 
   f[0] = p.x;
   f[1] = p.y;
@@ -127,7 +126,9 @@ describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
   f[5] = 1 / dk_maxf (r, MIN_RADIUS_M);
   f[6] = r > 0 ? p.y / r : 0;
   f[7] = r > 0 ? p.x / r : 1;
-  f[11] = isnan (intensity) ? NAN : DK_CLAMP (intensity, a->p.low, a->p.high);
+  f[11] = fabsf (intensity) < INFINITY
+              ? DK_CLAMP ((intensity - a->p.offset) / a->p.divisor, a->p.low, a->p.high)
+              : 0;
   for (int axis = 0; axis < 3; axis++) {
     float offset = (float) from_centre (a, p, cell, axis);
 

@@ -37,7 +37,7 @@ write_features (const Args *a, const Pillar *pillar, uint32_t point, uint32_t *t
   DkVec3 p = a->hash.positions[point], from_mean = dk_sub (dk_sub (p, pillar->first), pillar->mean),
          from_centre = dk_sub (dk_sub (p, a->hash.min), pillar->centre);
   const float f[DK_PILLAR_FEATURES] = {
-    p.x,           p.y,          p.z,         dk_column_value (&a->p.features[0], point, 0),
+    p.x,           p.y,          p.z,         dk_feature_value (&a->p.features[0], point, 0),
     from_mean.x,   from_mean.y,  from_mean.z, from_centre.x,
     from_centre.y, from_centre.z
   };

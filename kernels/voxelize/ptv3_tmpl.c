@@ -44,7 +44,7 @@ DK_DEVICE DkFloat4
 features_of (const Args *a, uint32_t point)
 {
   DkVec3 p = a->hash.positions[point];
-  float intensity = dk_column_value (&a->p.intensity, point, 0);
+  float intensity = dk_feature_value (&a->p.intensity, point, 0);
   DkFloat4 features = { { p.x, p.y, p.z,
                           a->p.intensity.type == DK_U8 ? intensity / 255 : intensity } };
 

@@ -339,6 +339,7 @@ dk_voxel_hash_mean_offset (const DkVoxelHash *hash, const int64_t sum[3], uint32
   return dk_mul (dk_scale (steps, 1 / (DK_OFFSET_STEPS * (float) count)), hash->voxel_size);
 }
 
+/* A column that is missing reads as 0. */
 DK_DEVICE float
 dk_column_value (const DkColumn *column, size_t row, uint32_t element)
 {
@@ -347,6 +348,16 @@ dk_column_value (const DkColumn *column, size_t row, uint32_t element)
   return !column->in              ? 0
          : column->type == DK_F32 ? ((const float *) column->in)[i]
                                   : (float) dk_element_load (column->in, column->type, i);
+}
+
+/* One value that isn't finite would spoil everything that a network pools it with, so it becomes
+ * 0. */
+DK_DEVICE float
+dk_feature_value (const DkColumn *column, size_t row, uint32_t element)
+{
+  float value = dk_column_value (column, row, element);
+
+  return fabsf (value) < INFINITY ? value : 0;
 }
 
 DK_END_DECLS

@@ -53,7 +53,10 @@ typedef struct {
   void *coords; /* three int32_t for each voxel, or int64_t with wide_coords */
   bool wide_coords;
   int64_t first_cell[3]; /* is added to the coordinates */
+  /* A point's row counts towards a mean only if it is known: all of its floats are finite, or as a
+   * colour it isn't 0,0,0,0. A voxel with no such row gets NaN, or that colour. */
   DkColumn averaged[3];
+  bool is_color[3];
   uint32_t n_averaged;
   const DkColumn *copied; /* from the first point */
   uint32_t n_copied;

@@ -4,10 +4,6 @@
 #define MERGE                                                                                     \
   "cudapointmerge name=m !" OUT "appsrc format=time name=a ! m.sink_0 appsrc format=time name=b " \
   "! cudapointfilter transform=1,0,0,0,0,1,0,0,0,0,1,10 ! m.sink_1"
-#define assert_array(frame, name, dtype, width, Type, ...)                     \
-  g_assert_cmpmem (array_of (frame, name, dtype, width),                       \
-                   gst_depth_array_bytes (gst_depth_frame_find (frame, name)), \
-                   ((Type[]){ __VA_ARGS__ }), sizeof ((Type[]){ __VA_ARGS__ }))
 
 static const gfloat four[][3] = { { 0, 0, 0 }, { NAN, 0, 0 }, { 1, 2, 3 }, { 5, 0, 0 } };
 static const guint8 labels[] = { 10, 11, 12, 13 };
@@ -56,6 +52,23 @@ TEST (clouds, merging_invents_no_normals_and_no_viewpoints)
   const GstDepthFrame *both = run_pull_frame (run, "out");
   assert_array (both, "viewpoint", DK_U16, 1, guint16, 0, 1);
   g_assert_true (isnan (*(const gfloat *) array_of (both, "normal", DK_F32, 3)));
+}
+
+TEST (clouds, a_sensor_with_no_intensity_does_not_dilute_a_voxels_mean)
+{
+  Run *run =
+      run_start ("cudapointmerge name=m ! cudavoxelize !" OUT
+                 "appsrc format=time name=a ! m.sink_0 appsrc format=time name=b ! m.sink_1");
+
+  run_push (run, "a", POINTS, make_cloud (1, (TestArray[]){ POSITIONS (four), {} }), 0);
+  run_push (
+      run, "b", POINTS,
+      make_cloud (
+          1, (TestArray[]){ POSITIONS (four), { "intensity", "F32", 4, 0, (gfloat[]){ 80 } }, {} }),
+      0);
+  const GstDepthFrame *voxels = run_pull_frame (run, "out");
+  assert_array (voxels, "count", DK_I32, 1, gint32, 2);
+  assert_array (voxels, "intensity", DK_F32, 1, gfloat, 80);
 }
 
 TEST (clouds, arrays_of_different_widths_cannot_be_merged)

@@ -485,6 +485,29 @@ TEST (networks, features_come_from_arrays_of_any_type)
   assert_contains (run_caps (ptv3, "v"), "application/x-tensors");
 }
 
+TEST (networks, an_intensity_that_is_not_finite_becomes_zero)
+{
+  const gfloat points[][3] = { { 0.5f, 0, 0 }, { 1.5f, 0, 0 }, { 2.5f, 0, 0 } },
+               intensity[] = { NAN, 7, -INFINITY };
+  const struct {
+    const gchar *mode, *array;
+    guint width, column;
+  } cases[] = { { "hard max-points=1", "voxels", 4, 3 },
+                { "pillars max-points=1", "features", 10, 3 },
+                { "pillar-points", "point_features", 18, 11 },
+                { "ptv3", "voxel_features", 4, 3 } };
+
+  for (guint c = 0; c < G_N_ELEMENTS (cases); c++) {
+    const GstDepthFrame *out = process_cloud (
+        text ("cudavoxelize voxel-size=1 range=0,0,0,3,1,1 mode=%s", cases[c].mode), 3,
+        (TestArray[]){ POSITIONS (points), { "intensity", "F32", 4, 0, intensity }, {} });
+    const gfloat *features = array_of (out, cases[c].array, DK_F32, cases[c].width);
+
+    for (guint i = 0; i < 3; i++)
+      g_assert_cmpfloat (features[i * cases[c].width + cases[c].column], ==, i == 1 ? 7 : 0);
+  }
+}
+
 static const gchar *const all_modes[] = { "centroid",          "first",         "hard",
                                           "pillars dtype=f16", "pillar-points", "ptv3" };
 

@@ -184,20 +184,59 @@ TEST (voxelize, a_cell_beyond_32_bits_is_counted_as_dropped_and_warned_of)
   g_assert_cmpuint (stat_of (run_stats (run, "v"), "total-dropped-points"), ==, 2);
 }
 
-TEST (voxelize, a_mean_over_nan_is_nan_in_that_voxel_only)
+TEST (voxelize, unknown_values_do_not_count_towards_a_mean)
 {
-  const gfloat points[][3] = { { 0.5f, 0, 0 }, { 0.6f, 0, 0 }, { 1.5f, 0, 0 } },
-               intensity[] = { 1, NAN, 3 };
+  const gfloat points[][3] = { { 0.125f }, { 0.25f }, { 0.375f }, { 0.75f },
+                               { 1.5f },   { 2.5f },  { 2.5f } },
+               intensity[] = { NAN, 1, INFINITY, 4, NAN, 0, 3 },
+               normals[][3] = { { NAN, NAN, NAN }, { 0, 0, 1 }, { 1, NAN, 0 }, { 0, 0, 1 },
+                                { NAN, NAN, NAN }, { 0, 1, 0 }, { 0, 1, 0 } };
+  /* Opaque black is a colour. */
+  const guint8 colors[][4] = {
+    {}, { 200, 100, 50, 255 }, {}, {}, {}, { 0, 0, 0, 255 }, { 100, 0, 0, 255 }
+  };
+  const GstDepthFrame *out = process_cloud ("cudavoxelize voxel-size=1", 7,
+                                            (TestArray[]){ POSITIONS (points),
+                                                           { "color", "U8", 1, 4, colors },
+                                                           { "intensity", "F32", 4, 0, intensity },
+                                                           { "normal", "F32", 4, 3, normals },
+                                                           {} });
+
+  assert_array (out, "position", DK_F32, 3, gfloat, 0.375f, 0, 0, 1.5f, 0, 0, 2.5f, 0, 0);
+  assert_array (out, "count", DK_I32, 1, gint32, 4, 1, 2);
+  assert_array (out, "color", DK_U8, 4, guint8, 200, 100, 50, 255, 0, 0, 0, 0, 50, 0, 0, 255);
+  assert_array (out, "intensity", DK_F32, 1, gfloat, 2.5f, NAN, 1.5f);
+  assert_array (out, "normal", DK_F32, 3, gfloat, 0, 0, 1, NAN, NAN, NAN, 0, 1, 0);
+}
+
+/* The voxels' points are spread over many chunks and warps, and the second frame shows that the
+ * first leaves no counts behind. */
+TEST (voxelize, unknown_values_are_left_out_of_large_voxels_in_every_frame)
+{
+  constexpr guint n = 30000;
+  gfloat (*points)[3] = (gfloat (*)[3]) scratch_array (gfloat, 3 * n);
+  guint32 *colors = scratch_array (guint32, n);
+  gdouble *intensity = scratch_array (gdouble, n);
   Run *run = run_start (IN "! cudavoxelize voxel-size=1 !" OUT);
 
-  run_push (
-      run, "in", POINTS,
-      make_cloud (3,
-                  (TestArray[]){ POSITIONS (points), { "intensity", "F32", 4, 0, intensity }, {} }),
-      0);
-  const gfloat *means = array_of (run_pull_frame (run, "out"), "intensity", DK_F32, 1);
-  g_assert_true (isnan (means[0]));
-  g_assert_cmpfloat (means[1], ==, 3);
+  for (guint frame = 0; frame < 2; frame++) {
+    for (guint i = 0; i < n; i++) {
+      gboolean is_known = frame == 1 || i % 7 == 3 || i > 20000;
+
+      points[i][0] = (gfloat) (i % 2);
+      colors[i] = is_known ? 0xff102030 + i % 2 : 0;
+      intensity[i] = is_known ? 6.0 + i % 2 : NAN;
+    }
+    run_push (run, "in", POINTS,
+              make_cloud (n, (TestArray[]){ POSITIONS (points),
+                                            { "color", "U8", 1, 4, colors },
+                                            { "intensity", "F64", 8, 0, intensity },
+                                            {} }),
+              frame);
+    const GstDepthFrame *out = run_pull_frame (run, "out");
+    assert_array (out, "color", DK_U8, 4, guint32, 0xff102030, 0xff102031);
+    assert_array (out, "intensity", DK_F64, 1, gdouble, 6, 7);
+  }
 }
 
 TEST (voxelize, a_real_capture_goes_from_png_to_ply)

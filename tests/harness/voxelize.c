@@ -70,6 +70,23 @@ choose_limits (Harness *h, DkVoxelizeParams *params, double n_cells, bool may_pa
   return dk_rows (params->padded_rows);
 }
 
+/* None, a few, most or all of the points are uncoloured. */
+static DkColumn
+random_colors (Harness *h, const Cloud *cloud, DkRows voxels)
+{
+  uint32_t *colors = (uint32_t *) random_bytes (h, 4 * cloud->n);
+  double uncolored = choose (h, "uncoloured", 0, 0.01, 0.7, 1);
+
+  for (uint32_t i = 0; i < cloud->n; i++)
+    colors[i] = uniform (h, 0, 1) < uncolored ? 0 : colors[i];
+  return (DkColumn){
+    .in = partial_input (h, "color", DK_U8, 4 * cloud->n, 4 * cloud->rows.bound, colors),
+    .out = output (h, "color", DK_U8, 4, voxels),
+    .type = DK_U8,
+    .width = 4,
+  };
+}
+
 static void
 run_thin (Harness *h, DkVoxelize *state, const Cloud *cloud)
 {
@@ -88,11 +105,12 @@ run_thin (Harness *h, DkVoxelize *state, const Cloud *cloud)
   thin.positions = output (h, "positions", DK_F32, 3, voxels);
   thin.counts = output (h, "counts", DK_I32, 1, voxels);
   thin.coords = output (h, "coords", thin.wide_coords ? DK_I64 : DK_I32, 3, voxels);
-  if (thin.centroid && choose (h, "averaged", false, true, true)) {
+  if (thin.centroid && (cloud->is_extreme || choose (h, "averaged", false, true, true))) {
     DkType type =
         choose (h, "intensity type", DK_F32, DK_U16, DK_I32, DK_F16, DK_F64, DK_I64, DK_I8);
 
-    thin.averaged[thin.n_averaged++] = carried_column (h, cloud, "color", DK_U8, 4, voxels);
+    thin.is_color[thin.n_averaged] = true;
+    thin.averaged[thin.n_averaged++] = random_colors (h, cloud, voxels);
     thin.averaged[thin.n_averaged++] = carried_column (h, cloud, "intensity", type, 1, voxels);
     thin.averaged[thin.n_averaged++] = carried_column (h, cloud, "normal", DK_F32, 3, voxels);
   }

@@ -163,6 +163,10 @@ const GstDepthFrame *parse_frame (GstBuffer *buffer);
 const guint8 *buffer_bytes (GstBuffer *buffer);
 /* Checks the array's type and width, and returns its data. */
 gconstpointer array_of (const GstDepthFrame *frame, const gchar *name, DkType type, guint width);
+#define assert_array(frame, name, dtype, width, Type, ...)                     \
+  g_assert_cmpmem (array_of (frame, name, dtype, width),                       \
+                   gst_depth_array_bytes (gst_depth_frame_find (frame, name)), \
+                   ((Type[]) { __VA_ARGS__ }), sizeof ((Type[]) { __VA_ARGS__ }))
 guint rows_of (const GstDepthFrame *frame, const gchar *name);
 #define positions_of(frame) ((const gfloat (*)[3]) array_of (frame, "position", DK_F32, 3))
 /* Returns a counter from the header of a frame in the plain (safetensors) form. */
