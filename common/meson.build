@@ -41,6 +41,7 @@ common_sources = files(
   'formats/columns.c',
   'formats/gather.c',
   'formats/layout.c',
+  'formats/neighbors.c',
   'formats/pcdread.c',
   'formats/pcdwrite.c',
   'formats/plyread.c',

@@ -1,6 +1,7 @@
 # Each template is compiled once per back end.
 templates = files(
   'camera/rays_tmpl.c',
+  'core/neighborlists_tmpl.c',
   'core/records_tmpl.c',
   'core/rows_tmpl.c',
   'depth/align_tmpl.c',

@@ -1,4 +1,5 @@
 /* Turns a file's fields into a cloud's arrays, by the names that point cloud tools give them. */
+#include "common/frame/cloud.h"
 #include "gather.h"
 #include "kernels/core/element.h"
 
@@ -255,6 +256,8 @@ describe_cloud (Work *work, GError **error)
       return FALSE;
   }
 
+  if (file->indexes_reference)
+    gst_depth_cloud_set_indexes_reference (work->cloud);
   work->cloud->width = file->width;
   work->cloud->height = file->height;
   gst_depth_camera_init (&sensor);

@@ -245,6 +245,7 @@ gst_depth_pcd_read (GstDepthPointFile *file, GError **error)
   gchar encoding[GST_DEPTH_MAX_NAME];
   gsize n_values = 0;
 
+  file->indexes_reference = gst_depth_header_has_reference_comment (file->rest.at, file->rest.end);
   if (!read_header (&file->rest, entries, error) ||
       !read_fields (file, entries, &n_values, error) || !read_counts (file, entries, error) ||
       !read_viewpoint (file, &entries[VIEWPOINT], error))

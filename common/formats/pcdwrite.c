@@ -1,4 +1,5 @@
 /* Writes the Point Cloud Library's PCD files. */
+#include "common/frame/cloud.h"
 #include "common/util/text.h"
 #include "kernels/backend/cpu/threadpool.h"
 #include "table.h"
@@ -172,6 +173,9 @@ gst_depth_pcd_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
     return nullptr;
 
   g_autoptr (GString) header = pcd_header (cloud, &table, encoding);
+  if (gst_depth_cloud_indexes_reference (cloud))
+    g_string_insert (header, strchr (header->str, '\n') - header->str,
+                     "\n# gst-depth " GST_DEPTH_REFERENCE_COMMENT);
   switch (encoding) {
     case GST_DEPTH_ENCODING_ASCII:
       return gst_depth_table_write_ascii (&table, writer, header, error);

@@ -232,6 +232,7 @@ gst_depth_ply_read (GstDepthPointFile *file, GError **error)
   Ply ply = { file, elements, properties };
   guint n_vertex_elements = 0;
 
+  file->indexes_reference = gst_depth_header_has_reference_comment (file->rest.at, file->rest.end);
   if (!read_header (&ply, error))
     return FALSE;
   for (guint i = 0; i < elements->len; i++) {

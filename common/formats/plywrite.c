@@ -1,4 +1,5 @@
 /* Writes PLY files. */
+#include "common/frame/cloud.h"
 #include "table.h"
 
 GstBuffer *
@@ -19,8 +20,10 @@ gst_depth_ply_write (GstDepthFileWriter *writer, const GstDepthFrame *cloud,
   g_auto (GstDepthTable) table;
 
   gst_depth_table_init (&table, columns, FALSE);
-  g_string_printf (header, "ply\nformat %s 1.0\ncomment gst-depth\nelement vertex %u\n",
-                   ascii ? "ascii" : "binary_little_endian", table.n_kept);
+  g_string_printf (header, "ply\nformat %s 1.0\ncomment gst-depth%s\nelement vertex %u\n",
+                   ascii ? "ascii" : "binary_little_endian",
+                   gst_depth_cloud_indexes_reference (cloud) ? " " GST_DEPTH_REFERENCE_COMMENT : "",
+                   table.n_kept);
   for (GstDepthColumn *column = table.columns; column < table.columns + table.n_columns; column++) {
     /* PLY has no 64-bit integers. */
     column->stored_as = type_names[column->stored_as] ? column->stored_as : DK_F64;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/util/error.h"
+#include "neighbors.h"
 #include "pointfile.h"
 
 G_BEGIN_DECLS
@@ -35,6 +36,7 @@ typedef struct {
 typedef struct {
   GstDepthSpan rest;
   GArray *fields; /* of GstDepthFileField */
+  gboolean indexes_reference;
   guint64 n_points;
   guint width, height; /* if it is organized */
   gboolean big_endian;

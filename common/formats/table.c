@@ -50,12 +50,16 @@ gst_depth_table_init (GstDepthTable *table, GArray *columns, gboolean keeps_hole
                                     ? block_start (table, block)
                                     : table->kept_before[block] + table->kept_before[block - 1];
   table->n_kept = table->kept_before[table->n_blocks];
+  table->renumbered = (GstDepthRenumbered){};
+  if (table->n_kept < table->n_rows)
+    gst_depth_columns_renumber (columns, &table->renumbered);
 }
 
 void
 gst_depth_table_clear (GstDepthTable *table)
 {
   g_free (table->kept_before);
+  gst_depth_renumbered_clear (&table->renumbered);
 }
 
 /* A run is a range of consecutive rows that are all kept. */

@@ -3,6 +3,7 @@
 
 #include "columns.h"
 #include "common/util/error.h"
+#include "neighbors.h"
 #include "pointfile.h"
 
 G_BEGIN_DECLS
@@ -15,9 +16,11 @@ typedef struct {
   /*< private >*/
   guint n_rows, n_blocks;
   guint *kept_before; /* the number of kept rows before each block, and then the total */
+  GstDepthRenumbered renumbered;
 } GstDepthTable;
 
-/* Unless @keeps_holes is set, only the rows with finite positions are kept. */
+/* Unless @keeps_holes is set, only the rows with finite positions are kept, and neighbours are
+ * renumbered to suit. */
 void gst_depth_table_init (GstDepthTable *table, GArray *columns, gboolean keeps_holes);
 void gst_depth_table_clear (GstDepthTable *table);
 

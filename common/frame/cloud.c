@@ -1,4 +1,5 @@
 #include "cloud.h"
+#include "kernels/core/element.h"
 
 static_assert (GST_DEPTH_MAX_ARRAYS <= DK_MAX_COLUMNS);
 
@@ -20,6 +21,64 @@ DkRows
 gst_depth_cloud_rows (const GstDepthFrame *cloud)
 {
   return gst_depth_frame_rows (cloud, gst_depth_frame_find (cloud, "position"));
+}
+
+GstDepthIndexes
+gst_depth_array_indexes (const GstDepthArray *array)
+{
+  if (!array || !g_str_equal (array->name, "neighbors") ||
+      (array->type != DK_I32 && array->type != DK_I64))
+    return GST_DEPTH_INDEXES_NOTHING;
+  return array->indexes_reference ? GST_DEPTH_INDEXES_REFERENCE : GST_DEPTH_INDEXES_OWN_CLOUD;
+}
+
+gboolean
+gst_depth_array_holds_distances (const GstDepthArray *array, const GstDepthArray *neighbors)
+{
+  return array && g_str_equal (array->name, "distances") && dk_type_is_float (array->type) &&
+         gst_depth_array_indexes (neighbors) != GST_DEPTH_INDEXES_NOTHING &&
+         gst_depth_array_width (array) == gst_depth_array_width (neighbors);
+}
+
+gboolean
+gst_depth_cloud_indexes_reference (const GstDepthFrame *cloud)
+{
+  return gst_depth_array_indexes (gst_depth_frame_find (cloud, "neighbors")) ==
+         GST_DEPTH_INDEXES_REFERENCE;
+}
+
+void
+gst_depth_cloud_set_indexes_reference (GstDepthFrame *cloud)
+{
+  GstDepthArray *neighbors = (GstDepthArray *) gst_depth_frame_find (cloud, "neighbors");
+
+  if (neighbors)
+    neighbors->indexes_reference = TRUE;
+}
+
+gboolean
+gst_depth_cloud_depends_on_rows (const GstDepthFrame *cloud, const GstDepthArray *array)
+{
+  const GstDepthArray *neighbors = gst_depth_frame_find (cloud, "neighbors");
+
+  return gst_depth_array_indexes (neighbors) == GST_DEPTH_INDEXES_OWN_CLOUD &&
+         (array == neighbors || gst_depth_array_holds_distances (array, neighbors));
+}
+
+static DkColumn
+column_of_lists (const GstDepthFrame *in, const GstDepthFrame *out, const gchar *name)
+{
+  const GstDepthArray *array = gst_depth_frame_find (in, name);
+
+  return gst_depth_column (gst_depth_cloud_depends_on_rows (in, array) ? array : nullptr,
+                           gst_depth_frame_find (out, name));
+}
+
+DkNeighborLists
+gst_depth_cloud_neighbor_lists (const GstDepthFrame *in, const GstDepthFrame *out)
+{
+  return (DkNeighborLists){ .rows = column_of_lists (in, out, "neighbors"),
+                            .distances = column_of_lists (in, out, "distances") };
 }
 
 DkVec3

@@ -1,4 +1,5 @@
 #include "safetensors.h"
+#include "cloud.h"
 #include "common/camera/importers/calibrationfile.h"
 #include "common/util/document.h"
 #include "common/util/error.h"
@@ -64,6 +65,8 @@ append_metadata (GString *json, const GstDepthFrame *frame, const guint32 *count
   }
   if (frame->cameras)
     append_text (json, "calibration", frame->cameras->json);
+  if (gst_depth_cloud_indexes_reference (frame))
+    append_text (json, "neighbors-of", "reference");
   for (guint i = 0; i < frame->n_counters; i++)
     append_count (json, frame->counter_names[i], counts[i]);
   g_string_append_c (json, '}');
@@ -242,6 +245,10 @@ read_arrays (GstDepthNode *root, const guint8 *data, gsize size, GstDepthFrame *
   if (total != size && frame->n_arrays <= GST_DEPTH_MAX_ARRAYS)
     return gst_depth_fail_input (error, "its arrays take %zu bytes, but %zu follow the header",
                                  total, size);
+  GstDepthNode *metadata = gst_depth_node_member (root, "__metadata__");
+  if (g_strcmp0 (gst_depth_node_text (gst_depth_node_member (metadata, "neighbors-of")),
+                 "reference") == 0)
+    gst_depth_cloud_set_indexes_reference (frame);
   return TRUE;
 }
 

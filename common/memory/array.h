@@ -25,6 +25,7 @@ typedef struct {
   gint counter;
   guint counted_dim;
   gpointer data;
+  gboolean indexes_reference; /* It is "neighbors", and holds rows of another cloud. */
 } GstDepthArray;
 
 /* Returns whether @array, which may be null, has that type and so many elements in a row. */

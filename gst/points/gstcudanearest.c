@@ -76,6 +76,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   gst_depth_cloud_derive (&out, &in, TRUE, replaced);
   GstDepthArray *neighbors = gst_depth_cloud_add (&out, "neighbors", DK_I32, self->k);
   GstDepthArray *distances = gst_depth_cloud_add (&out, "distances", DK_F32, self->k);
+  gst_depth_cloud_set_indexes_reference (&out);
   if (!gst_depth_cloud_pass_on (job, &out, &in, replaced, error) ||
       (pads[1]->is_new && !index_reference (self, job, pads[1], error)))
     return FALSE;

@@ -127,6 +127,8 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   params.max = gst_depth_cloud_shift (self->range.v + 3, out.origin);
   if (!gst_depth_cloud_write (job, &out, &in, nullptr, &params.copy, error))
     return FALSE;
+  if (!only_moves)
+    params.neighbors = gst_depth_cloud_neighbor_lists (&in, &out);
   DK_CALL (filter_points, job->stream, &self->state, &params);
   return TRUE;
 }

@@ -46,6 +46,12 @@ fits_float (DkType type)
 static gboolean
 note_arrays (GstDepthFrame *shape, const GstDepthFrame *in, GError **error)
 {
+  static const gchar *const meanings[] = {
+    [GST_DEPTH_INDEXES_NOTHING] = "numbers that aren't I32 or I64",
+    [GST_DEPTH_INDEXES_OWN_CLOUD] = "rows of the cloud itself",
+    [GST_DEPTH_INDEXES_REFERENCE] = "rows of cudanearest's reference",
+  };
+
   for (const GstDepthArray *array = in->arrays; array < in->arrays + in->n_arrays; array++) {
     GstDepthArray *known = (GstDepthArray *) gst_depth_frame_find (shape, array->name);
 
@@ -57,6 +63,14 @@ note_arrays (GstDepthFrame *shape, const GstDepthFrame *in, GError **error)
           gst_depth_array_width (array), gst_depth_array_width (known));
     else if (known == &shape->arrays[1] && array->type != DK_U16)
       return gst_depth_fail_input (error, "\"viewpoint\" must be U16");
+    else if (gst_depth_array_indexes (known) != gst_depth_array_indexes (array))
+      return gst_depth_fail_input (
+          error,
+          "\"neighbors\" holds %s, but in the merged cloud %s: find the neighbours after merging",
+          meanings[gst_depth_array_indexes (array)], meanings[gst_depth_array_indexes (known)]);
+    else if (known->type != array->type &&
+             gst_depth_array_indexes (known) != GST_DEPTH_INDEXES_NOTHING)
+      known->type = DK_I64;
     else if (known->type != array->type)
       known->type = fits_float (known->type) && fits_float (array->type) ? DK_F32 : DK_F64;
   }
@@ -120,11 +134,23 @@ plan_output (GstCudaPointMerge *self, GstDepthFrame *out, GError **error)
   return TRUE;
 }
 
-static void
-append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *out)
+/* Returns what the rows of an input that lacks @array get. */
+static gfloat
+fill_of (const GstDepthFrame *out, const GstDepthArray *array)
 {
   /* Zeros in these would count towards a voxel's mean. */
   static const gchar *const averaged[] = { "normal", "intensity", nullptr };
+
+  if (gst_depth_array_indexes (array) != GST_DEPTH_INDEXES_NOTHING)
+    return -1;
+  if (gst_depth_array_holds_distances (array, gst_depth_frame_find (out, "neighbors")))
+    return INFINITY;
+  return g_strv_contains (averaged, array->name) && dk_type_is_float (array->type) ? NAN : 0;
+}
+
+static void
+append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *out)
+{
   DkAppend append = { dk_scratch (job->stream, &self->ends,
                                   GST_DEPTH_MAX_CAMERAS * sizeof (guint32)) };
   DkRowCopy copy = { .counters = job->counters, .n_columns = out->n_arrays };
@@ -135,8 +161,9 @@ append_inputs (GstCudaPointMerge *self, GstDepthJob *job, const GstDepthFrame *o
 
       copy.columns[i] =
           (DkColumn){ from ? from->data : nullptr, to->data, to->type, gst_depth_array_width (to) };
-      append.unknown_is_nan |=
-          (guint64) (g_strv_contains (averaged, to->name) && dk_type_is_float (to->type)) << i;
+      append.fills[i] = fill_of (out, to);
+      if (gst_depth_array_indexes (to) == GST_DEPTH_INDEXES_OWN_CLOUD)
+        append.neighbors_column = i;
       append.in_types[i] = from ? from->type : to->type;
     }
     copy.rows = gst_depth_cloud_rows (in);

@@ -93,7 +93,8 @@ make_thin (Work *work, GError **error)
                 *count = add_per_voxel (work, "count", DK_I32, 0);
   GstDepthArray *coords = add_per_voxel (work, "coords", thin.wide_coords ? DK_I64 : DK_I32, 3);
   for (guint i = 0; i < cloud->n_arrays; i++)
-    if (!g_strv_contains (replaced, cloud->arrays[i].name))
+    if (!g_strv_contains (replaced, cloud->arrays[i].name) &&
+        !(thin.centroid && gst_depth_cloud_depends_on_rows (cloud, &cloud->arrays[i])))
       gst_depth_frame_add_like (work->out, &cloud->arrays[i], work->rows, work->rows_counter);
   if (!allocate (work, error))
     return FALSE;
@@ -103,15 +104,18 @@ make_thin (Work *work, GError **error)
   thin.coords = coords->data;
   for (const GstDepthArray *out = coords + 1; out < work->out->arrays + work->out->n_arrays;
        out++) {
-    DkColumn column = gst_depth_column (gst_depth_frame_find (cloud, out->name), out);
+    const GstDepthArray *in = gst_depth_frame_find (cloud, out->name);
+    DkColumn column = gst_depth_column (in, out);
 
     if (thin.centroid && g_strv_contains (averaged, out->name)) {
       thin.is_color[thin.n_averaged] = g_str_equal (out->name, "color");
       thin.averaged[thin.n_averaged++] = column;
-    } else {
+    } else if (!gst_depth_cloud_depends_on_rows (cloud, in)) {
       copied[thin.n_copied++] = column;
     }
   }
+  if (!thin.centroid)
+    thin.neighbors = gst_depth_cloud_neighbor_lists (cloud, work->out);
   DK_CALL (voxelize_downsample, work->job->stream, work->state, &work->params, &thin);
   return TRUE;
 }
@@ -267,7 +271,8 @@ make_ptv3 (Work *work, GError **error)
        in < work->cloud->arrays + work->cloud->n_arrays; in++) {
     GstDepthArray renamed = *in;
 
-    if (g_str_equal (in->name, "position") || g_str_equal (in->name, "intensity"))
+    if (g_str_equal (in->name, "position") || g_str_equal (in->name, "intensity") ||
+        gst_depth_cloud_depends_on_rows (work->cloud, in))
       continue;
     if (g_snprintf (renamed.name, sizeof renamed.name, "source_%s", in->name) >=
             (gint) sizeof renamed.name &&

@@ -1,4 +1,4 @@
-/* Copies a row of a column inside a kernel. It is for templates. */
+/* Access to the rows of a column inside a kernel. It is for templates. */
 #pragma once
 
 #include "kernels/backend/backend.h"
@@ -21,4 +21,20 @@ dk_column_copy_row (const DkColumn *column, size_t to_row, size_t from_row)
   } else {
     memcpy (to, from, bytes);
   }
+}
+
+/* These two are for arrays of row numbers, which are DK_I32 or DK_I64. */
+DK_DEVICE int64_t
+dk_index_load (const void *array, DkType type, size_t i)
+{
+  return type == DK_I32 ? ((const int32_t *) array)[i] : ((const int64_t *) array)[i];
+}
+
+DK_DEVICE void
+dk_index_store (void *array, DkType type, size_t i, int32_t row)
+{
+  if (type == DK_I32)
+    ((int32_t *) array)[i] = row;
+  else
+    ((int64_t *) array)[i] = row;
 }

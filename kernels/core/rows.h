@@ -31,9 +31,10 @@ typedef struct {
   uint32_t *ends; /* on the device: where each copy ends */
   uint32_t index;
   uint8_t in_types[DK_MAX_COLUMNS];
-  DkVec3 shift; /* added to column 0 */
-  /* A column whose bit is set is filled with NaN, and not 0, where the input lacks it. */
-  uint64_t unknown_is_nan;
+  DkVec3 shift;                /* added to column 0 */
+  float fills[DK_MAX_COLUMNS]; /* what each column gets where the input lacks it */
+  /* Unless it is 0, this column holds rows of its own cloud, which move with the copy. */
+  uint32_t neighbors_column;
   uint32_t n_viewpoints, first_viewpoint; /* added to column 1 */
 } DkAppend;
 

@@ -1,7 +1,6 @@
 /* Copies the rows of a cloud's columns, and converts them when it appends one cloud to another. */
+#include "columns.h"
 #include "element.h"
-#include "kernels/backend/backend.h"
-#include "rows.h"
 
 /* A team copies this many rows. */
 constexpr int TEAM_ROWS = 256;
@@ -32,8 +31,24 @@ append_column (const Args *a, uint32_t index, size_t to, size_t from, uint32_t n
     DK_EACH_LANE (i, n)
       dk_element_store (column->out, column->type, to + i,
                         column->in ? dk_element_load (column->in, in_type, from + i)
-                        : a->append.unknown_is_nan >> index & 1 ? NAN
-                                                                : 0);
+                                   : a->append.fills[index]);
+  }
+}
+
+/* The input has @n_rows rows, which go to the output from row @start on. */
+DK_DEVICE void
+append_neighbors (const Args *a, size_t to, size_t from, uint32_t n, uint32_t start,
+                  uint32_t n_rows)
+{
+  const DkColumn *column = &a->copy.columns[a->append.neighbors_column];
+  DkType in_type = (DkType) a->append.in_types[a->append.neighbors_column];
+
+  DK_ROLLED
+  DK_EACH_LANE (i, n) {
+    int64_t row = dk_index_load (column->in, in_type, from + i);
+
+    dk_index_store (column->out, column->type, to + i,
+                    (uint64_t) row < n_rows ? (int32_t) (start + row) : -1);
   }
 }
 
@@ -54,7 +69,9 @@ copy_block (const Args *a, uint32_t team)
     size_t size = dk_type_size (column->type), width = column->width;
     uint32_t elements = DK_MIN (n - from, TEAM_ROWS) * column->width;
 
-    if (a->append.ends && (c < 2 || !column->in || a->append.in_types[c] != column->type))
+    if (c > 0 && c == a->append.neighbors_column && column->in)
+      append_neighbors (a, (start + from) * width, from * width, elements, start, n);
+    else if (a->append.ends && (c < 2 || !column->in || a->append.in_types[c] != column->type))
       append_column (a, c, (start + from) * width, from * width, elements);
     else
       dk_team_copy ((uint8_t *) column->out + (start + from) * width * size,

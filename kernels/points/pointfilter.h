@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bvh.h"
-#include "kernels/core/rows.h"
+#include "kernels/core/neighborlists.h"
 
 DK_BEGIN_DECLS
 
@@ -15,6 +15,8 @@ typedef struct {
 typedef struct {
   DkRowCopy copy;  /* column 0 is the positions */
   bool keeps_rows; /* a point that isn't kept becomes NaN, and isn't left out */
+  /* Unless their input is null, these are renumbered, which replaces any copy of them. */
+  DkNeighborLists neighbors;
 
   bool moves;
   DkPose motion;

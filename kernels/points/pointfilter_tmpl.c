@@ -19,6 +19,7 @@ typedef struct {
   DkPointFilterParams p;
   DkVec3 *placed; /* NaN once a point is rejected; null if there is no search */
   DkMarks kept;
+  int32_t *new_rows; /* only with neighbour lists */
   uint32_t *counts;
   float *distance_sums;
   /* The input of a level of the reduction. It is null for the first level, which reads the points,
@@ -146,6 +147,14 @@ write_row (const Args *a, uint32_t i)
 }
 DK_KERNEL (write_row, Args)
 
+DK_DEVICE void
+find_new_row (const Args *a, uint32_t i)
+{
+  a->new_rows[i] =
+      isnan (outcome (a, i).x) ? -1 : (int32_t) (a->p.keeps_rows ? i : dk_marks_rank (a->kept, i));
+}
+DK_KERNEL (find_new_row, Args)
+
 static void
 remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
 {
@@ -188,6 +197,8 @@ DK_FN (filter_points) (DkStream *stream, DkPointFilter *state, const DkPointFilt
   DK_LAY_OUT (layout, stream, &state->memory) {
     a.kept.bits = DK_TAKE (&layout, uint32_t, a.kept.n_words);
     a.kept.before = DK_TAKE (&layout, uint32_t, a.kept.n_words + 1);
+    if (params->neighbors.rows.in)
+      a.new_rows = DK_TAKE (&layout, int32_t, bound);
     if (searches) {
       a.placed = DK_TAKE (&layout, DkVec3, bound);
       a.counts = DK_TAKE (&layout, uint32_t, bound);
@@ -202,4 +213,13 @@ DK_FN (filter_points) (DkStream *stream, DkPointFilter *state, const DkPointFilt
     DK_FN (rank_marks) (stream, a.kept, &state->scan);
   }
   DK_FOR (stream, write_row, dk_rows (DK_MAX (bound, 1u)), &a);
+  if (params->neighbors.rows.in) {
+    DkRenumberParams renumber = { .lists = params->neighbors,
+                                  .rows = params->copy.rows,
+                                  .new_rows = a.new_rows,
+                                  .keeps_rows = params->keeps_rows };
+
+    DK_FOR (stream, find_new_row, params->copy.rows, &a);
+    DK_FN (renumber_neighbors) (stream, &renumber);
+  }
 }

@@ -26,6 +26,7 @@ typedef struct {
   ValueSum *value_sums;
   uint32_t n_values;
   DkColumn copied;
+  int32_t *new_rows; /* only with neighbour lists */
 } Args;
 
 /* Integers of up to 32 bits are summed as they are. */
@@ -486,6 +487,28 @@ copy_first_row (const Args *a, uint32_t voxel)
 }
 DK_KERNEL (copy_first_row, Args)
 
+DK_DEVICE void
+note_new_row (const Args *a, uint32_t voxel)
+{
+  a->new_rows[a->hash.voxels[voxel].first] = (int32_t) voxel;
+}
+DK_KERNEL (note_new_row, Args)
+
+static void
+renumber_neighbors (DkStream *stream, DkScratch *memory, Args *a, DkRows voxels)
+{
+  size_t bytes = a->hash.points.bound * sizeof (int32_t);
+
+  a->new_rows = (int32_t *) dk_scratch (stream, memory, bytes);
+  DkRenumberParams renumber = { .lists = a->p.neighbors,
+                                .rows = a->hash.points,
+                                .new_rows = a->new_rows };
+
+  dk_fill (stream, a->new_rows, 0xff, bytes);
+  DK_FOR (stream, note_new_row, voxels, a);
+  DK_FN (renumber_neighbors) (stream, &renumber);
+}
+
 void
 DK_FN (voxelize_downsample) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
                              const DkDownsampleParams *downsample)
@@ -513,4 +536,6 @@ DK_FN (voxelize_downsample) (DkStream *stream, DkVoxelize *state, const DkVoxeli
     a.copied = downsample->copied[i];
     DK_FOR (stream, copy_first_row, voxels, &a);
   }
+  if (downsample->neighbors.rows.in)
+    renumber_neighbors (stream, &state->extra, &a, voxels);
 }

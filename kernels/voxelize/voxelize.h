@@ -4,7 +4,7 @@
 #pragma once
 
 #include "kernels/core/grid.h"
-#include "kernels/core/rows.h"
+#include "kernels/core/neighborlists.h"
 
 DK_BEGIN_DECLS
 
@@ -60,6 +60,8 @@ typedef struct {
   uint32_t n_averaged;
   const DkColumn *copied; /* from the first point */
   uint32_t n_copied;
+  /* Unless their input is null, these are cut down to the first points. It needs !centroid. */
+  DkNeighborLists neighbors;
 } DkDownsampleParams;
 
 typedef struct {

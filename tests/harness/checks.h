@@ -7,6 +7,7 @@
 void check_rank_marks (Harness *h);
 void check_argsort (Harness *h);
 void check_copy_rows (Harness *h);
+void check_renumber_neighbors (Harness *h);
 void check_unpack_records (Harness *h);
 
 /* camera.c */

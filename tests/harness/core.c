@@ -115,12 +115,14 @@ merge_cloud (Harness *h, const Cloud *cloud)
     { "bytes", 3, DK_U8, { DK_U8, DK_U8, ABSENT } },
     { "floats", 1, DK_F32, { DK_U8, DK_I16, DK_BOOL } },
     { "doubles", 2, DK_F64, { DK_I64, DK_F32, DK_U32 } },
+    { "neighbors", 5, DK_I64, { ABSENT, DK_I32, DK_I64 } },
   };
   DkRowCopy copy = { .rows = cloud->rows,
                      .counters = output_counters (h, 1),
                      .n_columns = G_N_ELEMENTS (columns) };
   DkAppend append = { .ends = output (h, "ends", DK_U32, 1, dk_rows (n_parts)),
-                      .unknown_is_nan = 1 << 2 };
+                      .fills = { [2] = NAN, [6] = -1 },
+                      .neighbors_column = 6 };
   DkRows merged = { .bound = n_parts * cloud->rows.bound, .count = copy.counters.device };
 
   for (uint32_t c = 0; c < copy.n_columns; c++)
@@ -136,7 +138,9 @@ merge_cloud (Harness *h, const Cloud *cloud)
       append.in_types[c] = type == ABSENT ? columns[c].type : type;
       copy.columns[c].in =
           type == ABSENT ? nullptr
-                         : random_column (h, cloud, columns[c].name, type, columns[c].width).in;
+          : c == append.neighbors_column
+              ? random_row_numbers (h, cloud, type, columns[c].width).in
+              : random_column (h, cloud, columns[c].name, type, columns[c].width).in;
     }
     append.shift = random_point (h, 10 * append.index);
     append.first_viewpoint += append.n_viewpoints;
@@ -154,6 +158,25 @@ check_copy_rows (Harness *h)
   }
   for (Cloud cloud = {}; next_cloud (h, &cloud);) {
     merge_cloud (h, &cloud);
+    check_frame (h);
+  }
+}
+
+void
+check_renumber_neighbors (Harness *h)
+{
+  for (Cloud cloud = {}; next_cloud (h, &cloud);) {
+    DkRenumberParams params = { .rows = cloud.rows,
+                                .keeps_rows = choose (h, "keeps rows", false, true) };
+    int32_t *new_rows = host_array (h, int32_t, cloud.n), n_kept = 0;
+    double kept = choose (h, "kept", 0, 0.1, 0.5, 0.9, 1);
+
+    for (uint32_t i = 0; i < cloud.n; i++)
+      new_rows[i] = uniform (h, 0, 1) < kept ? n_kept++ : -1;
+    params.new_rows = partial_input (h, "new rows", DK_I32, cloud.n, cloud.rows.bound, new_rows);
+    params.lists =
+        random_neighbor_lists (h, &cloud, params.keeps_rows ? cloud.rows : dk_rows (n_kept));
+    DK_CALL (renumber_neighbors, h->stream, &params);
     check_frame (h);
   }
 }

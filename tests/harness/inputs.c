@@ -240,6 +240,35 @@ random_normals (Harness *h, const Cloud *cloud)
   return input_per_point (h, cloud, "normals", DK_F32, 3, normals);
 }
 
+DkColumn
+random_row_numbers (Harness *h, const Cloud *cloud, DkType type, uint32_t width)
+{
+  const double wrong[] = { -1, -1, -7, cloud->n, type == DK_I64 ? 0x1p32 : INT32_MAX };
+  size_t n = (size_t) cloud->n * width;
+  uint8_t *rows = host_array (h, uint8_t, n *dk_type_size (type));
+
+  for (size_t i = 0; i < n; i++)
+    dk_element_store (rows, type, i,
+                      below (h, 8) ? below (h, cloud->n) : wrong[below (h, G_N_ELEMENTS (wrong))]);
+  return (DkColumn){ .in = input_per_point (h, cloud, "neighbors", type, width, rows),
+                     .type = type,
+                     .width = width };
+}
+
+DkNeighborLists
+random_neighbor_lists (Harness *h, const Cloud *cloud, DkRows rows)
+{
+  uint32_t k = cloud->is_large ? 3 : choose (h, "listed", 1, 5, 32, 33, 70);
+  DkType type = choose (h, "row type", DK_I32, DK_I32, DK_I64),
+         distance_type = choose (h, "distance type", DK_F32, DK_F32, DK_F16, DK_F64, DK_N_TYPES);
+  DkNeighborLists lists = { .rows = random_row_numbers (h, cloud, type, k) };
+
+  lists.rows.out = output (h, "neighbors", type, k, rows);
+  if (distance_type != DK_N_TYPES)
+    lists.distances = carried_column (h, cloud, "distances", distance_type, k, rows);
+  return lists;
+}
+
 /* Grids */
 
 typedef enum {

@@ -9,7 +9,7 @@
 
 #include "checks.h"
 #include "kernels/camera/camera.h"
-#include "kernels/core/rows.h"
+#include "kernels/core/neighborlists.h"
 
 double uniform (Harness *h, double low, double high);
 /* Returns a whole number from 0 to @n - 1. */
@@ -42,6 +42,10 @@ DkColumn random_column (Harness *h, const Cloud *cloud, const char *name, DkType
 DkColumn carried_column (Harness *h, const Cloud *cloud, const char *name, DkType type,
                          uint32_t width, DkRows rows);
 const DkVec3 *random_normals (Harness *h, const Cloud *cloud);
+/* Returns a column of row numbers, of which some are -1 or no row at all, with no output. */
+DkColumn random_row_numbers (Harness *h, const Cloud *cloud, DkType type, uint32_t width);
+/* Returns neighbour lists, with outputs of so many @rows. */
+DkNeighborLists random_neighbor_lists (Harness *h, const Cloud *cloud, DkRows rows);
 
 typedef struct {
   unsigned next_case;

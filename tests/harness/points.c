@@ -149,6 +149,8 @@ filter_cloud (Harness *h, DkPointFilter *state, const Cloud *cloud)
   columns[1] = carried_column (h, cloud, "normals", DK_F32, 3, kept);
   columns[2] = carried_column (h, cloud, "bytes", DK_U8, 3, kept);
   columns[3] = carried_column (h, cloud, "doubles", DK_F64, 1, kept);
+  if (choose (h, "neighbor lists", false, true))
+    params.neighbors = random_neighbor_lists (h, cloud, kept);
   DK_CALL (filter_points, h->stream, state, &params);
   check_frame (h);
 }

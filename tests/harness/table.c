@@ -11,6 +11,7 @@ static const Operator operators[] = {
   { OPERATOR (rank_marks) },
   { OPERATOR (argsort) },
   { OPERATOR (copy_rows), .any_nan = true },
+  { OPERATOR (renumber_neighbors) },
   { OPERATOR (unpack_records) },
   /* camera.c */
   { OPERATOR (ray_table_update) },

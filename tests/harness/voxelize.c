@@ -118,6 +118,8 @@ run_thin (Harness *h, DkVoxelize *state, const Cloud *cloud)
     copied[thin.n_copied++] = carried_column (h, cloud, "bytes", DK_U8, 3, voxels);
     copied[thin.n_copied++] = carried_column (h, cloud, "doubles", DK_F64, 1, voxels);
   }
+  if (!thin.centroid && choose (h, "neighbor lists", false, true, true))
+    thin.neighbors = random_neighbor_lists (h, cloud, voxels);
   DK_CALL (voxelize_downsample, h->stream, state, &params, &thin);
 }
 
