@@ -63,9 +63,11 @@ static const GstDepthProperty properties[] = {
             "Drop the points that would open more voxels than this (0: no limit)", 0, G_MAXINT, 0),
   PROPERTY (INT, max_points, "max-points", "Points that a voxel keeps, for hard and pillars", 1,
             DK_MAX_VOXEL_POINTS, 32),
-  PROPERTY (INT, rows, "rows",
-            "Pad a network's input to so many voxels, or for pillar-points points (0: no padding)",
-            0, DK_MAX_ROWS, 0),
+  PROPERTY (
+      INT, rows, "rows",
+      "Pad a network's input to so many voxels, or for pillar-points to so many points of the "
+      "range (0: no padding)",
+      0, DK_MAX_ROWS, 0),
   PROPERTY (STRING, features, "features",
             "For hard, the comma-separated arrays that describe a point (default: position, and "
             "intensity if there is one)",
@@ -80,10 +82,15 @@ static const GstDepthProperty properties[] = {
             -G_MAXFLOAT, G_MAXFLOAT, 0),
   PROPERTY (DOUBLE, intensity_max, "intensity-max", "The intensity that normalize=min-max makes 1",
             -G_MAXFLOAT, G_MAXFLOAT, 255),
-  PROPERTY (DOUBLE, intensity_mean, "intensity-mean",
-            "The intensity that normalize=z-score takes off", -G_MAXFLOAT, G_MAXFLOAT, 0),
-  PROPERTY (DOUBLE, intensity_std, "intensity-std",
-            "The intensity that normalize=z-score divides by", 0, G_MAXFLOAT, 1),
+  PROPERTY (
+      OPTIONAL, intensity_mean, "intensity-mean",
+      "The intensity that normalize=z-score takes off; unless set, each frame's mean, or 0 if "
+      "intensity-std is set",
+      -G_MAXFLOAT, G_MAXFLOAT),
+  PROPERTY (OPTIONAL, intensity_std, "intensity-std",
+            "The intensity that normalize=z-score divides by; unless set, each frame's standard "
+            "deviation, or 1 if intensity-mean is set",
+            0, G_MAXFLOAT),
   PROPERTY (DOUBLE, epsilon, "epsilon", "The least that normalize divides by", 1e-30, G_MAXFLOAT,
             1e-6),
   PROPERTY (
@@ -106,6 +113,13 @@ configure (GstDepthTransform *base, GError **error)
         error, "mode=%s needs a range: the one that the network was trained with", mode);
   if (s->dtype == DK_F16 && s->mode != GST_DEPTH_VOXELS_PILLARS)
     return gst_depth_fail_setting (error, "dtype=f16 is for mode=pillars, not mode=%s", mode);
+  if (s->normalize == GST_DEPTH_NORMALIZE_THRESHOLD && s->intensity_threshold == 0)
+    return gst_depth_fail_setting (error,
+                                   "normalize=threshold needs an intensity-threshold above 0");
+  if (s->normalize == GST_DEPTH_NORMALIZE_MIN_MAX && s->intensity_min >= s->intensity_max)
+    return gst_depth_fail_setting (
+        error, "normalize=min-max needs intensity-min (%g) to be below intensity-max (%g)",
+        s->intensity_min, s->intensity_max);
   if (!gst_depth_grid_init (&s->grid, &s->range, &s->voxel_size, error))
     return FALSE;
   if (s->mode == GST_DEPTH_VOXELS_PILLAR_POINTS &&

@@ -182,6 +182,7 @@ static DkPillarPointsParams
 normalization (const GstDepthVoxelSettings *s)
 {
   gdouble offset = 0, divisor = 1, low = -INFINITY, high = INFINITY;
+  gboolean standardizes = FALSE;
 
   switch (s->normalize) {
     case GST_DEPTH_NORMALIZE_THRESHOLD:
@@ -196,8 +197,10 @@ normalization (const GstDepthVoxelSettings *s)
       high = 1;
       break;
     case GST_DEPTH_NORMALIZE_Z_SCORE:
-      offset = s->intensity_mean;
-      divisor = MAX (s->intensity_std, s->epsilon);
+      standardizes = isnan (s->intensity_mean) && isnan (s->intensity_std);
+      offset = isnan (s->intensity_mean) ? 0 : s->intensity_mean;
+      divisor = standardizes ? s->epsilon
+                             : MAX (isnan (s->intensity_std) ? 1 : s->intensity_std, s->epsilon);
       break;
     case GST_DEPTH_NORMALIZE_NONE:
       break;
@@ -205,7 +208,8 @@ normalization (const GstDepthVoxelSettings *s)
   return (DkPillarPointsParams){ .offset = (gfloat) offset,
                                  .divisor = (gfloat) divisor,
                                  .low = (gfloat) low,
-                                 .high = (gfloat) high };
+                                 .high = (gfloat) high,
+                                 .standardizes = standardizes };
 }
 
 static gboolean
@@ -225,6 +229,7 @@ make_pillar_points (Work *work, GError **error)
   GstDepthArray *masks =
       gst_depth_frame_add (work->out, "pillar_masks", DK_BOOL, s->grid.size[0] * s->grid.size[1], 0,
                            GST_DEPTH_UNCOUNTED);
+  GstDepthArray *source = s->rows ? add_per_voxel (work, "source_index", DK_I64, 0) : nullptr;
   if (!find_intensity (work, &pillars.intensity, error) || !allocate (work, error))
     return FALSE;
 
@@ -234,6 +239,7 @@ make_pillar_points (Work *work, GError **error)
   pillars.pillar_ids = ids->data;
   pillars.valid_mask = valid->data;
   pillars.pillar_masks = masks->data;
+  pillars.source_index = source ? source->data : nullptr;
   DK_CALL (voxelize_pillar_points, work->job->stream, work->state, &work->params, &pillars);
   return TRUE;
 }

@@ -28,8 +28,8 @@ typedef struct {
   const gchar *features;
   DkType dtype;
   GstDepthNormalize normalize;
-  gdouble intensity_threshold, intensity_min, intensity_max, intensity_mean, intensity_std, epsilon;
-  gdouble center_z;
+  gdouble intensity_threshold, intensity_min, intensity_max, epsilon;
+  gdouble intensity_mean, intensity_std, center_z; /* NaN while they are unset */
   gboolean source_points;
 
   DkGrid grid; /* derived from voxel_size and range */

@@ -3,17 +3,10 @@
 #include "kernels/backend/backend.h"
 #include "kernels/backend/primitives.h"
 #include "kernels/core/columns.h"
+#include "kernels/core/sums.h"
 #include "pointfilter.h"
 
 constexpr int TEAM_ROWS = 128;
-/* Each level of the reduction sums this many terms, in a fixed order, so that the result is
- * reproducible. */
-constexpr int SUM_WIDTH = 32;
-
-/* The count, sum and sum of squares of some points' mean distances. */
-typedef struct {
-  double n, sum, squares;
-} Sums;
 
 typedef struct {
   DkPointFilterParams p;
@@ -22,11 +15,9 @@ typedef struct {
   int32_t *new_rows; /* only with neighbour lists */
   uint32_t *counts;
   float *distance_sums;
-  /* The input of a level of the reduction. It is null for the first level, which reads the points,
-   * and in the end it is the one total. */
-  const Sums *parts;
-  Sums *sums;
-  uint32_t n_parts;
+  uint32_t n_points; /* only if there is a search */
+  DkSums *sums;      /* of the points' mean distances */
+  const DkSums *total;
 } Args;
 
 DK_DEVICE DkVec3
@@ -75,30 +66,21 @@ mean_distance (const Args *a, uint32_t i)
 }
 
 DK_DEVICE void
-sum_distances (const Args *a, uint32_t item)
+sum_distances (const Args *a, uint32_t part)
 {
-  Sums total = { 0, 0, 0 };
+  DkSums sums = { 0, 0, 0 };
 
-  for (uint32_t i = item; i < a->n_parts; i += DK_DIV_UP (a->n_parts, SUM_WIDTH)) {
-    double mean = a->parts ? 0 : mean_distance (a, i);
-    Sums part = { .n = 1, .sum = mean, .squares = mean * mean };
-
-    if (a->parts)
-      part = a->parts[i];
-    else if (a->counts[i] == 0 || !(mean < INFINITY))
-      continue;
-    total.n += part.n;
-    total.sum += part.sum;
-    total.squares += part.squares;
-  }
-  a->sums[item] = total;
+  DK_EACH_TERM (i, part, a->n_points)
+  if (a->counts[i] > 0)
+    dk_sums_add (&sums, mean_distance (a, i));
+  a->sums[part] = sums;
 }
 DK_KERNEL (sum_distances, Args)
 
 DK_DEVICE void
 remove_statistical_outlier (const Args *a, uint32_t i)
 {
-  Sums all = *a->parts;
+  DkSums all = *a->total;
   double mean = all.sum / all.n,
          variance = all.n > 1 ? (all.squares - all.sum * mean) / (all.n - 1) : 0;
 
@@ -177,11 +159,9 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
 
     DK_FN (bvh_build) (stream, &state->bvh, a->placed, rows);
     DK_FN (bvh_search) (stream, &state->bvh, &search);
-    for (a->n_parts = rows.bound; !a->parts || a->n_parts > 1; a->sums += a->n_parts) {
-      DK_FOR (stream, sum_distances, dk_rows (DK_DIV_UP (a->n_parts, SUM_WIDTH)), a);
-      a->n_parts = DK_DIV_UP (a->n_parts, SUM_WIDTH);
-      a->parts = a->sums;
-    }
+    a->n_points = rows.bound;
+    DK_FOR (stream, sum_distances, dk_rows (dk_sums_parts (rows.bound)), a);
+    a->total = dk_sums_finish (stream, a->sums, rows);
     DK_FOR (stream, remove_statistical_outlier, rows, a);
   }
 }
@@ -203,7 +183,7 @@ DK_FN (filter_points) (DkStream *stream, DkPointFilter *state, const DkPointFilt
       a.placed = DK_TAKE (&layout, DkVec3, bound);
       a.counts = DK_TAKE (&layout, uint32_t, bound);
       a.distance_sums = DK_TAKE (&layout, float, bound);
-      a.sums = DK_TAKE (&layout, Sums, bound / (SUM_WIDTH - 1) + 8);
+      a.sums = DK_TAKE (&layout, DkSums, dk_sums_needed (bound));
     }
   }
   if (searches)

@@ -1,6 +1,7 @@
 /* Dynamic pillar voxelization, cudavoxelize's mode "pillar-points": each point gets a row of
  * features. A pillar sums its points' offsets from its centre, and their squares, as integers, so
  * that their order doesn't matter. */
+#include "kernels/core/sums.h"
 #include "voxelhash.h"
 
 /* Offsets are summed in fixed point, with this many steps to the pillar's size. An offset is within
@@ -8,6 +9,8 @@
 constexpr double STEPS = 0x1p33;
 /* The feature 1 / r takes r to be at least this, in metres. */
 constexpr float MIN_RADIUS_M = 1e-6f;
+/* A team marks this many points. */
+constexpr int TEAM_POINTS = 128;
 
 typedef struct {
   alignas (16) int64_t at[6];
@@ -19,25 +22,42 @@ typedef struct {
 } Moments;
 
 typedef struct {
+  float offset, divisor;
+} Scaling;
+
+typedef struct {
   DkVoxelHash hash;
   DkPillarPointsParams p;
   uint32_t padded_rows, n_pillars;
   double size[3], inverse_size[3];
   Sums *sums;
   Moments *moments;
+  DkMarks in_range; /* only with padded rows */
+  /* These are null unless the intensity is standardized. */
+  DkSums *intensity_sums;
+  const DkSums *intensity_total;
+  Scaling *scaling;
 } Args;
 
 typedef struct {
   float at[32 * DK_POINT_FEATURES];
 } Staging;
 
-DK_DEVICE uint32_t
-points_used (const Args *a)
+DK_DEVICE void
+mark_in_range (const Args *a, uint32_t team)
 {
-  uint32_t n = dk_rows_count (a->hash.points);
+  const DkVoxelHash *hash = &a->hash;
+  uint32_t n = dk_rows_count (hash->points), bits = 0;
 
-  return a->padded_rows ? DK_MIN (n, a->padded_rows) : n;
+  DK_EACH_SHARE (i, own, TEAM_POINTS) {
+    uint32_t point = team * TEAM_POINTS + i;
+
+    if (dk_team_gather_bit (
+            &bits, i, point < n && dk_all_within (hash->positions[point], hash->min, hash->max)))
+      a->in_range.bits[point / 32] = bits;
+  }
 }
+DK_TEAM_KERNEL (mark_in_range, Args)
 
 DK_DEVICE double
 from_centre (const Args *a, DkVec3 point, DkCell cell, int axis)
@@ -56,7 +76,14 @@ add_point (const Args *a, uint32_t i)
   DkCell cell = dk_cell_of (hash, point);
   Sums sums = { {} };
 
-  cell.x = i < points_used (a) ? cell.x : DK_NO_CELL;
+  if (a->padded_rows && cell.x != DK_NO_CELL) {
+    uint32_t row = dk_marks_rank (a->in_range, i);
+
+    if (row < a->padded_rows)
+      a->p.source_index[row] = i;
+    else
+      cell.x = DK_NO_CELL;
+  }
   DkInsertion in = dk_voxel_hash_insert (hash, i, dk_rows_count (hash->points), cell);
   hash->slots[i] = in.slot;
   for (int axis = 0; axis < 3 && in.slot != DK_NONE; axis++) {
@@ -108,6 +135,51 @@ finish_pillar (const Args *a, uint32_t i)
 }
 DK_KERNEL (finish_pillar, Args)
 
+DK_DEVICE void
+sum_intensities (const Args *a, uint32_t part)
+{
+  uint32_t n = dk_rows_count (a->hash.points);
+  DkSums sums = { 0, 0, 0 };
+
+  if (part >= dk_sums_parts (n))
+    return;
+  DK_EACH_TERM (i, part, n)
+  {
+    float intensity = dk_column_value (&a->p.intensity, i, 0);
+
+    if (a->hash.slots[i] != DK_NONE && fabsf (intensity) < INFINITY)
+      dk_sums_add (&sums, intensity);
+  }
+  a->intensity_sums[part] = sums;
+}
+DK_KERNEL (sum_intensities, Args)
+
+/* The variance is that of the population, as in pcod_common's node. */
+DK_DEVICE void
+find_scaling (const Args *a, uint32_t unused)
+{
+  DkSums all = *a->intensity_total;
+  double n = DK_MAX (all.n, 1.0), mean = all.sum / n, variance = all.squares / n - mean * mean;
+  Scaling scaling = { .offset = (float) mean,
+                      .divisor = dk_maxf ((float) sqrt (DK_MAX (variance, 0.0)), a->p.divisor) };
+
+  *a->scaling = scaling;
+}
+DK_KERNEL (find_scaling, Args)
+
+/* An intensity that isn't finite becomes 0, for the reason that dk_feature_value() gives. */
+DK_DEVICE float
+normalized_intensity (const Args *a, uint32_t i)
+{
+  float intensity = dk_column_value (&a->p.intensity, i, 0);
+  Scaling scaling = { .offset = a->p.offset, .divisor = a->p.divisor };
+
+  if (a->scaling)
+    scaling = *a->scaling;
+  float scaled = (intensity - scaling.offset) / scaling.divisor;
+  return fabsf (intensity) < INFINITY ? DK_CLAMP (scaled, a->p.low, a->p.high) : 0;
+}
+
 /* Writes a point's features to @f, and returns its pillar. */
 DK_DEVICE uint32_t
 describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
@@ -116,7 +188,7 @@ describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
   DkVec3 p = hash->positions[i];
   DkCell cell = dk_cell_of (hash, p);
   Moments moments = a->moments[slot];
-  float r = sqrtf (p.x * p.x + p.y * p.y), intensity = dk_column_value (&a->p.intensity, i, 0);
+  float r = sqrtf (p.x * p.x + p.y * p.y);
 
   f[0] = p.x;
   f[1] = p.y;
@@ -126,9 +198,7 @@ describe_point (const Args *a, uint32_t i, uint32_t slot, float *f)
   f[5] = 1 / dk_maxf (r, MIN_RADIUS_M);
   f[6] = r > 0 ? p.y / r : 0;
   f[7] = r > 0 ? p.x / r : 1;
-  f[11] = fabsf (intensity) < INFINITY
-              ? DK_CLAMP ((intensity - a->p.offset) / a->p.divisor, a->p.low, a->p.high)
-              : 0;
+  f[11] = normalized_intensity (a, i);
   for (int axis = 0; axis < 3; axis++) {
     float offset = (float) from_centre (a, p, cell, axis);
 
@@ -144,24 +214,28 @@ DK_DEVICE void
 write_rows (const Args *a, uint32_t team)
 {
   DK_TEAM_SHARED (Staging, staging);
-  uint32_t used = points_used (a), n_rows = a->padded_rows ? a->padded_rows : used;
+  uint32_t wanted = a->padded_rows ? *dk_marks_total (a->in_range) : dk_rows_count (a->hash.points);
+  uint32_t n_rows = a->padded_rows ? a->padded_rows : wanted, used = DK_MIN (wanted, n_rows);
   uint32_t first = team * 32, n = first < n_rows ? DK_MIN (n_rows - first, 32u) : 0;
 
   if (team == 0 && dk_team_leads ()) {
     dk_counters_publish (a->hash.counters, DK_PILLAR_POINTS, used);
-    dk_counters_publish (a->hash.counters, DK_PILLAR_POINTS_DROPPED,
-                         dk_rows_count (a->hash.points) - used);
+    dk_counters_publish (a->hash.counters, DK_PILLAR_POINTS_DROPPED, wanted - used);
   }
   DK_EACH_LANE (lane, n) {
-    uint32_t i = first + lane, slot = i < used ? a->hash.slots[i] : DK_NONE, pillar = a->n_pillars;
+    uint32_t row = first + lane, pillar = a->n_pillars;
+    uint32_t i = a->padded_rows && row < used ? (uint32_t) a->p.source_index[row] : row;
+    uint32_t slot = row < used ? a->hash.slots[i] : DK_NONE;
     float features[DK_POINT_FEATURES] = {};
 
     if (slot != DK_NONE) {
       pillar = describe_point (a, i, slot, features);
       dk_store_flag (&a->p.pillar_masks[pillar]);
     }
-    a->p.pillar_ids[i] = pillar;
-    a->p.valid_mask[i] = slot != DK_NONE;
+    if (row >= used)
+      a->p.source_index[row] = -1;
+    a->p.pillar_ids[row] = pillar;
+    a->p.valid_mask[row] = slot != DK_NONE;
     DK_UNROLL
     for (int k = 0; k < DK_POINT_FEATURES; k++)
       staging->at[lane * DK_POINT_FEATURES + k] = features[k];
@@ -187,10 +261,31 @@ DK_FN (voxelize_pillar_points) (DkStream *stream, DkVoxelize *state, const DkVox
     a.inverse_size[axis] = 1 / a.size[axis];
   }
   a.sums = (Sums *) dk_scratch_zeroed (stream, &state->sums, a.hash.table_size * sizeof (Sums));
-  a.moments = (Moments *) dk_scratch (stream, &state->extra, a.hash.table_size * sizeof (Moments));
-  uint32_t n_rows = a.padded_rows ? a.padded_rows : params->points.bound;
+  uint32_t bound = params->points.bound, n_rows = a.padded_rows ? a.padded_rows : bound,
+           n_teams = bound / TEAM_POINTS + 1;
 
+  a.in_range.n_words = n_teams * (TEAM_POINTS / 32);
+  DK_LAY_OUT (layout, stream, &state->extra) {
+    a.moments = DK_TAKE (&layout, Moments, a.hash.table_size);
+    if (a.padded_rows) {
+      a.in_range.bits = DK_TAKE (&layout, uint32_t, a.in_range.n_words);
+      a.in_range.before = DK_TAKE (&layout, uint32_t, a.in_range.n_words + 1);
+    }
+    if (pillars->standardizes) {
+      a.intensity_sums = DK_TAKE (&layout, DkSums, dk_sums_needed (bound));
+      a.scaling = DK_TAKE (&layout, Scaling, 1);
+    }
+  }
+  if (a.padded_rows) {
+    DK_FOR (stream, mark_in_range, dk_rows (n_teams), &a);
+    DK_FN (rank_marks) (stream, a.in_range, &state->sort);
+  }
   DK_FOR (stream, add_point, params->points, &a);
+  if (pillars->standardizes) {
+    DK_FOR (stream, sum_intensities, dk_rows (dk_sums_parts (bound)), &a);
+    a.intensity_total = dk_sums_finish (stream, a.intensity_sums, params->points);
+    DK_FOR (stream, find_scaling, dk_rows (1), &a);
+  }
   DK_FOR (stream, finish_pillar, dk_rows (DK_MAX (a.hash.table_size, DK_DIV_UP (a.n_pillars, 4))),
           &a);
   DK_FOR (stream, write_rows, dk_rows (n_rows / 32 + 1), &a);

@@ -79,10 +79,14 @@ typedef struct {
   DkColumn intensity;
   /* The intensity becomes clamp ((intensity - offset) / divisor, low, high). */
   float offset, divisor, low, high;
+  /* The offset is instead the mean of the points that get a row, and the divisor is their standard
+   * deviation where that is greater. */
+  bool standardizes;
   double center_z;
   int64_t *pillar_ids;
   uint8_t *valid_mask, *pillar_masks;
   float *point_features;
+  int64_t *source_index; /* only with padded rows */
 } DkPillarPointsParams;
 
 typedef struct {
@@ -102,7 +106,8 @@ DK_OPERATOR (voxelize_hard, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkHardParams *hard);
 DK_OPERATOR (voxelize_pillars, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkHardParams *hard);
-/* In this mode the padded rows are points, and the number of voxels has no cap. */
+/* In this mode the padded rows are points, of which only those in the range get one. The number of
+ * voxels has no cap. */
 DK_OPERATOR (voxelize_pillar_points, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkPillarPointsParams *pillars);
 DK_OPERATOR (voxelize_ptv3, DkVoxelize *state, const DkVoxelizeParams *params,

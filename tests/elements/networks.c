@@ -161,11 +161,31 @@ check_pillar_point (const gfloat *f, const gfloat p[3], const Pillar *pillar, co
     assert_near (f[k], expected[k], 3e-7 * fabs (expected[k]) + (k >= 8 && k < 11 ? 2e-8 : 1e-6));
 }
 
+/* Returns the points that are in the range, and puts their rows into @sources. */
+static Sweep
+crop (const Sweep *s, const Cells *cells, gint64 *sources)
+{
+  gfloat (*points)[3] = (gfloat (*)[3]) scratch_array (gfloat, 3 * s->n),
+         *intensity = scratch_array (gfloat, s->n);
+  guint n = 0;
+
+  for (guint i = 0; i < s->n; i++) {
+    if (is_within (cells, s->position[i])) {
+      memcpy (points[n], s->position[i], sizeof points[n]);
+      intensity[n] = s->intensity[i];
+      sources[n++] = i;
+    }
+  }
+  return (Sweep){ .n = n, .position = points, .intensity = intensity };
+}
+
 static void
-check_pillar_points (Run *run, const Sweep *s, const Setup *setup, gdouble (*normalize) (gdouble),
-                     gdouble center_z)
+check_pillar_points (Run *run, const Sweep *input, const Setup *setup,
+                     gdouble (*normalize) (gdouble), gdouble center_z)
 {
   const Cells *cells = &setup->cells;
+  gint64 *sources = scratch_array (gint64, input->n);
+  const Sweep cropped = crop (input, cells, sources), *s = setup->rows ? &cropped : input;
   gint64 size[2], (*cell)[2] = (gint64 (*)[2]) scratch_array (gint64, 2 * s->n),
                   *ids = scratch_array (gint64, MAX (s->n, setup->rows));
   guint n_rows = setup->rows ? setup->rows : s->n, used = MIN (n_rows, s->n);
@@ -191,7 +211,7 @@ check_pillar_points (Run *run, const Sweep *s, const Setup *setup, gdouble (*nor
       pillars[ids[i]].squares[k] +=
           pow (s->position[i][k] - pillars[ids[i]].sum[k] / pillars[ids[i]].n, 2);
 
-  GstBuffer *buffer = voxelize (run, s);
+  GstBuffer *buffer = voxelize (run, input);
   const GstDepthFrame *out = parse_frame (buffer);
   const gfloat *features = ARRAY (out, "point_features", DK_F32, gfloat, 18), zeros[18] = {};
   const guint8 *valid = ARRAY (out, "valid_mask", DK_BOOL, guint8, 1),
@@ -207,6 +227,9 @@ check_pillar_points (Run *run, const Sweep *s, const Setup *setup, gdouble (*nor
     else
       g_assert_cmpmem (features + 18 * i, sizeof zeros, zeros, sizeof zeros);
   }
+  for (guint i = 0; i < setup->rows; i++)
+    g_assert_cmpint (ARRAY (out, "source_index", DK_I64, gint64, 1)[i], ==,
+                     i < used ? sources[i] : -1);
   g_assert_cmpint (rows_of (out, "pillar_masks"), ==, n_pillars);
   for (gint64 i = 0; i < n_pillars; i++)
     g_assert_cmpint (masks[i], ==, pillars[i].n > 0);
@@ -359,6 +382,29 @@ TEST (networks, pad_to_fixed_rows_and_drop_what_does_not_fit)
   check_random_sweeps (&padded, 5);
 }
 
+TEST (networks, points_outside_the_range_use_up_no_cap)
+{
+  constexpr guint n = 100000;
+  gfloat (*points)[3] = (gfloat (*)[3]) scratch_array (gfloat, 3 * n);
+  const gchar *const modes[] = { "pillar-points", "hard", "pillars", "ptv3", "centroid", "first" };
+
+  /* Each point has its own cell, and 39 in each row of 100 are in the range. */
+  for (guint i = 0; i < n; i++) {
+    points[i][0] = (gfloat) (i % 100);
+    points[i][1] = floorf ((gfloat) i / 100);
+  }
+  Sweep sweep = sweep_of (points, n);
+  const Setup setup = { { { 1, 1, 1 }, TRUE, { 61, 0, 0, 100, 1000, 1 }, .max_voxels = 39000 },
+                        1,
+                        50000 };
+  for (guint i = 0; i < G_N_ELEMENTS (modes); i++) {
+    GstBuffer *out = voxelize (start (modes[i], &setup), &sweep);
+
+    g_assert_cmpuint (counter_of (out, i ? "voxels" : "points"), ==, 39000);
+    g_assert_cmpuint (counter_of (out, "dropped-points"), ==, 0);
+  }
+}
+
 TEST (networks, ptv3_orders_codes_of_63_bits)
 {
   const Setup wide = { { { 0.001, 0.001, 0.001 }, TRUE, { -1000, -1000, -1000, 1000, 1000, 1000 } },
@@ -463,6 +509,59 @@ TEST (networks, pillar_points_normalise_the_intensity)
       &sweep, &uneven, by_epsilon, NAN);
 }
 
+TEST (networks, a_z_score_takes_each_frames_own_statistics)
+{
+  /* The second point is outside the range, and the last finds no row. Of the others' intensities,
+   * the finite ones are 10 +- 1 and 10 +- 7, whose population's deviation is 5. */
+  const gfloat points[][3] = { {}, { 9, 9, 9 }, {}, {}, {}, {}, {} },
+               intensities[][7] = { { 9, 1000, 11, NAN, 3, 17, 500 },
+                                    { 118, 0, 122, NAN, 106, 134, 0 },
+                                    { 4, 4, 4, 4, 4, 4, 4 } },
+               expected[] = { -0.2f, 0.2f, 0, -1.4f, 1.4f };
+  Run *run = run_start (
+      IN "! cudavoxelize mode=pillar-points range=0,0,0,1,1,1 rows=5 normalize=z-score !" OUT);
+
+  for (guint frame = 0; frame < 3; frame++) {
+    Sweep sweep = sweep_of (points, 7);
+
+    sweep.intensity = intensities[frame];
+    const gfloat (*features)[18] =
+        array_of (parse_frame (voxelize (run, &sweep)), "point_features", DK_F32, 18);
+    for (guint i = 0; i < 5; i++)
+      assert_near (features[i][11], frame < 2 ? expected[i] : 0, 1e-6);
+  }
+}
+
+TEST (networks, a_large_sweeps_z_scores_have_mean_0_and_deviation_1)
+{
+  Sweep sweep = sweep_of (random_points (test_random (7), 70001, 5), 70001);
+  const GstDepthFrame *out =
+      parse_frame (voxelize (start ("pillar-points normalize=z-score", &uneven), &sweep));
+  gdouble n = 0, sum = 0, squares = 0;
+
+  for (gsize i = 0; i < sweep.n; i++) {
+    gdouble z = ARRAY (out, "point_features", DK_F32, gfloat, 18)[18 * i + 11];
+
+    n += ARRAY (out, "valid_mask", DK_BOOL, guint8, 1)[i];
+    sum += z;
+    squares += z * z;
+  }
+  assert_near (sum / n, 0, 1e-6);
+  assert_near (squares / n, 1, 1e-6);
+}
+
+TEST (networks, a_normalisation_that_gives_every_point_one_value_is_refused)
+{
+  const gchar *head =
+      "depthtestsrc ! cudadeproject ! cudavoxelize mode=pillar-points range=0,0,0,1,1,1";
+
+  run_expect_error (
+      run_alone (text ("%s normalize=threshold intensity-threshold=0 ! fakesink", head)),
+      "intensity-threshold above 0");
+  run_expect_error (run_alone (text ("%s normalize=min-max intensity-min=255 ! fakesink", head)),
+                    "intensity-min (255) to be below intensity-max (255)");
+}
+
 TEST (networks, features_come_from_arrays_of_any_type)
 {
   const gfloat points[][3] = { { 0.5f, 0.25f, 0.125f } };
@@ -508,8 +607,13 @@ TEST (networks, an_intensity_that_is_not_finite_becomes_zero)
   }
 }
 
-static const gchar *const all_modes[] = { "centroid",          "first",         "hard",
-                                          "pillars dtype=f16", "pillar-points", "ptv3" };
+static const gchar *const all_modes[] = { "centroid",
+                                          "first",
+                                          "hard",
+                                          "pillars dtype=f16",
+                                          "pillar-points",
+                                          "ptv3",
+                                          "pillar-points rows=3000 normalize=z-score" };
 
 TEST (networks, take_a_count_that_is_on_the_device)
 {
@@ -520,10 +624,10 @@ TEST (networks, take_a_count_that_is_on_the_device)
         text ("cudavoxelize mode=%s range=-2,-2,0,2,2,2 voxel-size=0.1 !" OUT, all_modes[i]);
     GstBuffer *counted_on_device = run_pull (run_start (text ("%s ! %s", head, tail)), "out");
 
-    g_assert_cmpuint (counter_of (counted_on_device, g_str_equal (all_modes[i], "pillar-points")
-                                                         ? "points"
-                                                         : "voxels"),
-                      >, 0);
+    g_assert_cmpuint (
+        counter_of (counted_on_device,
+                    g_str_has_prefix (all_modes[i], "pillar-points") ? "points" : "voxels"),
+        >, 0);
     assert_same_bytes (counted_on_device,
                        run_pull (run_alone (text ("%s ! " POINTS " ! %s", head, tail)), "out"));
   }

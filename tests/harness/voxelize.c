@@ -204,12 +204,14 @@ run_pillar_points (Harness *h, DkVoxelize *state, const Cloud *cloud)
     .divisor = choose (h, "divisor", 1, 255, 1e-6),
     .low = clamps ? 0 : -INFINITY,
     .high = clamps ? 1 : INFINITY,
+    .standardizes = choose (h, "standardizes", false, true),
     .center_z = 0.25,
     .pillar_ids = output (h, "pillar_ids", DK_I64, 1, rows),
     .valid_mask = output (h, "valid_mask", DK_BOOL, 1, rows),
     .pillar_masks =
         output (h, "pillar_masks", DK_BOOL, 1, dk_rows (params.grid.size[0] * params.grid.size[1])),
     .point_features = output (h, "point_features", DK_F32, DK_POINT_FEATURES, rows),
+    .source_index = params.padded_rows ? output (h, "source_index", DK_I64, 1, rows) : nullptr,
   };
   DK_CALL (voxelize_pillar_points, h->stream, state, &params, &pillars);
 }
