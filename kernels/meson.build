@@ -21,6 +21,7 @@ templates = files(
   'motion/detect/sparse_tmpl.c',
   'motion/motion_tmpl.c',
   'points/bvh_tmpl.c',
+  'points/extent_tmpl.c',
   'points/knn_tmpl.c',
   'points/pointfeatures_tmpl.c',
   'points/pointfilter_tmpl.c',

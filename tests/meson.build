@@ -3,8 +3,8 @@ suites = {
   'kernels': ['allocation', 'primitives', 'rays', 'threads'],
   'elements': ['buffers', 'calibration', 'clouds', 'compatibility', 'consensus', 'decode', 'deproject',
     'depthfilter', 'detect', 'encode', 'errors', 'faults', 'footage', 'gpu', 'grids', 'importers',
-    'motionsum', 'neighborlists', 'neighbors', 'networks', 'pointfiles', 'remote', 'render', 'rgbd', 'testsrc',
-    'voxelize'],
+    'motionsum', 'neighborlists', 'neighbors', 'networks', 'pointfiles', 'pointwarnings', 'remote', 'render', 'rgbd',
+    'testsrc', 'voxelize'],
   'runtime': ['gaps', 'latelinks', 'logging', 'outputs', 'properties', 'resets', 'synchronizer'],
 }
 

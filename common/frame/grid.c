@@ -43,8 +43,10 @@ gst_depth_grid_init (DkGrid *grid, const GstDepthVector *range, const GstDepthVe
 
     gdouble extent = range->v[i + 3] - range->v[i], voxels = round (extent / size);
     if (voxels < 1)
-      return gst_depth_fail_setting (
-          error, "range is empty: its %g m along %c hold no voxel of %g m", extent, "xyz"[i], size);
+      return gst_depth_fail_setting (error,
+                                     "range is empty: its %g m along %c hold no voxel of %g m. "
+                                     "Both range and voxel-size are in metres",
+                                     extent, "xyz"[i], size);
     if (voxels > G_MAXINT32)
       return gst_depth_fail_setting (
           error, "the grid is too large: %.0f voxels along %c, and at most %d fit", voxels,

@@ -4,6 +4,11 @@
 
 constexpr gsize ALL_COUNTERS_BYTES = GST_DEPTH_FRAMES_IN_FLIGHT * GST_DEPTH_COUNTERS_BYTES;
 
+typedef struct {
+  GstDepthReviewFunc func;
+  max_align_t facts[];
+} Review;
+
 void
 gst_depth_in_flight_init (GstDepthInFlight *self, GstElement *element, GstDepthReportFunc report)
 {
@@ -17,7 +22,7 @@ gst_depth_in_flight_init (GstDepthInFlight *self, GstElement *element, GstDepthR
 void
 gst_depth_in_flight_finalize (GstDepthInFlight *self)
 {
-  g_free (self->first_drop);
+  g_slist_free (self->warned);
   gst_structure_free (self->stats);
   g_mutex_clear (&self->lock);
 }
@@ -61,9 +66,46 @@ gst_depth_in_flight_restart (GstDepthInFlight *self)
   gst_structure_remove_all_fields (self->stats);
   add_to_total (self->stats, "frames", 0);
   self->n_begun = 0;
-  g_clear_pointer (&self->first_drop, g_free);
-  self->warned_of_drops = FALSE;
   g_mutex_unlock (&self->lock);
+  g_clear_slist (&self->warned, nullptr);
+}
+
+void
+gst_depth_in_flight_warn (GstDepthInFlight *self, const gchar *format, ...)
+{
+  va_list arguments;
+
+  if (g_slist_find (self->warned, format))
+    return;
+  self->warned = g_slist_prepend (self->warned, (gpointer) format);
+  va_start (arguments, format);
+  g_autofree gchar *text = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  GST_ELEMENT_WARNING (self->element, STREAM, FAILED, ("%s", text), (nullptr));
+}
+
+void
+gst_depth_in_flight_add_review (GstDepthInFlightFrame *frame, GstDepthReviewFunc func,
+                                gconstpointer facts, gsize size)
+{
+  Review *review = g_malloc (sizeof *review + size);
+
+  review->func = func;
+  if (size > 0)
+    memcpy (review->facts, facts, size);
+  frame->reviews = g_slist_append (frame->reviews, review);
+}
+
+static gboolean
+run_reviews (GstDepthInFlight *self, const GstDepthInFlightFrame *frame, GError **error)
+{
+  for (const GSList *link = frame->reviews; link; link = link->next) {
+    const Review *review = link->data;
+
+    if (!review->func (self, review->facts, frame->counts, error))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 static void
@@ -73,12 +115,9 @@ record_drops (GstDepthInFlight *self, const gchar *name, guint32 count, GstClock
 
   g_snprintf (total_name, sizeof total_name, "total-%s", name);
   add_to_total (self->stats, total_name, count);
-  if (count == 0)
-    return;
-  GST_DEPTH_LOG_DROP (self->element, "the frame at %" GST_TIME_FORMAT " was over a limit: %s=%u",
-                      GST_TIME_ARGS (pts), name, count);
-  if (!self->first_drop)
-    self->first_drop = g_strdup_printf ("%s=%u", name, count);
+  if (count > 0)
+    GST_DEPTH_LOG_DROP (self->element, "the frame at %" GST_TIME_FORMAT " was over a limit: %s=%u",
+                        GST_TIME_ARGS (pts), name, count);
 }
 
 /* Adds a computed frame to the statistics. The caller holds the lock. */
@@ -130,17 +169,13 @@ retire (GstDepthInFlight *self, GstDepthInFlightFrame *frame, GError **error)
   gst_clear_structure (&frame->notes);
   frame->n_named = 0;
   frame->is_pending = FALSE;
-  gboolean warn = self->first_drop && !self->warned_of_drops;
-  self->warned_of_drops |= warn;
   g_mutex_unlock (&self->lock);
 
-  if (warn)
-    GST_ELEMENT_WARNING (
-        self->element, STREAM, FAILED,
-        ("A frame was over a limit (%s). The stats property counts what is dropped",
-         self->first_drop),
-        (nullptr));
-  return gst_depth_check_device (&failure, error);
+  ok = gst_depth_check_device (&failure, error) &&
+       (!frame->is_submitted || run_reviews (self, frame, error));
+  g_clear_slist (&frame->reviews, g_free);
+  frame->is_submitted = FALSE;
+  return ok;
 }
 
 GstDepthInFlightFrame *
@@ -160,7 +195,7 @@ void
 gst_depth_in_flight_submit (GstDepthInFlight *self, GstDepthInFlightFrame *frame)
 {
   g_mutex_lock (&self->lock);
-  frame->is_pending = TRUE;
+  frame->is_submitted = frame->is_pending = TRUE;
   g_mutex_unlock (&self->lock);
 }
 

@@ -66,6 +66,13 @@ gst_depth_job_set_notes (GstDepthJob *job, GstStructure *notes)
   job->output.in_flight->notes = notes;
 }
 
+void
+gst_depth_job_add_review (GstDepthJob *job, GstDepthReviewFunc func, gconstpointer facts,
+                          gsize size)
+{
+  gst_depth_in_flight_add_review (job->output.in_flight, func, facts, size);
+}
+
 static gboolean
 begin_output (GstDepthJob *job, GError **error)
 {

@@ -115,6 +115,10 @@ void gst_depth_job_set_times (GstDepthJob *job, GstClockTime pts, GstClockTime d
 void gst_depth_job_set_pose (GstDepthJob *job, const gdouble world_from_camera[16]);
 /* Takes @notes, which reach the element's report method once the frame is finished. */
 void gst_depth_job_set_notes (GstDepthJob *job, GstStructure *notes);
+/* Has @func look at the frame's counters once it is finished, with a copy of the @facts. An element
+ * that counts what a limit drops uses this to warn of that limit by name. */
+void gst_depth_job_add_review (GstDepthJob *job, GstDepthReviewFunc func, gconstpointer facts,
+                               gsize size);
 
 /* Sends the output downstream, once its operators are queued, and makes ready for another. If this
  * returns FALSE, with an error or because downstream wants no more, the method returns FALSE too.

@@ -37,6 +37,19 @@ static const GstDepthProperty properties[] = {
 };
 
 static gboolean
+review (GstDepthInFlight *in_flight, gconstpointer max_peaks, const guint32 *counts, GError **error)
+{
+  guint dropped = counts[1];
+
+  if (dropped > 0)
+    gst_depth_in_flight_warn (in_flight,
+                              "max-peaks=%u drops the %u weakest peaks of a frame. The stats "
+                              "property counts what is dropped",
+                              *(const guint *) max_peaks, dropped);
+  return TRUE;
+}
+
+static gboolean
 process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **error)
 {
   GstCudaGridPeaks *self = GST_CUDA_GRID_PEAKS (base);
@@ -69,6 +82,7 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     .counters = job->counters,
   };
   DK_CALL (peaks, job->stream, &self->state, &params);
+  gst_depth_job_add_review (job, review, &self->max_peaks, sizeof self->max_peaks);
   return TRUE;
 }
 

@@ -15,6 +15,7 @@
 #include "common/runtime/derivedcloud.h"
 #include "gst/elements.h"
 #include "kernels/points/bvh.h"
+#include "plausibility.h"
 
 G_DECLARE_FINAL_TYPE (GstCudaNearest, gst_cuda_nearest, GST, CUDA_NEAREST, GstDepthAggregator)
 
@@ -24,6 +25,7 @@ struct _GstCudaNearest {
   gdouble radius_m;
   DkBvh index;
   gdouble origin[3]; /* the origin of the reference cloud in the BVH */
+  GstDepthPlausibility plausibility;
 };
 
 G_DEFINE_TYPE (GstCudaNearest, gst_cuda_nearest, GST_TYPE_DEPTH_AGGREGATOR)
@@ -38,6 +40,13 @@ static const GstDepthProperty properties[] = {
   {},
 };
 
+static gboolean
+configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, GError **error)
+{
+  gst_depth_plausibility_settings_changed (&GST_CUDA_NEAREST (base)->plausibility);
+  return TRUE;
+}
+
 /* There is no output until the reference has arrived, since a cloud with no neighbours would
  * wrongly say that there are none. */
 static gboolean
@@ -49,14 +58,15 @@ prepare (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads, G
 }
 
 static gboolean
-index_reference (GstCudaNearest *self, GstDepthJob *job, GstDepthAggregatorPad *pad, GError **error)
+index_reference (GstCudaNearest *self, GstDepthJob *job, GstDepthAggregatorPad *pad,
+                 DkFarPoints *far, GError **error)
 {
   g_auto (GstDepthFrame) cloud;
 
   if (!gst_depth_job_read_frame (job, &pad->port, pad->buffer, &cloud, error))
     return gst_depth_fail_in (error, "reference: ");
   DK_CALL (bvh_build, job->stream, &self->index, gst_depth_cloud_positions (&cloud),
-           gst_depth_cloud_rows (&cloud));
+           gst_depth_cloud_rows (&cloud), far);
   memcpy (self->origin, cloud.origin, sizeof self->origin);
   return TRUE;
 }
@@ -77,8 +87,11 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   GstDepthArray *neighbors = gst_depth_cloud_add (&out, "neighbors", DK_I32, self->k);
   GstDepthArray *distances = gst_depth_cloud_add (&out, "distances", DK_F32, self->k);
   gst_depth_cloud_set_indexes_reference (&out);
-  if (!gst_depth_cloud_pass_on (job, &out, &in, replaced, error) ||
-      (pads[1]->is_new && !index_reference (self, job, pads[1], error)))
+  if (!gst_depth_cloud_pass_on (job, &out, &in, replaced, error))
+    return FALSE;
+
+  DkFarPoints *far = gst_depth_job_watch_far_points (job);
+  if (pads[1]->is_new && !index_reference (self, job, pads[1], far, error))
     return FALSE;
 
   DkSearch search = {
@@ -87,10 +100,14 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
     .queries = gst_depth_cloud_positions (&in),
     .n_queries = gst_depth_cloud_rows (&in),
     .shift = gst_depth_cloud_shift (in.origin, self->origin),
+    .far = far,
     .neighbors = neighbors->data,
     .distances = distances->data,
   };
   DK_CALL (bvh_search, job->stream, &self->index, &search);
+  gst_depth_plausibility_check (
+      &self->plausibility, job, &in,
+      &(GstDepthExpectation){ .length_name = "radius", .length_m = self->radius_m });
   return TRUE;
 }
 
@@ -98,6 +115,7 @@ static void
 stop (GstDepthAggregator *base)
 {
   dk_bvh_clear (&GST_CUDA_NEAREST (base)->index);
+  gst_depth_plausibility_clear (&GST_CUDA_NEAREST (base)->plausibility);
 }
 
 static void
@@ -112,6 +130,7 @@ gst_cuda_nearest_class_init (GstCudaNearestClass *klass)
                                    GST_TYPE_DEPTH_AGGREGATOR_PAD);
   gst_depth_element_class_add_pad (klass, "src", GST_DEPTH_POINTS_CAPS, GST_TYPE_AGGREGATOR_PAD);
   gst_depth_properties_install (klass, properties, 0);
+  klass->parent_class.configure = configure;
   klass->parent_class.prepare = prepare;
   klass->parent_class.process = process;
   klass->parent_class.stop = stop;

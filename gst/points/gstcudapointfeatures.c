@@ -13,6 +13,7 @@
 #include "common/runtime/derivedcloud.h"
 #include "gst/elements.h"
 #include "kernels/points/pointfeatures.h"
+#include "plausibility.h"
 
 G_DECLARE_FINAL_TYPE (GstCudaPointFeatures, gst_cuda_point_features, GST, CUDA_POINT_FEATURES,
                       GstDepthTransform)
@@ -27,9 +28,11 @@ struct _GstCudaPointFeatures {
   GstDepthTransform parent;
   guint features;
   gint k;
+  gboolean include_self;
   gdouble radius_m;
   GstDepthVector viewpoint;
   DkFeatures state;
+  GstDepthPlausibility plausibility;
 };
 
 G_DEFINE_TYPE (GstCudaPointFeatures, gst_cuda_point_features, GST_TYPE_DEPTH_TRANSFORM)
@@ -47,8 +50,10 @@ static const GFlagsValue features[] = {
 static const GstDepthProperty properties[] = {
   PROPERTY (FLAGS, features, "features", "What to add to the cloud, joined by +",
             .values = features, .initial = NORMALS),
-  PROPERTY (INT, k, "k", "The most points in a neighbourhood, which includes the point itself", 1,
-            DK_MAX_NEIGHBORS, 32),
+  PROPERTY (INT, k, "k", "The most points in a neighbourhood", 1, DK_MAX_NEIGHBORS, 32),
+  PROPERTY (BOOLEAN, include_self, "include-self",
+            "Whether the point itself is one of the k, and the first of its neighbors",
+            .initial = TRUE),
   PROPERTY (DOUBLE, radius_m, "radius", "How far a neighbour may be, in metres (0: no limit)", 0,
             1e12, 0),
   PROPERTY (VECTOR, viewpoint, "viewpoint",
@@ -62,9 +67,10 @@ configure (GstDepthTransform *base, GError **error)
 {
   GstCudaPointFeatures *self = GST_CUDA_POINT_FEATURES (base);
 
+  gst_depth_plausibility_settings_changed (&self->plausibility);
   if (self->features == 0)
     return gst_depth_fail_setting (error, "features must name some of neighbors, normals and fpfh");
-  return !(self->features & NORMALS) || self->k >= 3 ||
+  return !(self->features & NORMALS) || self->k + !self->include_self >= 3 ||
          gst_depth_fail_setting (error, "k is %d, but a normal takes at least 3 points", self->k);
 }
 
@@ -74,6 +80,22 @@ data_of (const GstDepthFrame *cloud, const gchar *name, DkType type, guint width
   const GstDepthArray *array = gst_depth_frame_find (cloud, name);
 
   return gst_depth_array_is (array, type, width) ? array->data : nullptr;
+}
+
+static void
+check_radius (GstCudaPointFeatures *self, GstDepthJob *job, const GstDepthFrame *in,
+              const DkVec3 *normals)
+{
+  g_autoptr (GString) complaint = g_string_new ("No point has a normal with");
+
+  gst_depth_append_setting (complaint, "radius", &self->radius_m, 1);
+  GstDepthExpectation expected = { .length_name = "radius",
+                                   .length_m = self->radius_m,
+                                   .complaint =
+                                       normals && self->radius_m > 0 ? complaint->str : nullptr,
+                                   .results = normals,
+                                   .result_rows = gst_depth_cloud_rows (in) };
+  gst_depth_plausibility_check (&self->plausibility, job, in, &expected);
 }
 
 static gboolean
@@ -119,6 +141,8 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     .points = gst_depth_cloud_rows (&in),
     .k = self->k,
     .radius_m = self->radius_m,
+    .excludes_self = !self->include_self,
+    .far = gst_depth_job_watch_far_points (job),
     .viewpoints = viewpoints,
     .n_viewpoints = n_viewpoints,
     .viewpoint_of = data_of (&in, "viewpoint", DK_U16, 1),
@@ -130,6 +154,8 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     .fpfh = arrays[4]->data,
   };
   DK_CALL (features, job->stream, &self->state, &params);
+  if (gst_depth_plausibility_is_due (&self->plausibility))
+    check_radius (self, job, &in, params.normals);
   return TRUE;
 }
 
@@ -137,6 +163,7 @@ static void
 stop (GstDepthTransform *base)
 {
   dk_features_clear (&GST_CUDA_POINT_FEATURES (base)->state);
+  gst_depth_plausibility_clear (&GST_CUDA_POINT_FEATURES (base)->plausibility);
 }
 
 static void

@@ -14,6 +14,7 @@
 #include "common/runtime/derivedcloud.h"
 #include "gst/elements.h"
 #include "kernels/points/pointfilter.h"
+#include "plausibility.h"
 
 G_DECLARE_FINAL_TYPE (GstCudaPointFilter, gst_cuda_point_filter, GST, CUDA_POINT_FILTER,
                       GstDepthTransform)
@@ -28,6 +29,7 @@ struct _GstCudaPointFilter {
   gdouble new_from_old[16];
   GstDepthRig *cameras;
   DkPointFilter state;
+  GstDepthPlausibility plausibility;
 };
 
 G_DEFINE_TYPE (GstCudaPointFilter, gst_cuda_point_filter, GST_TYPE_DEPTH_TRANSFORM)
@@ -62,6 +64,7 @@ configure (GstDepthTransform *base, GError **error)
 {
   GstCudaPointFilter *self = GST_CUDA_POINT_FILTER (base);
 
+  gst_depth_plausibility_settings_changed (&self->plausibility);
   gst_depth_pose_from_numbers (self->new_from_old, &self->transform);
   if (self->invert && self->range.n == 0)
     return gst_depth_fail_setting (error, "invert needs a range");
@@ -92,6 +95,31 @@ move_frame (GstCudaPointFilter *self, GstDepthFrame *cloud)
   gst_depth_origin_near ((gdouble[]){ motion[3], motion[7], motion[11] }, cloud->origin);
   gst_depth_pose_rebase (motion, cloud->origin);
   return dk_pose_from_matrix (motion);
+}
+
+static void
+check_settings (GstCudaPointFilter *self, GstDepthJob *job, const GstDepthFrame *in,
+                const GstDepthFrame *out)
+{
+  g_autoptr (GString) complaint = g_string_new ("No point is left by");
+
+  if (self->range.n > 0)
+    gst_depth_append_setting (complaint, self->invert ? "invert=true range" : "range",
+                              self->range.v, self->range.n);
+  if (self->radius_m > 0) {
+    gst_depth_append_setting (complaint, "radius", &self->radius_m, 1);
+    g_string_append_printf (complaint, " min-neighbors=%d", self->min_neighbors);
+  }
+  if (self->transform.n > 0)
+    g_string_append (complaint, " after the transform");
+  GstDepthExpectation expected = { .length_name = "radius",
+                                   .length_m = self->radius_m,
+                                   .complaint = self->range.n > 0 || self->radius_m > 0
+                                                    ? complaint->str
+                                                    : nullptr,
+                                   .results = gst_depth_cloud_positions (out),
+                                   .result_rows = gst_depth_cloud_rows (out) };
+  gst_depth_plausibility_check (&self->plausibility, job, in, &expected);
 }
 
 static gboolean
@@ -129,7 +157,11 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
     return FALSE;
   if (!only_moves)
     params.neighbors = gst_depth_cloud_neighbor_lists (&in, &out);
+  if (self->radius_m > 0 || self->mean_k > 0)
+    params.far = gst_depth_job_watch_far_points (job);
   DK_CALL (filter_points, job->stream, &self->state, &params);
+  if (gst_depth_plausibility_is_due (&self->plausibility))
+    check_settings (self, job, &in, &out);
   return TRUE;
 }
 
@@ -137,6 +169,7 @@ static void
 stop (GstDepthTransform *base)
 {
   dk_point_filter_clear (&GST_CUDA_POINT_FILTER (base)->state);
+  gst_depth_plausibility_clear (&GST_CUDA_POINT_FILTER (base)->plausibility);
   g_clear_pointer (&GST_CUDA_POINT_FILTER (base)->cameras, gst_depth_rig_unref);
 }
 

@@ -10,9 +10,11 @@
  * ]|
  */
 #include "common/base/transform.h"
+#include "common/frame/cloud.h"
 #include "common/frame/grid.h"
 #include "gst/elements.h"
-#include "voxelmodes.h"
+#include "plausibility.h"
+#include "voxellimits.h"
 
 G_DECLARE_FINAL_TYPE (GstCudaVoxelize, gst_cuda_voxelize, GST, CUDA_VOXELIZE, GstDepthTransform)
 
@@ -20,6 +22,7 @@ struct _GstCudaVoxelize {
   GstDepthTransform parent;
   GstDepthVoxelSettings settings;
   DkVoxelize state;
+  GstDepthPlausibility plausibility;
 };
 
 G_DEFINE_TYPE (GstCudaVoxelize, gst_cuda_voxelize, GST_TYPE_DEPTH_TRANSFORM)
@@ -62,7 +65,7 @@ static const GstDepthProperty properties[] = {
   PROPERTY (INT, max_voxels, "max-voxels",
             "Drop the points that would open more voxels than this (0: no limit)", 0, G_MAXINT, 0),
   PROPERTY (INT, max_points, "max-points", "Points that a voxel keeps, for hard and pillars", 1,
-            DK_MAX_VOXEL_POINTS, 32),
+            DK_MAX_VOXEL_POINTS, GST_DEPTH_USUAL_MAX_POINTS),
   PROPERTY (
       INT, rows, "rows",
       "Pad a network's input to so many voxels, or for pillar-points to so many points of the "
@@ -77,11 +80,12 @@ static const GstDepthProperty properties[] = {
   PROPERTY (ENUM, normalize, "normalize", "How pillar-points treats the intensity i",
             .values = normalizations),
   PROPERTY (DOUBLE, intensity_threshold, "intensity-threshold",
-            "The intensity that normalize=threshold makes 1", 0, G_MAXFLOAT, 255),
+            "The intensity that normalize=threshold makes 1", 0, G_MAXFLOAT,
+            GST_DEPTH_USUAL_MAX_INTENSITY),
   PROPERTY (DOUBLE, intensity_min, "intensity-min", "The intensity that normalize=min-max makes 0",
             -G_MAXFLOAT, G_MAXFLOAT, 0),
   PROPERTY (DOUBLE, intensity_max, "intensity-max", "The intensity that normalize=min-max makes 1",
-            -G_MAXFLOAT, G_MAXFLOAT, 255),
+            -G_MAXFLOAT, G_MAXFLOAT, GST_DEPTH_USUAL_MAX_INTENSITY),
   PROPERTY (
       OPTIONAL, intensity_mean, "intensity-mean",
       "The intensity that normalize=z-score takes off; unless set, each frame's mean, or 0 if "
@@ -108,6 +112,7 @@ configure (GstDepthTransform *base, GError **error)
   GstDepthVoxelSettings *s = &GST_CUDA_VOXELIZE (base)->settings;
   const gchar *mode = modes[s->mode].value_nick;
 
+  gst_depth_plausibility_settings_changed (&GST_CUDA_VOXELIZE (base)->plausibility);
   if (gst_depth_voxel_mode_kind (s->mode) == GST_DEPTH_TENSORS && s->range.n == 0)
     return gst_depth_fail_setting (
         error, "mode=%s needs a range: the one that the network was trained with", mode);
@@ -143,20 +148,46 @@ output_caps (GstDepthTransform *base, const GstStructure *input, GstStructure *o
   return gst_structure_has_name (output, gst_depth_frame_kind_media_type (kind));
 }
 
+static void
+check_settings (GstCudaVoxelize *self, GstDepthJob *job, const GstDepthFrame *cloud)
+{
+  const GstDepthVoxelSettings *s = &self->settings;
+  g_autoptr (GString) complaint = g_string_new ("No point is in");
+
+  gst_depth_voxel_settings_warn_of_unused (s, modes[s->mode].value_nick,
+                                           &self->parent.driver.context.in_flight);
+  if (s->range.n > 0)
+    gst_depth_append_setting (complaint, "range", s->range.v, s->range.n);
+  GstDepthExpectation expected = { .length_name = "voxel-size",
+                                   .length_m = gst_depth_voxel_shortest_side_m (s),
+                                   .complaint = s->range.n > 0 ? complaint->str : nullptr,
+                                   .results = gst_depth_cloud_positions (cloud),
+                                   .result_rows = gst_depth_cloud_rows (cloud),
+                                   .range = &s->range };
+  gst_depth_plausibility_check (&self->plausibility, job, cloud, &expected);
+}
+
 static gboolean
 process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **error)
 {
   GstCudaVoxelize *self = GST_CUDA_VOXELIZE (base);
   g_auto (GstDepthFrame) cloud;
 
-  return gst_depth_job_read_frame (job, &base->port, input, &cloud, error) &&
-         gst_depth_voxels_make (&self->settings, &self->state, job, &cloud, error);
+  if (!gst_depth_job_read_frame (job, &base->port, input, &cloud, error) ||
+      !gst_depth_voxels_make (&self->settings, &self->state, job, &base->driver.context.in_flight,
+                              &cloud, error))
+    return FALSE;
+  gst_depth_voxel_limits_watch (&self->settings, job);
+  if (gst_depth_plausibility_is_due (&self->plausibility))
+    check_settings (self, job, &cloud);
+  return TRUE;
 }
 
 static void
 stop (GstDepthTransform *base)
 {
   dk_voxelize_clear (&GST_CUDA_VOXELIZE (base)->state);
+  gst_depth_plausibility_clear (&GST_CUDA_VOXELIZE (base)->plausibility);
 }
 
 static void

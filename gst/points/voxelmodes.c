@@ -7,6 +7,7 @@ typedef struct {
   const GstDepthVoxelSettings *settings;
   DkVoxelize *state;
   GstDepthJob *job;
+  GstDepthInFlight *in_flight;
   const GstDepthFrame *cloud;
   GstDepthFrame *out;
   DkVoxelizeParams params;
@@ -18,6 +19,9 @@ static gboolean
 find_intensity (const Work *work, DkColumn *column, GError **error)
 {
   *column = gst_depth_column (gst_depth_frame_find (work->cloud, "intensity"), nullptr);
+  if (!gst_depth_frame_find (work->cloud, "intensity"))
+    gst_depth_in_flight_warn (work->in_flight,
+                              "The cloud has no array \"intensity\", so the network gets 0 for it");
   return column->width == 1 ||
          gst_depth_fail_input (error, "\"intensity\" must have one value for each point");
 }
@@ -313,7 +317,7 @@ make_ptv3 (Work *work, GError **error)
 
 gboolean
 gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state, GstDepthJob *job,
-                       const GstDepthFrame *cloud, GError **error)
+                       GstDepthInFlight *in_flight, const GstDepthFrame *cloud, GError **error)
 {
   static gboolean (*const makers[]) (Work *, GError **) = { make_thin,          make_thin,
                                                             make_hard,          make_hard,
@@ -322,6 +326,7 @@ gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state,
   Work work = { settings,
                 state,
                 job,
+                in_flight,
                 cloud,
                 &out,
                 .params = { .positions = gst_depth_cloud_positions (cloud),

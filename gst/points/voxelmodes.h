@@ -20,6 +20,9 @@ typedef enum {
   GST_DEPTH_NORMALIZE_Z_SCORE,
 } GstDepthNormalize;
 
+constexpr gint GST_DEPTH_USUAL_MAX_POINTS = 32;
+constexpr gdouble GST_DEPTH_USUAL_MAX_INTENSITY = 255;
+
 /* These are the fields of the element's properties. */
 typedef struct {
   GstDepthVoxelMode mode;
@@ -41,5 +44,20 @@ gst_depth_voxel_mode_kind (GstDepthVoxelMode mode)
   return mode <= GST_DEPTH_VOXELS_FIRST ? GST_DEPTH_POINTS : GST_DEPTH_TENSORS;
 }
 
+static inline gboolean
+gst_depth_voxel_mode_has_max_points (GstDepthVoxelMode mode)
+{
+  return mode == GST_DEPTH_VOXELS_HARD || mode == GST_DEPTH_VOXELS_PILLARS;
+}
+
+static inline gdouble
+gst_depth_voxel_shortest_side_m (const GstDepthVoxelSettings *settings)
+{
+  const gdouble *sides = settings->grid.voxel_size;
+
+  return MIN (sides[0], MIN (sides[1], sides[2]));
+}
+
 gboolean gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state,
-                                GstDepthJob *job, const GstDepthFrame *cloud, GError **error);
+                                GstDepthJob *job, GstDepthInFlight *in_flight,
+                                const GstDepthFrame *cloud, GError **error);

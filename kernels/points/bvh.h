@@ -14,9 +14,26 @@ DK_BEGIN_DECLS
 constexpr int DK_MAX_NEIGHBORS = 255;
 constexpr int DK_FANOUT = 32;
 constexpr int DK_MAX_LEVELS = 5;
+/* A point with a coordinate beyond this counts as a hole. Squared distances would overflow and so
+ * be equal, which makes the result arbitrary and the search quadratic. */
+constexpr float DK_MAX_COORDINATE_M = 1e18f;
 
-/* A leaf has its points' coordinates and their rows in the input. Points that aren't finite, or
- * that only pad the last leaf, are NaN. */
+DK_INLINE bool
+dk_is_searchable (DkVec3 p)
+{
+  return fabsf (p.x) <= DK_MAX_COORDINATE_M && fabsf (p.y) <= DK_MAX_COORDINATE_M &&
+         fabsf (p.z) <= DK_MAX_COORDINATE_M;
+}
+
+/* These flags tell of finite points beyond that limit. The caller zeroes them, and they may be in
+ * pinned memory, since a cloud with no such points and not only holes causes no store. */
+typedef struct {
+  uint32_t in_tree, in_queries;
+  uint32_t tree_is_empty; /* it has rows, but none that can be searched */
+} DkFarPoints;
+
+/* A leaf has its points' coordinates and their rows in the input. Holes, and points that only pad
+ * the last leaf, are NaN. */
 typedef struct {
   float at[3][DK_FANOUT];
   uint32_t rows[DK_FANOUT];
@@ -40,8 +57,9 @@ typedef struct {
   DkScratch memory, samples, keys, sort;
 } DkBvh;
 
-/* The tree keeps its own copy of the points. If their count is on a GPU, this waits for it. */
-DK_OPERATOR (bvh_build, DkBvh *bvh, const DkVec3 *positions, DkRows points);
+/* The tree keeps its own copy of the points. If their count is on a GPU, this waits for it. @far
+ * may be null. */
+DK_OPERATOR (bvh_build, DkBvh *bvh, const DkVec3 *positions, DkRows points, DkFarPoints *far);
 
 /* Moments are summed in fixed point, with this many steps to 1. */
 constexpr float DK_MOMENT_STEPS = 0x1p22f;
@@ -54,7 +72,8 @@ typedef struct {
 } DkMoments;
 
 /* A query's neighbourhood is its @k nearest points within the radius. They are ordered by squared
- * distance in float, and then by row. */
+ * distance in float, and then by row. A query that is a point of the tree comes first in its own.
+ */
 typedef struct {
   uint32_t k;
   double radius_m; /* 0: no limit */
@@ -62,7 +81,11 @@ typedef struct {
   /* If @queries is null, each point of the tree is a query. */
   const DkVec3 *queries;
   DkRows n_queries;
-  DkVec3 shift; /* is added to each query */
+  DkVec3 shift;     /* is added to each query */
+  DkFarPoints *far; /* may be null */
+  /* A point of the tree is left out of its own @neighbors and @distances, and is not one of the @k.
+   * It still counts in the other results. */
+  bool excludes_self;
 
   /* The results have a row for each query. Any of them may be null. */
   int32_t *neighbors; /* k, padded with -1 */

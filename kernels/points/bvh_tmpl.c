@@ -15,9 +15,6 @@ constexpr int SAMPLING_TEAMS = 1024;
 constexpr float MAX_GAP = 16.0f;
 constexpr float MIN_GAP = 1 / 32.0f;
 
-/* Coordinates are clamped to this, so that arithmetic on them stays finite. */
-constexpr float MAX_COORDINATE_M = 1e18f;
-
 typedef struct {
   uint64_t samples[N_KNOTS]; /* a hash and a row; zero between frames */
   /* For each axis, these are the knots in ascending order and their places on the lattice. */
@@ -28,6 +25,7 @@ typedef struct {
 typedef struct {
   const DkVec3 *positions;
   uint32_t rows_per_team, axis_bits;
+  DkFarPoints *far;
   Lattice *lattice;
   uint64_t *keys;
   uint32_t *order;
@@ -35,16 +33,19 @@ typedef struct {
   uint32_t level, n_children;
 } Args;
 
-/* Picks the finite point with the greatest hash. That is a random one, however few are finite. */
+/* Picks the point with the greatest hash. That is a random one, however many are holes. */
 DK_DEVICE void
 draw_sample (const Args *a, uint32_t team)
 {
-  uint32_t first = team * a->rows_per_team, best = 0, row = 0;
+  uint32_t first = team * a->rows_per_team, best = 0, row = 0, any_far = 0;
 
   DK_EACH_LANE (i, DK_MIN (a->rows_per_team, a->tree.n_points - first)) {
     uint32_t hash = dk_hash (first + i + 1);
+    DkVec3 point = a->positions[first + i];
+    bool is_searchable = dk_is_searchable (point);
 
-    if ((int) dk_is_finite (a->positions[first + i]) & (int) (hash > best)) {
+    any_far |= !is_searchable && dk_is_finite (point);
+    if ((int) is_searchable & (int) (hash > best)) {
       best = hash;
       row = first + i;
     }
@@ -52,6 +53,8 @@ draw_sample (const Args *a, uint32_t team)
   uint32_t greatest = dk_team_max (best);
   if (best == greatest && best != 0)
     dk_atomic_max64 (&a->lattice->samples[team % N_KNOTS], (uint64_t) best << 32 | row);
+  if (dk_team_any (any_far) && a->far && dk_team_leads ())
+    dk_atomic_store (&a->far->in_tree, 1u);
 }
 DK_TEAM_KERNEL (draw_sample, Args)
 
@@ -88,13 +91,14 @@ place_knots (const Args *a, uint32_t unused)
   }
   any_row = dk_team_max (any_row);
   n_drawn = dk_team_sum (n_drawn);
+  if (n_drawn == 0 && a->far && dk_team_leads ())
+    a->far->tree_is_empty = 1;
   DK_EACH_SHARE (i, own, N_KNOTS) {
     DkVec3 point = a->positions[lattice->samples[i] ? (uint32_t) lattice->samples[i] : any_row];
 
     lattice->samples[i] = 0;
     for (int axis = 0; axis < 3; axis++)
-      sample->values[axis][i] =
-          n_drawn ? DK_CLAMP (dk_axis (point, axis), -MAX_COORDINATE_M, MAX_COORDINATE_M) : 0;
+      sample->values[axis][i] = n_drawn ? dk_axis (point, axis) : 0;
   }
   sort_sample (sample);
   DK_EACH_SHARE (i, own, 3 * N_KNOTS) {
@@ -143,8 +147,7 @@ cell_along (const Args *a, int axis, float x)
     below += knots[below + step] <= x ? step : 0;
   uint32_t above = DK_MIN (below + 1, N_KNOTS - 1),
            nearer = x - knots[below] > knots[above] - x ? above : below;
-  float gap = knots[above] - knots[below],
-        off = DK_CLAMP (x - knots[nearer], -MAX_COORDINATE_M, MAX_COORDINATE_M);
+  float gap = knots[above] - knots[below], off = x - knots[nearer];
   /* Far from any knot, the cells grow ever wider. */
   float place =
       x >= knots[below] && gap > 0 && gap <= longest_m
@@ -182,9 +185,9 @@ make_key (const Args *a, uint32_t i)
 {
   DkVec3 p = a->positions[i];
 
-  a->keys[i] = dk_is_finite (p) ? hilbert_key (cell_along (a, 0, p.x), cell_along (a, 1, p.y),
-                                               cell_along (a, 2, p.z), a->axis_bits)
-                                : (uint64_t) 1 << 3 * a->axis_bits;
+  a->keys[i] = dk_is_searchable (p) ? hilbert_key (cell_along (a, 0, p.x), cell_along (a, 1, p.y),
+                                                   cell_along (a, 2, p.z), a->axis_bits)
+                                    : (uint64_t) 1 << 3 * a->axis_bits;
 }
 DK_KERNEL (make_key, Args)
 
@@ -238,16 +241,16 @@ fill_leaf (const Args *a, uint32_t child)
   DK_EACH_LANE (i, child < a->n_children ? DK_FANOUT : 0) {
     uint32_t row =
         child * DK_FANOUT + i < a->tree.n_points ? a->order[child * DK_FANOUT + i] : UINT32_MAX;
-    bool finite = row != UINT32_MAX && dk_is_finite (a->positions[row]);
+    bool is_point = row != UINT32_MAX && dk_is_searchable (a->positions[row]);
 
     a->tree.leaves[child].rows[i] = row;
-    bounds.first_row = DK_MIN (bounds.first_row, finite ? row : UINT32_MAX);
+    bounds.first_row = DK_MIN (bounds.first_row, is_point ? row : UINT32_MAX);
     DK_UNROLL
     for (int axis = 0; axis < 3; axis++) {
       float x = a->tree.leaves[child].at[axis][i] =
-          finite ? dk_axis (a->positions[row], axis) : NAN;
+          is_point ? dk_axis (a->positions[row], axis) : NAN;
 
-      if (finite)
+      if (is_point)
         widen (&bounds, axis, x, x);
     }
   }
@@ -289,7 +292,8 @@ lay_out_tree (DkStream *stream, DkBvh *bvh, DkRows points)
 }
 
 void
-DK_FN (bvh_build) (DkStream *stream, DkBvh *bvh, const DkVec3 *positions, DkRows points)
+DK_FN (bvh_build) (DkStream *stream, DkBvh *bvh, const DkVec3 *positions, DkRows points,
+                   DkFarPoints *far)
 {
   lay_out_tree (stream, bvh, points);
   uint32_t n = bvh->tree.n_points;
@@ -298,6 +302,7 @@ DK_FN (bvh_build) (DkStream *stream, DkBvh *bvh, const DkVec3 *positions, DkRows
              .axis_bits = n < 300000    ? 10u
                           : n < 4000000 ? 13u
                                         : 15u,
+             .far = far,
              .lattice = (Lattice *) dk_scratch_zeroed (stream, &bvh->samples, sizeof (Lattice)),
              .tree = bvh->tree,
              .n_children = DK_DIV_UP (n, DK_FANOUT) };

@@ -2,7 +2,10 @@
  *
  * A team takes one query, and tests a node's 32 boxes or a leaf's 32 points at once. Points within
  * the current bound go into an unsorted list. When the list has more than it needs, the bound is
- * tightened. Only the final list is sorted, and only if the caller asks for distances. */
+ * tightened. Only the final list is sorted, and only if the caller asks for distances.
+ *
+ * A point of the tree searches only for others, and is put before them. So it is in its own
+ * neighbourhood, however many others are in the same place. */
 #include "bvh.h"
 #include "kernels/backend/backend.h"
 
@@ -22,6 +25,8 @@ typedef struct {
   DkBvhTree tree;
   DkSearch s;
   uint32_t radius2; /* the bits of the squared radius */
+  uint32_t n_self;  /* 1 if a query is listed as its own neighbour, else 0 */
+  uint32_t k;       /* how many others to find */
 } Args;
 
 /* The candidates for a query's neighbours. Squared distances are held as their bits, which puts NaN
@@ -138,8 +143,9 @@ tighten_bound (List *list, uint32_t spare)
   list->n = kept;
 }
 
+/* Only the points whose bits are set in @eligible may be listed. */
 DK_DEVICE void
-visit_leaf (List *list, const DkBvhLeaf *leaf)
+visit_leaf (List *list, const DkBvhLeaf *leaf, uint32_t eligible)
 {
   uint32_t distances[DK_LANE_SHARE (DK_FANOUT)], within = 0;
 
@@ -148,6 +154,7 @@ visit_leaf (List *list, const DkBvhLeaf *leaf)
                                      leaf->at[2][i] - list->query.z);
     within |= dk_team_bit (i, is_within (list->bound, distances[own], leaf->rows[i]));
   }
+  within &= eligible;
   DK_EACH_BIT (i, own, place, within) {
     list->distances[list->n + place] = distances[own];
     list->rows[list->n + place] = leaf->rows[i];
@@ -198,7 +205,7 @@ next_child (const List *list, uint32_t waiting[], uint32_t *child)
 DK_DEVICE void
 walk_leaf (const DkBvhTree *tree, List *list, uint32_t at, uint32_t visited)
 {
-  visit_leaf (list, &tree->leaves[at]);
+  visit_leaf (list, &tree->leaves[at], ~0u);
 }
 
 /* Defines a function that visits the leaves under a node, except the one already @visited. Each
@@ -243,7 +250,7 @@ write_sorted (const DkSearch *s, const List *list, size_t first, bool break_ties
             (list->distances[j + l] - distance - (break_ties & (list->rows[j + l] < row))) >> 31;
     }
     sum += place;
-    if (place < s->k) {
+    if (place < list->k) {
       s->neighbors[first + place] = (int32_t) row;
       s->distances[first + place] = sqrtf (dk_bits_float (distance));
     }
@@ -252,10 +259,16 @@ write_sorted (const DkSearch *s, const List *list, size_t first, bool break_ties
 }
 
 DK_DEVICE void
-write_neighbors (const DkSearch *s, const List *list, uint32_t query)
+write_neighbors (const Args *a, const List *list, uint32_t query, bool is_point)
 {
-  size_t first = (size_t) query * s->k;
+  const DkSearch *s = &a->s;
+  size_t first = (size_t) query * s->k + a->n_self;
 
+  if (a->n_self && dk_team_leads ()) {
+    s->neighbors[first - 1] = is_point ? (int32_t) query : -1;
+    if (s->distances)
+      s->distances[first - 1] = is_point ? 0 : INFINITY;
+  }
   if (s->distances) {
     DK_ROLLED
     DK_EACH_LANE (i, SORT_STEP) {
@@ -265,13 +278,13 @@ write_neighbors (const DkSearch *s, const List *list, uint32_t query)
     if (!write_sorted (s, list, first, false))
       write_sorted (s, list, first, true);
     DK_ROLLED
-    DK_EACH_LANE (i, s->k - DK_MIN (list->n, s->k)) {
+    DK_EACH_LANE (i, list->k - DK_MIN (list->n, list->k)) {
       s->neighbors[first + list->n + i] = -1;
       s->distances[first + list->n + i] = INFINITY;
     }
   } else {
     DK_ROLLED
-    DK_EACH_LANE (i, s->k)
+    DK_EACH_LANE (i, list->k)
       s->neighbors[first + i] = i < list->n ? (int32_t) list->rows[i] : -1;
   }
 }
@@ -280,8 +293,7 @@ DK_DEVICE void
 write_moments (const DkSearch *s, const List *list, uint32_t query)
 {
   /* The scale is a power of two that brings the farthest neighbour within 1. */
-  uint32_t exponent = farthest (list) >> 23, n = exponent > 0 && exponent < 255 ? list->n : 0,
-           sums[9] = {};
+  uint32_t exponent = farthest (list) >> 23, n = exponent > 0 ? list->n : 0, sums[9] = {};
   float scale = dk_bits_float ((190 - (exponent + 1) / 2) << 23);
 
   DK_ROLLED
@@ -302,7 +314,8 @@ write_moments (const DkSearch *s, const List *list, uint32_t query)
     for (int t = 0; t < 9; t++)
       sums[t] += dk_float_bits (terms[t]) - dk_float_bits (ROUNDER);
   }
-  DkMoments moments = { .n = n };
+  /* The query's offset from itself adds nothing to the sums. */
+  DkMoments moments = { .n = n > 0 && !s->queries ? n + 1 : n };
   DK_UNROLL
   for (int t = 0; t < 9; t++)
     moments.sums[t] = (int32_t) dk_team_sum (sums[t]);
@@ -317,19 +330,20 @@ write_distance_sum (const DkSearch *s, const List *list, uint32_t query)
   uint32_t sum = 0;
 
   DK_ROLLED
-  DK_EACH_LANE (i, reach > 0 && reach < INFINITY ? list->n : 0)
+  DK_EACH_LANE (i, reach > 0 ? list->n : 0)
     sum += (uint32_t) (sqrtf (dk_bits_float (list->distances[i])) / reach * DK_MOMENT_STEPS);
   sum = dk_team_sum (sum);
   if (dk_team_leads ())
-    s->distance_sums[query] = reach < INFINITY ? (float) sum / DK_MOMENT_STEPS * reach : reach;
+    s->distance_sums[query] = (float) sum / DK_MOMENT_STEPS * reach;
 }
 
+/* @own is the query's place among the tree's points, or NONE. */
 DK_DEVICE void
-gather (const DkBvhTree *tree, List *list, uint32_t own_leaf)
+gather (const DkBvhTree *tree, List *list, uint32_t own)
 {
-  if (own_leaf != NONE)
-    visit_leaf (list, &tree->leaves[own_leaf]);
-  walk (tree, list, 0, own_leaf);
+  if (own != NONE)
+    visit_leaf (list, &tree->leaves[own / DK_FANOUT], ~(1u << own % DK_FANOUT));
+  walk (tree, list, 0, own != NONE ? own / DK_FANOUT : NONE);
 }
 
 /* Answers one query. If @guess isn't null, that squared distance is tried as the bound first, and
@@ -338,42 +352,43 @@ DK_DEVICE void
 search (const Args *a, uint32_t item, uint32_t *distances, uint32_t *rows, uint32_t *guess)
 {
   const DkSearch *s = &a->s;
-  uint32_t query = item, own_leaf = s->queries ? NONE : item / DK_FANOUT;
-  List list = { .distances = distances,
-                .rows = rows,
-                .bound = key_of (a->radius2, NONE - 1),
-                .k = s->k,
-                .limit = s->k };
+  uint32_t query = item, k = a->k;
+  List list = {
+    .distances = distances, .rows = rows, .bound = key_of (a->radius2, NONE - 1), .k = k, .limit = k
+  };
 
   if (s->queries) {
     list.query = dk_add (s->queries[item], s->shift);
+    if (!dk_is_searchable (list.query) && dk_is_finite (list.query) && s->far && dk_team_leads ())
+      dk_atomic_store (&s->far->in_queries, 1u);
   } else {
-    const DkBvhLeaf *leaf = &a->tree.leaves[own_leaf];
+    const DkBvhLeaf *leaf = &a->tree.leaves[item / DK_FANOUT];
     uint32_t i = item % DK_FANOUT;
 
     list.query = dk_vec3 (leaf->at[0][i], leaf->at[1][i], leaf->at[2][i]);
     query = leaf->rows[i];
   }
-  for (bool again = dk_is_finite (list.query), guessing = guess && *guess < a->radius2; again;
+  bool is_point = dk_is_searchable (list.query);
+  for (bool again = is_point && k > 0, guessing = guess && *guess < a->radius2; again;
        guessing = false) {
     list.n = 0;
     list.bound = key_of (guessing ? *guess : a->radius2, NONE - 1);
-    list.limit = guessing ? s->k + SLACK - DK_FANOUT : s->k;
-    gather (&a->tree, &list, own_leaf);
-    again = guessing && list.n < s->k;
+    list.limit = guessing ? k + SLACK - DK_FANOUT : k;
+    gather (&a->tree, &list, s->queries ? NONE : item);
+    again = guessing && list.n < k;
   }
 
   /* The sort picks the first k by itself, so the list may then keep some more. */
-  uint32_t spare = s->distances && !s->moments ? DK_FANOUT - 1 - (s->k - 1) % DK_FANOUT : 0;
-  if (list.n > s->k + spare && (s->neighbors || s->moments || s->distance_sums))
+  uint32_t spare = s->distances && !s->moments ? DK_FANOUT - 1 - (k - 1) % DK_FANOUT : 0;
+  if (list.n > k + spare && (s->neighbors || s->moments || s->distance_sums))
     tighten_bound (&list, spare);
   dk_team_sync ();
   if (guess)
-    *guess = list.n < s->k ? NONE : dk_float_bits (dk_bits_float (farthest (&list)) * GUESS_MARGIN);
+    *guess = list.n < k ? NONE : dk_float_bits (dk_bits_float (farthest (&list)) * GUESS_MARGIN);
   if (s->counts && dk_team_leads ())
-    s->counts[query] = DK_MIN (list.n, s->k);
+    s->counts[query] = DK_MIN (list.n, k) + (is_point && !s->queries);
   if (s->neighbors)
-    write_neighbors (s, &list, query);
+    write_neighbors (a, &list, query, is_point);
   if (s->moments)
     write_moments (s, &list, query);
   if (s->distance_sums)
@@ -417,7 +432,12 @@ void
 DK_FN (bvh_search) (DkStream *stream, const DkBvh *bvh, const DkSearch *s)
 {
   float radius_m = s->radius_m > 0 ? (float) s->radius_m : INFINITY;
-  Args a = { .tree = bvh->tree, .s = *s, .radius2 = dk_float_bits (radius_m * radius_m) };
+  uint32_t n_self = !s->queries && !s->excludes_self;
+  Args a = { .tree = bvh->tree,
+             .s = *s,
+             .radius2 = dk_float_bits (radius_m * radius_m),
+             .n_self = n_self,
+             .k = s->k - n_self };
   DkRows queries = s->queries ? s->n_queries : dk_rows (bvh->tree.n_points);
 
 #ifdef __CUDACC__

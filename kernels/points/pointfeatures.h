@@ -19,13 +19,15 @@ typedef struct {
   DkRows points;
   uint32_t k;
   double radius_m;
+  bool excludes_self; /* as in DkSearch */
+  DkFarPoints *far;   /* may be null */
 
   /* A normal faces its point's own viewpoint. If @viewpoint_of doesn't name one, it faces the
    * nearest. */
   const DkVec3 *viewpoints; /* on the host; at least one */
   uint32_t n_viewpoints;
   const uint16_t *viewpoint_of;
-  const DkVec3 *given_normals; /* for FPFH, if no normals are to be found */
+  const DkVec3 *given_normals; /* for FPFH, if no normals are to be found; of any length */
 
   /* The outputs come in three groups, each of which may be null: neighbours and distances, normals
    * and curvatures, and FPFH. */

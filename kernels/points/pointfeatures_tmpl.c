@@ -18,7 +18,7 @@ static_assert (sizeof (Histogram) == sizeof (DkWord4), "count_pairs() stores it 
 typedef struct {
   DkFeaturesParams p;
   const DkMoments *moments;
-  const DkVec3 *normals;
+  DkVec3 *normals; /* of unit length, or NaN */
   const uint32_t *counts;
   Histogram *histograms;
 } Args;
@@ -99,11 +99,26 @@ find_normal (const Args *a, uint32_t i)
     normal = dk_scale (normal, dk_dot (normal, towards) < 0 ? -1.0f : 1.0f);
     curvature = (float) (DK_MAX (value, 0) / (c[0] + c[1] + c[2]));
   }
-  a->p.normals[i] = normal;
+  a->normals[i] = normal;
   if (a->p.curvatures)
     a->p.curvatures[i] = curvature;
 }
 DK_KERNEL (find_normal, Args)
+
+/* A voxel's mean normal is short, and some files have zeros where they know none. */
+DK_DEVICE void
+normalize_given (const Args *a, uint32_t i)
+{
+  a->normals[i] = dk_normalize (a->p.given_normals[i]);
+}
+DK_KERNEL (normalize_given, Args)
+
+/* Returns how many entries of a point's list are in use. */
+DK_DEVICE uint32_t
+n_listed (const Args *a, uint32_t count)
+{
+  return a->p.excludes_self && count > 0 ? count - 1 : count;
+}
 
 /* Returns atan2 (y, x) / pi, which is from -1 to 1. */
 DK_DEVICE float
@@ -146,7 +161,7 @@ count_pairs (const Args *a, uint32_t i)
   uint32_t n = a->counts[i], words[3][3] = { {} };
   DkVec3 point = a->p.positions[i], normal = a->normals[i];
 
-  DK_EACH_LANE (k, dk_is_finite (normal) ? n : 0) {
+  DK_EACH_LANE (k, dk_is_finite (normal) ? n_listed (a, n) : 0) {
     DkVec3 other = a->normals[neighbors[k]];
     float features[3];
 
@@ -180,7 +195,7 @@ DK_TEAM_KERNEL (count_pairs, Args)
 DK_DEVICE void
 weigh_histograms (const Args *a, uint32_t item)
 {
-  uint32_t i = item / 3, n = a->counts[i];
+  uint32_t i = item / 3, count = a->counts[i], n = n_listed (a, count);
   const int32_t *neighbors = a->p.neighbors + (size_t) i * a->p.k;
   DkVec3 point = a->p.positions[i];
   float sums[DK_FPFH_BINS] = {}, total = 0;
@@ -201,7 +216,7 @@ weigh_histograms (const Args *a, uint32_t item)
   float scale = total > 0 ? 100 / total : 0;
   DK_UNROLL
   for (int bin = 0; bin < DK_FPFH_BINS; bin++)
-    a->p.fpfh[(size_t) item * DK_FPFH_BINS + bin] = n > 0 ? sums[bin] * scale : NAN;
+    a->p.fpfh[(size_t) item * DK_FPFH_BINS + bin] = count > 0 ? sums[bin] * scale : NAN;
 }
 DK_KERNEL (weigh_histograms, Args)
 
@@ -213,15 +228,16 @@ DK_FN (features) (DkStream *stream, DkFeatures *state, const DkFeaturesParams *p
   Args a = { .p = *params };
   DkSearch search = { .k = params->k,
                       .radius_m = params->radius_m,
+                      .excludes_self = params->excludes_self,
                       .distances = params->distances,
                       .positions = params->positions };
 
-  DK_FN (bvh_build) (stream, &state->bvh, params->positions, params->points);
+  DK_FN (bvh_build) (stream, &state->bvh, params->positions, params->points, params->far);
   DK_LAY_OUT (layout, stream, &state->memory) {
-    if (needs_normals) {
+    if (needs_normals)
       a.moments = search.moments = DK_TAKE (&layout, DkMoments, bound);
-      a.p.normals = params->normals ? params->normals : DK_TAKE (&layout, DkVec3, bound);
-    }
+    if (params->normals || params->fpfh)
+      a.normals = params->normals ? params->normals : DK_TAKE (&layout, DkVec3, bound);
     if (params->fpfh) {
       a.counts = search.counts = DK_TAKE (&layout, uint32_t, bound);
       a.histograms = DK_TAKE (&layout, Histogram, 3 * bound);
@@ -230,7 +246,6 @@ DK_FN (features) (DkStream *stream, DkFeatures *state, const DkFeaturesParams *p
     }
   }
   search.neighbors = a.p.neighbors;
-  a.normals = needs_normals ? a.p.normals : params->given_normals;
   DK_FN (bvh_search) (stream, &state->bvh, &search);
 
   uint32_t n = state->bvh.tree.n_points;
@@ -238,6 +253,8 @@ DK_FN (features) (DkStream *stream, DkFeatures *state, const DkFeaturesParams *p
     a.p.viewpoints = (const DkVec3 *) dk_constants (stream, &state->viewpoints, params->viewpoints,
                                                     params->n_viewpoints * sizeof (DkVec3));
     DK_FOR (stream, find_normal, dk_rows (n), &a);
+  } else if (params->fpfh) {
+    DK_FOR (stream, normalize_given, dk_rows (n), &a);
   }
   if (params->fpfh) {
     DK_FOR (stream, count_pairs, dk_rows (n), &a);

@@ -33,6 +33,7 @@ typedef struct {
    * others may be at most @max_deviations standard deviations above the cloud's mean. */
   uint32_t mean_k;
   double max_deviations;
+  DkFarPoints *far; /* may be null; either search removes such points */
 } DkPointFilterParams;
 
 DK_OPERATOR (filter_points, DkPointFilter *state, const DkPointFilterParams *params);

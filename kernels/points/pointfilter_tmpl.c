@@ -85,7 +85,8 @@ remove_statistical_outlier (const Args *a, uint32_t i)
          variance = all.n > 1 ? (all.squares - all.sum * mean) / (all.n - 1) : 0;
 
   /* The small factor keeps rounding from making outliers where all the distances are alike. */
-  if (mean_distance (a, i) > mean * (1 + 1e-6) + a->p.max_deviations * sqrt (DK_MAX (variance, 0)))
+  if (a->counts[i] == 0 ||
+      mean_distance (a, i) > mean * (1 + 1e-6) + a->p.max_deviations * sqrt (DK_MAX (variance, 0)))
     a->placed[i] = no_point ();
 }
 DK_KERNEL (remove_statistical_outlier, Args)
@@ -148,7 +149,7 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
                         .radius_m = a->p.radius_m,
                         .counts = a->counts };
 
-    DK_FN (bvh_build) (stream, &state->bvh, a->placed, rows);
+    DK_FN (bvh_build) (stream, &state->bvh, a->placed, rows, a->p.far);
     DK_FN (bvh_search) (stream, &state->bvh, &search);
     DK_FOR (stream, remove_radius_outlier, rows, a);
   }
@@ -157,7 +158,8 @@ remove_outliers (DkStream *stream, DkPointFilter *state, Args *a)
                         .counts = a->counts,
                         .distance_sums = a->distance_sums };
 
-    DK_FN (bvh_build) (stream, &state->bvh, a->placed, rows);
+    DK_FN (bvh_build) (stream, &state->bvh, a->placed, rows,
+                       a->p.radius_m > 0 ? nullptr : a->p.far);
     DK_FN (bvh_search) (stream, &state->bvh, &search);
     a->n_points = rows.bound;
     DK_FOR (stream, sum_distances, dk_rows (dk_sums_parts (rows.bound)), a);

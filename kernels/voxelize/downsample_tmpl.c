@@ -487,6 +487,22 @@ copy_first_row (const Args *a, uint32_t voxel)
 }
 DK_KERNEL (copy_first_row, Args)
 
+/* With no range, this narrows the cells to those whose coordinates fit 32 bits once the first cell
+ * is added. The margin is a float's step at 2^31. */
+static void
+fit_cells_to_coords (DkVoxelHash *hash, const int64_t first_cell[3])
+{
+  double low[3], high[3];
+
+  for (int axis = 0; axis < 3; axis++) {
+    low[axis] =
+        dk_axis (hash->low, axis) + (first_cell[axis] < 0 ? 128 - (double) first_cell[axis] : 0);
+    high[axis] = dk_axis (hash->high, axis) - (double) DK_MAX (first_cell[axis], 0);
+  }
+  hash->low = dk_vec3_from_doubles (low);
+  hash->high = dk_vec3_from_doubles (high);
+}
+
 DK_DEVICE void
 note_new_row (const Args *a, uint32_t voxel)
 {
@@ -516,6 +532,8 @@ DK_FN (voxelize_downsample) (DkStream *stream, DkVoxelize *state, const DkVoxeli
   Args a = { .p = *downsample };
 
   DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_FROM_MIN, 0, &a.hash);
+  if (!a.hash.bounded && !downsample->wide_coords)
+    fit_cells_to_coords (&a.hash, downsample->first_cell);
   size_t n_summed = downsample->centroid ? a.hash.max_voxels : 0;
   for (uint32_t i = 0; i < downsample->n_averaged; i++)
     a.n_values += downsample->averaged[i].width;

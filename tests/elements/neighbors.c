@@ -10,11 +10,24 @@ compare_keys (gconstpointer a, gconstpointer b)
          (*(const guint64 *) a < *(const guint64 *) b);
 }
 
+/* Other points, and those that aren't finite, are holes to a search. */
+static gboolean
+is_in_reach (const Point p)
+{
+  return fabsf (p[0]) <= 1e18f && fabsf (p[1]) <= 1e18f && fabsf (p[2]) <= 1e18f;
+}
+
+typedef enum {
+  OTHER_CLOUD,
+  WITH_SELF,
+  WITHOUT_SELF,
+} Queries;
+
 /* Checks that @result has @n_queries rows, and compares every @stride-th with a search of @points.
  */
 static void
 check_neighbors (const GstDepthFrame *result, guint n_queries, const Point *points, guint n,
-                 guint k, gfloat radius, guint stride)
+                 guint k, gfloat radius, guint stride, Queries queries)
 {
   const gint32 *neighbors = array_of (result, "neighbors", DK_I32, k);
   const gfloat *distances = array_of (result, "distances", DK_F32, k);
@@ -25,16 +38,20 @@ check_neighbors (const GstDepthFrame *result, guint n_queries, const Point *poin
     const gfloat *q = positions_of (result)[i];
     guint found = 0, bits;
 
-    for (guint j = 0; j < n && isfinite (q[0] + q[1] + q[2]); j++) {
+    for (guint j = 0; j < n && is_in_reach (q); j++) {
       gfloat x = points[j][0] - q[0], y = points[j][1] - q[1], z = points[j][2] - q[2],
              d2 = x * x + y * y + z * z;
 
       memcpy (&bits, &d2, sizeof bits);
-      if (isfinite (points[j][0] + points[j][1] + points[j][2]) &&
+      if (is_in_reach (points[j]) && (queries == OTHER_CLOUD || j != i) &&
           (radius == 0 || d2 <= radius * radius))
         keys[found++] = (guint64) bits << 32 | j;
     }
     qsort (keys, found, sizeof *keys, compare_keys);
+    if (queries == WITH_SELF && is_in_reach (q)) {
+      memmove (keys + 1, keys, found++ * sizeof *keys);
+      keys[0] = i;
+    }
     for (guint m = 0; m < k; m++) {
       gfloat d2 = INFINITY;
 
@@ -57,9 +74,12 @@ features_of (const gchar *features, const Point *points, guint n, guint k, gfloa
 static void
 check_cloud (const Point *points, guint n, guint k, gfloat radius)
 {
-  const GstDepthFrame *result = features_of ("neighbors", points, n, k, radius);
+  guint stride = 1 + (guint) ((gdouble) n * n / 2e6);
 
-  check_neighbors (result, n, points, n, k, radius, 1 + (guint) ((gdouble) n * n / 2e6));
+  check_neighbors (features_of ("neighbors", points, n, k, radius), n, points, n, k, radius, stride,
+                   WITH_SELF);
+  check_neighbors (features_of ("neighbors include-self=false", points, n, k, radius), n, points, n,
+                   k, radius, stride, WITHOUT_SELF);
 }
 
 /* Returns points in the unit cube. Unless @steps is 0 they lie on a lattice, which gives many ties
@@ -97,6 +117,16 @@ TEST (neighbors, ties_go_to_the_lowest_rows)
   check_cloud (random_points (50000, 1, 3), 50000, 16, 0);
 }
 
+TEST (neighbors, each_of_many_equal_points_is_first_in_its_own_neighbourhood)
+{
+  const Point *equal = random_points (5, 1, 0);
+
+  const GstDepthFrame *with = features_of ("neighbors", equal, 5, 3, 0),
+                      *without = features_of ("neighbors include-self=false", equal, 5, 2, 0);
+  assert_array (with, "neighbors", DK_I32, 3, gint32, 0, 1, 2, 1, 0, 2, 2, 0, 1, 3, 0, 1, 4, 0, 1);
+  assert_array (without, "neighbors", DK_I32, 2, gint32, 1, 2, 0, 2, 0, 1, 0, 1, 0, 1);
+}
+
 TEST (neighbors, a_crowded_radius_gives_the_closest)
 {
   check_cloud (random_points (1000, 0, 4), 1000, 32, 2);
@@ -117,8 +147,11 @@ TEST (neighbors, far_clusters_strays_and_holes)
                                        : points[i][i % 3];
   }
   guint64 before = dk_device_counters ().device_bytes;
-  check_cloud (points, 30000, 8, 0);
+  const GstDepthFrame *result = features_of ("neighbors", points, 30000, 8, 0);
   g_assert_cmpuint (dk_device_counters ().device_bytes - before, <, 30000 * 600);
+  check_neighbors (result, 30000, points, 30000, 8, 0, 451, WITH_SELF);
+  /* This stride takes the strays. */
+  check_neighbors (result, 30000, points, 30000, 8, 0, 5003, WITH_SELF);
 }
 
 TEST (neighbors, only_what_is_asked_for_is_put_out_and_rows_are_kept)
@@ -254,6 +287,37 @@ TEST (neighbors, moving_the_cloud_changes_no_normal)
                    24000);
   g_assert_cmpmem (array_of (near, "curvature", DK_F32, 1), 8000,
                    array_of (far, "curvature", DK_F32, 1), 8000);
+}
+
+TEST (neighbors, normals_and_fpfh_count_the_point_itself_even_if_it_is_not_listed)
+{
+  const Point *points = wavy_sheet (1000, 0);
+  const GstDepthFrame *with = features_of ("normals+fpfh", points, 1000, 9, 0.04f),
+                      *without =
+                          features_of ("normals+fpfh include-self=false", points, 1000, 8, 0.04f);
+
+  g_assert_cmpmem (array_of (with, "normal", DK_F32, 3), 12000,
+                   array_of (without, "normal", DK_F32, 3), 12000);
+  g_assert_cmpmem (array_of (with, "fpfh", DK_F32, 33), 132000,
+                   array_of (without, "fpfh", DK_F32, 33), 132000);
+}
+
+TEST (neighbors, the_length_of_a_clouds_own_normals_changes_no_fpfh)
+{
+  const Point *points = wavy_sheet (500, 0);
+  const gfloat *unit = array_of (features_of ("normals", points, 500, 20, 0), "normal", DK_F32, 3),
+               *fpfh[2];
+  gfloat *halved = scratch_array (gfloat, 1500);
+
+  for (guint i = 0; i < 1500; i++)
+    halved[i] = unit[i] / 2;
+  for (guint i = 0; i < 2; i++)
+    fpfh[i] = array_of (
+        process_cloud (
+            "cudapointfeatures features=fpfh", 500,
+            (TestArray[]){ POSITIONS (points), { "normal", "F32", 4, 3, i ? halved : unit }, {} }),
+        "fpfh", DK_F32, 33);
+  g_assert_cmpmem (fpfh[0], 66000, fpfh[1], 66000);
 }
 
 TEST (neighbors, a_line_has_a_normal_and_a_single_place_has_none)
@@ -440,7 +504,7 @@ TEST (neighbors, a_reference_is_indexed_once_and_kept_after_its_end)
 
     points[7][1] = NAN;
     push_points (run, "in", points, 300, 1000 * frame);
-    check_neighbors (run_pull_frame (run, "out"), 300, map, 5001, 3, 0.08f, 1);
+    check_neighbors (run_pull_frame (run, "out"), 300, map, 5001, 3, 0.08f, 1, OTHER_CLOUD);
     launches[frame] = dk_device_counters ().launches - before;
   }
   /* A later frame launches only a copy and a search in each of the two pipelines. */
@@ -457,7 +521,7 @@ TEST (neighbors, a_changing_reference_is_matched_by_time)
 
     push_points (run, "ref", reference, n, frame);
     push_points (run, "in", random_points (99, 0, frame), 99, frame);
-    check_neighbors (run_pull_frame (run, "out"), 99, reference, n, 1, 0, 1);
+    check_neighbors (run_pull_frame (run, "out"), 99, reference, n, 1, 0, 1, OTHER_CLOUD);
   }
 }
 

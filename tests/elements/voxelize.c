@@ -184,6 +184,23 @@ TEST (voxelize, a_cell_beyond_32_bits_is_counted_as_dropped_and_warned_of)
   g_assert_cmpuint (stat_of (run_stats (run, "v"), "total-dropped-points"), ==, 2);
 }
 
+/* The cloud's origin is 2^30 cells out, so the sum of the two would wrap round. */
+TEST (voxelize, a_cell_number_never_wraps)
+{
+  const gfloat points[][3] = { { 0, 0, 0 }, { 0x1.8p30f, 0, 0 }, { 0, -0x1.8p30f, 0 } };
+  Run *run = run_start (IN "! cudavoxelize name=v voxel-size=1 !" OUT);
+
+  run_push (
+      run, "in", POINTS,
+      make_safetensors ("{\"__metadata__\":{\"origin\":\"1073741824,-1073741824,0\"},\"position\":"
+                        "{\"dtype\":\"F32\",\"shape\":[3,3],\"data_offsets\":[0,36]}}",
+                        points, sizeof points),
+      0);
+  const GstDepthFrame *out = run_pull_frame (run, "out");
+  assert_array (out, "coords", DK_I32, 3, gint32, 1 << 30, -(1 << 30), 0);
+  g_assert_cmpuint (stat_of (run_stats (run, "v"), "dropped-points"), ==, 2);
+}
+
 TEST (voxelize, unknown_values_do_not_count_towards_a_mean)
 {
   const gfloat points[][3] = { { 0.125f }, { 0.25f }, { 0.375f }, { 0.75f },

@@ -23,6 +23,7 @@ void check_colorize (Harness *h);
 void check_bvh_search (Harness *h);
 void check_features (Harness *h);
 void check_filter_points (Harness *h);
+void check_measure_extent (Harness *h);
 
 /* voxelize.c */
 void check_voxelize_downsample (Harness *h);

@@ -70,6 +70,7 @@ typedef enum {
   ONE_VOXEL,
   ALL_EQUAL,
   FAR_AWAY,
+  ALL_HUGE,
   SOME_NON_FINITE,
   SOME_EXTREME,
   ALL_NAN,
@@ -84,6 +85,7 @@ static const char *const shape_names[] = {
   [ONE_VOXEL] = "in one voxel",
   [ALL_EQUAL] = "all equal",
   [FAR_AWAY] = "far away",
+  [ALL_HUGE] = "all huge",
   [SOME_NON_FINITE] = "some not finite",
   [SOME_EXTREME] = "some huge or tiny",
   [ALL_NAN] = "all NaN",
@@ -121,6 +123,7 @@ static const struct {
   { ALL_EQUAL, 600 },
   { SURFACE, 33000 },
   { FAR_AWAY, 300 },
+  { ALL_HUGE, 70 },
   { SOME_NON_FINITE, 40 },
   { SOME_NON_FINITE, 1100, .spare_rows = 100 },
   { SOME_EXTREME, 41 },
@@ -157,6 +160,8 @@ make_point (Harness *h, Shape shape, uint32_t i, uint32_t n)
       return dk_vec3 (0.3f, -0.7f, 1.1f);
     case FAR_AWAY:
       return dk_add (p, dk_vec3 (4e5f, -5e6f, 100));
+    case ALL_HUGE:
+      return dk_scale (p, 1e30f);
     case SOME_NON_FINITE:
       if (below (h, 4) == 0)
         *coordinate = non_finite (h);

@@ -1,5 +1,6 @@
 /* Checks of the neighbour search, and of the operators that are built on it. */
 #include "inputs.h"
+#include "kernels/points/extent.h"
 #include "kernels/points/pointfeatures.h"
 #include "kernels/points/pointfilter.h"
 
@@ -16,10 +17,22 @@ choose_radius_m (Harness *h)
   return choose (h, "radius", 0, 0, 0.05, 0.5, 1e12);
 }
 
+/* The host zeroes the flags, as an element does, once the stream has poisoned them. */
+static DkFarPoints *
+output_far_points (Harness *h)
+{
+  DkFarPoints *far = (DkFarPoints *) pinned_output (h, "far points", sizeof *far / 4);
+
+  dk_stream_sync (h->stream);
+  *far = (DkFarPoints){};
+  return far;
+}
+
 static void
 search_own_points (Harness *h, const DkBvh *index, const Cloud *cloud, DkSearch search)
 {
   search.positions = cloud->positions;
+  search.excludes_self = choose (h, "excludes self", false, false, true);
   search.counts = output (h, "counts", DK_U32, 1, cloud->rows);
   search.distance_sums = output (h, "distance_sums", DK_F32, 1, cloud->rows);
   search.moments = output (h, "moments", DK_I32, sizeof (DkMoments) / 4, cloud->rows);
@@ -43,6 +56,7 @@ search_other_points (Harness *h, const DkBvh *index, DkSearch search)
   }
   search.queries = partial_input (h, "queries", DK_F32, 3 * n, 3 * bound, queries);
   search.n_queries = input_rows (h, n, bound);
+  search.far = output_far_points (h);
   search.shift = random_point (h, 0.5);
   search.neighbors = output (h, "neighbors", DK_I32, search.k, search.n_queries);
   search.distances = output (h, "distances", DK_F32, search.k, search.n_queries);
@@ -58,7 +72,7 @@ check_bvh_search (Harness *h)
     DkSearch search = { .k = choose_k (h, &cloud, 1, DK_MAX_NEIGHBORS),
                         .radius_m = choose_radius_m (h) };
 
-    DK_CALL (bvh_build, h->stream, index, cloud.positions, cloud.rows);
+    DK_CALL (bvh_build, h->stream, index, cloud.positions, cloud.rows, output_far_points (h));
     search_own_points (h, index, &cloud, search);
     check_frame (h);
     /* The cloud's memory is now reused, so the index must have its own copy of the points. */
@@ -96,6 +110,8 @@ check_features (Harness *h)
                                 .points = cloud.rows,
                                 .k = choose_k (h, &cloud, 3, DK_MAX_NEIGHBORS),
                                 .radius_m = choose_radius_m (h),
+                                .excludes_self = choose (h, "excludes self", false, false, true),
+                                .far = output_far_points (h),
                                 .viewpoints = viewpoints,
                                 .n_viewpoints = choose (h, "viewpoints", 1, 3) };
 
@@ -133,6 +149,7 @@ filter_cloud (Harness *h, DkPointFilter *state, const Cloud *cloud)
     .max = dk_vec3 (1, 1.5f, 1.5f),
     .radius_m = choose (h, "radius", 0, 0, 0, 0.2, 0.5, 1e12),
     .max_deviations = choose (h, "deviations", 0, 1, 2),
+    .far = output_far_points (h),
   };
   DkRows kept = { .bound = cloud->rows.bound, .count = params.copy.counters.device };
   DkColumn *columns = params.copy.columns;
@@ -163,4 +180,24 @@ check_filter_points (Harness *h)
   for (int round = 0; round < 2; round++)
     for (Cloud cloud = {}; next_cloud (h, &cloud);)
       filter_cloud (h, state, &cloud);
+}
+
+void
+check_measure_extent (Harness *h)
+{
+  DkScratch *state = new_state (h, DkScratch, dk_scratch_clear);
+
+  for (Cloud cloud = {}; next_cloud (h, &cloud);) {
+    float reach_m = (float) choose (h, "reach", INFINITY, INFINITY, 1);
+    DkExtentParams params = {
+      .positions = cloud.positions,
+      .points = cloud.rows,
+      .low = dk_vec3 (-reach_m, -reach_m, -reach_m),
+      .high = dk_vec3 (reach_m, reach_m, reach_m),
+      .extent = (DkExtent *) pinned_output (h, "extent", sizeof (DkExtent) / 4),
+    };
+
+    DK_CALL (measure_extent, h->stream, state, &params);
+    check_frame (h);
+  }
 }

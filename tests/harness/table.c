@@ -24,6 +24,7 @@ static const Operator operators[] = {
   { OPERATOR (bvh_search), .stages = "bvh_build" },
   { OPERATOR (features) },
   { OPERATOR (filter_points) },
+  { OPERATOR (measure_extent) },
   /* voxelize.c */
   { OPERATOR (voxelize_downsample), .stages = "voxel_hash_begin voxel_hash_group" },
   { OPERATOR (voxelize_hard) },
