@@ -79,9 +79,11 @@ typedef struct {
   uint32_t number, index;
 } Averaged;
 
-#define EACH_AVERAGED(it, a)                                                     \
-  for (Averaged it = { (a)->p.averaged, 0, 0 }; (it).number < (a)->p.n_averaged; \
-       (it).index += (it).column->width, (it).column++, (it).number++)
+/* The column's address is worked out afresh in each round, which saves the GPU registers. */
+#define EACH_AVERAGED(it, a)                                                                   \
+  for (Averaged it = { nullptr, 0, 0 };                                                        \
+       (it).number < (a)->p.n_averaged && ((it).column = &(a)->p.averaged[(it).number], true); \
+       (it).index += (a)->p.averaged[(it).number++].width)
 
 DK_DEVICE ValueSum *
 value_sum (const Args *a, uint32_t voxel, uint32_t index)
@@ -97,27 +99,28 @@ value_of (const DkColumn *column, uint32_t point, uint32_t k)
 
 /* Tells whether all of the @n rows from @first on are known. */
 DK_DEVICE bool
-are_known (const Args *a, Averaged it, size_t first, size_t n)
+are_known (const Args *a, Averaged it, uint32_t first, uint32_t n)
 {
   const DkColumn *column = it.column;
-  size_t begin = first * column->width, end = (first + n) * column->width;
   uint32_t any_unknown = 0;
 
   if (a->p.is_color[it.number]) {
-    for (size_t row = first; row < first + n; row++) {
+    for (uint32_t i = 0; i < n; i++) {
       uint32_t rgba;
 
-      memcpy (&rgba, (const uint8_t *) column->in + 4 * row, sizeof rgba);
+      memcpy (&rgba, (const uint8_t *) column->in + 4 * ((size_t) first + i), sizeof rgba);
       any_unknown |= rgba == 0;
     }
   } else if (column->type == DK_F32) {
+    const float *values = (const float *) column->in + (size_t) first * column->width;
+
     DK_ROLLED
-    for (size_t i = begin; i < end; i++)
-      any_unknown |= !(fabsf (((const float *) column->in)[i]) < INFINITY);
+    for (uint32_t i = 0; i < n * column->width; i++)
+      any_unknown |= !(fabsf (values[i]) < INFINITY);
   } else if (dk_type_is_float (column->type)) {
     DK_ROLLED
-    for (size_t i = begin; i < end; i++)
-      any_unknown |= !isfinite (dk_element_load (column->in, column->type, i));
+    for (uint32_t i = 0; i < n * column->width; i++)
+      any_unknown |= !isfinite (value_of (column, first, i));
   }
   return !any_unknown;
 }
@@ -139,10 +142,10 @@ raise_exponent (ValueSum *sum, uint32_t exponent)
 DK_DEVICE void
 find_exponents (const Args *a, uint32_t i)
 {
-  EACH_AVERAGED (it, a)
-  {
+  EACH_AVERAGED (it, a) {
     if (!needs_exponent (it.column->type) || !are_known (a, it, i, 1))
       continue;
+    DK_ROLLED
     for (uint32_t k = 0; k < it.column->width; k++) {
       uint32_t exponent = exponent_of (value_of (it.column, i, k));
       uint32_t voxel = exponent > 0 ? dk_voxel_hash_voxel_of (&a->hash, i) : DK_NONE;
@@ -193,20 +196,18 @@ add_point (const Args *a, uint32_t i)
     dk_voxel_hash_offset (hash, hash->positions[i], hash->positions[hash->voxels[voxel].first],
                           offset);
   add_to_totals (peers, offset, a->offset_sums + 4 * (size_t) voxel);
-  EACH_AVERAGED (it, a)
-  {
-    ValueSum *sums = value_sum (a, kept ? voxel : 0, it.index);
-    bool is_unknown = kept && !are_known (a, it, i, 1);
-    DkPeers unknown = dk_peers_where (peers, is_unknown);
+  ValueSum *sum = value_sum (a, kept ? voxel : 0, 0);
+  EACH_AVERAGED (it, a) {
+    bool is_known = kept && are_known (a, it, i, 1);
+    DkPeers unknown = dk_peers_where (peers, !is_known);
 
-    if (is_unknown && dk_peers_leads (unknown))
-      dk_atomic_add (&sums->n_unknown, dk_peers_count (unknown));
-    for (uint32_t k = 0; k < it.column->width; k++) {
-      int64_t steps[1] = { kept && !is_unknown
-                               ? steps_of (it.column, &sums[k], value_of (it.column, i, k))
-                               : 0 };
+    if (kept && !is_known && dk_peers_leads (unknown))
+      dk_atomic_add (&sum->n_unknown, dk_peers_count (unknown));
+    DK_ROLLED
+    for (uint32_t k = 0; k < it.column->width; k++, sum++) {
+      int64_t steps[1] = { is_known ? steps_of (it.column, sum, value_of (it.column, i, k)) : 0 };
 
-      add_to_totals (peers, steps, &sums[k].sum);
+      add_to_totals (peers, steps, &sum->sum);
     }
   }
 }
@@ -377,8 +378,7 @@ add_chunk (const Args *a, uint32_t number)
 
   find_groups (&a->hash, number, &groups);
   add_offsets (a, &groups);
-  EACH_AVERAGED (it, a)
-  {
+  EACH_AVERAGED (it, a) {
     if (sort_out_unknown (a, it, &groups))
       count_unknown (a, it, &groups);
     for (uint32_t k = 0; k < it.column->width; k++) {
@@ -397,8 +397,7 @@ add_scaled_values (const Args *a, uint32_t number)
   Groups groups;
 
   find_groups (&a->hash, number, &groups);
-  EACH_AVERAGED (it, a)
-  {
+  EACH_AVERAGED (it, a) {
     if (!needs_exponent (it.column->type))
       continue;
     sort_out_unknown (a, it, &groups);
@@ -439,6 +438,7 @@ store_means (const Args *a, Averaged it, uint32_t voxel, uint32_t n_points)
   const ValueSum zero = { 0, 0, 0 };
   uint32_t n_known = n_points;
 
+  DK_ROLLED
   for (uint32_t k = 0; k < column->width; k++) {
     ValueSum *stored = value_sum (a, voxel, it.index + k), sum = *stored;
 
@@ -476,7 +476,7 @@ finish_voxel (const Args *a, uint32_t voxel)
   a->p.positions[voxel] = position;
 
   EACH_AVERAGED (it, a)
-  store_means (a, it, voxel, head.count);
+    store_means (a, it, voxel, head.count);
 }
 DK_KERNEL (finish_voxel, Args)
 

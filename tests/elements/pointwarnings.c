@@ -88,6 +88,15 @@ TEST (pointwarnings, name_the_limit_that_drops)
          "voxel-size=1e-09 reaches 2.15 m from the origin, and 973 points");
 }
 
+TEST (pointwarnings, name_the_limit_on_peaks)
+{
+  Run *run = run_alone (IN "! cudagridpeaks max-peaks=1 !" OUT);
+
+  run_push (run, "in", GRID, make_grid ((guint[]){ 5, 1, 1 }, (gfloat[]){ 1, 0, 2, 0, 3 }), 0);
+  run_end (run, "in");
+  expect_warning (run, "max-peaks=1 drops the 2 weakest");
+}
+
 TEST (pointwarnings, name_the_settings_that_leave_no_point)
 {
   const gchar *const modes[] = { "centroid", "first", "hard", "pillars", "pillar-points", "ptv3" };
