@@ -135,7 +135,7 @@ plan_output (GstCudaPointMerge *self, GstDepthFrame *out, GError **error)
 }
 
 /* Returns what the rows of an input that lacks @array get. */
-static gfloat
+static gdouble
 fill_of (const GstDepthFrame *out, const GstDepthArray *array)
 {
   /* Zeros in these would count towards a voxel's mean. */

@@ -100,6 +100,6 @@ gst_depth_voxel_settings_warn_of_unused (const GstDepthVoxelSettings *s, const g
       g_string_append_printf (unused, "%s%s is for %s", unused->len ? ", " : "", properties[i].name,
                               properties[i].needs);
   if (unused->len > 0)
-    gst_depth_in_flight_warn (in_flight, "Some settings have no effect in this mode=%s: %s", mode,
+    gst_depth_in_flight_warn (in_flight, "Some settings have no effect with mode=%s: %s", mode,
                               unused->str);
 }

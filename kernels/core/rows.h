@@ -31,8 +31,8 @@ typedef struct {
   uint32_t *ends; /* on the device: where each copy ends */
   uint32_t index;
   uint8_t in_types[DK_MAX_COLUMNS];
-  DkVec3 shift;                /* added to column 0 */
-  float fills[DK_MAX_COLUMNS]; /* what each column gets where the input lacks it */
+  DkVec3 shift;                 /* added to column 0 */
+  double fills[DK_MAX_COLUMNS]; /* what each column gets where the input lacks it */
   /* Unless it is 0, this column holds rows of its own cloud, which move with the copy. */
   uint32_t neighbors_column;
   uint32_t n_viewpoints, first_viewpoint; /* added to column 1 */

@@ -80,9 +80,10 @@ typedef struct {
 } Averaged;
 
 /* The column's address is worked out afresh in each round, which saves the GPU registers. */
-#define EACH_AVERAGED(it, a)                                                                   \
-  for (Averaged it = { nullptr, 0, 0 };                                                        \
-       (it).number < (a)->p.n_averaged && ((it).column = &(a)->p.averaged[(it).number], true); \
+#define EACH_AVERAGED(it, a)                                               \
+  for (Averaged it = { nullptr, 0, 0 };                                    \
+       (it).number < DK_MAX_AVERAGED && (it).number < (a)->p.n_averaged && \
+       ((it).column = &(a)->p.averaged[(it).number], true);                \
        (it).index += (a)->p.averaged[(it).number++].width)
 
 DK_DEVICE ValueSum *

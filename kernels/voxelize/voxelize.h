@@ -10,6 +10,7 @@ DK_BEGIN_DECLS
 
 constexpr int DK_MAX_VOXEL_POINTS = 256;
 constexpr int DK_MAX_FEATURES = 32;
+constexpr uint32_t DK_MAX_AVERAGED = 3u;
 constexpr int DK_PTV3_AXIS_BITS = 21;
 constexpr int DK_PILLAR_FEATURES = 10;
 constexpr int DK_POINT_FEATURES = 18;
@@ -55,8 +56,8 @@ typedef struct {
   int64_t first_cell[3]; /* is added to the coordinates */
   /* A point's row counts towards a mean only if it is known: all of its floats are finite, or as a
    * colour it isn't 0,0,0,0. A voxel with no such row gets NaN, or that colour. */
-  DkColumn averaged[3];
-  bool is_color[3];
+  DkColumn averaged[DK_MAX_AVERAGED];
+  bool is_color[DK_MAX_AVERAGED];
   uint32_t n_averaged;
   const DkColumn *copied; /* from the first point */
   uint32_t n_copied;
