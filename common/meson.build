@@ -53,6 +53,7 @@ common_sources = files(
   'formats/gather.c',
   'formats/layout.c',
   'formats/layoutcheck.c',
+  'formats/neighbors.c',
   'formats/npyread.c',
   'formats/pcdread.c',
   'formats/pcdwrite.c',

@@ -1,6 +1,7 @@
 # Each template is compiled once per back end.
 templates = files(
   'camera/rays_tmpl.c',
+  'core/neighborlists_tmpl.c',
   'core/records_tmpl.c',
   'core/rows_tmpl.c',
   'depth/align_tmpl.c',
@@ -21,6 +22,7 @@ templates = files(
   'motion/detect/sparse_tmpl.c',
   'motion/motion_tmpl.c',
   'points/bvh_tmpl.c',
+  'points/extent_tmpl.c',
   'points/knn_tmpl.c',
   'points/pointfeatures_tmpl.c',
   'points/pointfilter_tmpl.c',

@@ -3,8 +3,9 @@ suites = {
   'kernels': ['allocation', 'primitives', 'rays', 'threads'],
   'elements': ['buffers', 'calibration', 'clouds', 'compatibility', 'consensus', 'decode', 'deproject',
     'depthfilter', 'detect', 'encode', 'errors', 'faults', 'footage', 'gpu', 'grids', 'importers',
-    'luma', 'mistakes', 'motionsum', 'multicamera', 'neighbors', 'networks', 'orientation', 'pointfiles',
-    'rectified', 'registered', 'remote', 'render', 'rgbd', 'rigtool', 'testsrc', 'voxelize'],
+    'luma', 'mistakes', 'motionsum', 'multicamera', 'neighborlists', 'neighbors', 'networks',
+    'orientation', 'pointfiles', 'pointwarnings', 'rectified', 'registered', 'remote', 'render', 'rgbd',
+    'rigtool', 'testsrc', 'voxelize'],
   'runtime': ['gaps', 'latelinks', 'logging', 'outputs', 'properties', 'resets', 'synchronizer'],
 }
 

@@ -1,4 +1,5 @@
 /* Turns a file's fields into a cloud's arrays, by their roles. */
+#include "common/frame/cloud.h"
 #include "gather.h"
 #include "kernels/core/element.h"
 #include "viewpoint.h"
@@ -233,6 +234,8 @@ describe_cloud (Work *work, GError **error)
       return FALSE;
   }
 
+  if (file->indexes_reference)
+    gst_depth_cloud_set_indexes_reference (work->cloud);
   work->cloud->width = file->width;
   work->cloud->height = file->height;
   return TRUE;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/util/error.h"
+#include "neighbors.h"
 #include "pointfile.h"
 #include "span.h"
 
@@ -14,6 +15,7 @@ G_BEGIN_DECLS
 typedef struct {
   GstDepthSpan rest;
   GArray *fields; /* of GstDepthFileField */
+  gboolean indexes_reference;
   guint64 n_points;
   guint width, height; /* if it is organized */
   gboolean big_endian;

@@ -7,6 +7,7 @@ typedef struct {
   const GstDepthVoxelSettings *settings;
   DkVoxelize *state;
   GstDepthJob *job;
+  GstDepthInFlight *in_flight;
   const GstDepthFrame *cloud;
   GstDepthFrame *out;
   DkVoxelizeParams params;
@@ -18,6 +19,9 @@ static gboolean
 find_intensity (const Work *work, DkColumn *column, GError **error)
 {
   *column = gst_depth_column (gst_depth_frame_find (work->cloud, "intensity"), nullptr);
+  if (!gst_depth_frame_find (work->cloud, "intensity"))
+    gst_depth_in_flight_warn (work->in_flight,
+                              "The cloud has no array \"intensity\", so the network gets 0 for it");
   return column->width == 1 ||
          gst_depth_fail_input (error, "\"intensity\" must have one value for each point");
 }
@@ -93,7 +97,8 @@ make_thin (Work *work, GError **error)
                 *count = add_per_voxel (work, "count", DK_I32, 0);
   GstDepthArray *coords = add_per_voxel (work, "coords", thin.wide_coords ? DK_I64 : DK_I32, 3);
   for (guint i = 0; i < cloud->n_arrays; i++)
-    if (!g_strv_contains (replaced, cloud->arrays[i].name))
+    if (!g_strv_contains (replaced, cloud->arrays[i].name) &&
+        !(thin.centroid && gst_depth_cloud_depends_on_rows (cloud, &cloud->arrays[i])))
       gst_depth_frame_add_like (work->out, &cloud->arrays[i], work->rows, work->rows_counter);
   if (!allocate (work, error))
     return FALSE;
@@ -103,11 +108,18 @@ make_thin (Work *work, GError **error)
   thin.coords = coords->data;
   for (const GstDepthArray *out = coords + 1; out < work->out->arrays + work->out->n_arrays;
        out++) {
-    gboolean average = thin.centroid && g_strv_contains (averaged, out->name);
+    const GstDepthArray *in = gst_depth_frame_find (cloud, out->name);
+    DkColumn column = gst_depth_column (in, out);
 
-    *(average ? &thin.averaged[thin.n_averaged++] : &copied[thin.n_copied++]) =
-        gst_depth_column (gst_depth_frame_find (cloud, out->name), out);
+    if (thin.centroid && g_strv_contains (averaged, out->name)) {
+      thin.is_color[thin.n_averaged] = g_str_equal (out->name, "color");
+      thin.averaged[thin.n_averaged++] = column;
+    } else if (!gst_depth_cloud_depends_on_rows (cloud, in)) {
+      copied[thin.n_copied++] = column;
+    }
   }
+  if (!thin.centroid)
+    thin.neighbors = gst_depth_cloud_neighbor_lists (cloud, work->out);
   DK_CALL (voxelize_downsample, work->job->stream, work->state, &work->params, &thin);
   return TRUE;
 }
@@ -174,6 +186,7 @@ static DkPillarPointsParams
 normalization (const GstDepthVoxelSettings *s)
 {
   gdouble offset = 0, divisor = 1, low = -INFINITY, high = INFINITY;
+  gboolean standardizes = FALSE;
 
   switch (s->normalize) {
     case GST_DEPTH_NORMALIZE_THRESHOLD:
@@ -188,8 +201,10 @@ normalization (const GstDepthVoxelSettings *s)
       high = 1;
       break;
     case GST_DEPTH_NORMALIZE_Z_SCORE:
-      offset = s->intensity_mean;
-      divisor = MAX (s->intensity_std, s->epsilon);
+      standardizes = isnan (s->intensity_mean) && isnan (s->intensity_std);
+      offset = isnan (s->intensity_mean) ? 0 : s->intensity_mean;
+      divisor = standardizes ? s->epsilon
+                             : MAX (isnan (s->intensity_std) ? 1 : s->intensity_std, s->epsilon);
       break;
     case GST_DEPTH_NORMALIZE_NONE:
       break;
@@ -197,7 +212,8 @@ normalization (const GstDepthVoxelSettings *s)
   return (DkPillarPointsParams){ .offset = (gfloat) offset,
                                  .divisor = (gfloat) divisor,
                                  .low = (gfloat) low,
-                                 .high = (gfloat) high };
+                                 .high = (gfloat) high,
+                                 .standardizes = standardizes };
 }
 
 static gboolean
@@ -217,6 +233,7 @@ make_pillar_points (Work *work, GError **error)
   GstDepthArray *masks =
       gst_depth_frame_add (work->out, "pillar_masks", DK_BOOL, s->grid.size[0] * s->grid.size[1], 0,
                            GST_DEPTH_UNCOUNTED);
+  GstDepthArray *source = s->rows ? add_per_voxel (work, "source_index", DK_I64, 0) : nullptr;
   if (!find_intensity (work, &pillars.intensity, error) || !allocate (work, error))
     return FALSE;
 
@@ -226,6 +243,7 @@ make_pillar_points (Work *work, GError **error)
   pillars.pillar_ids = ids->data;
   pillars.valid_mask = valid->data;
   pillars.pillar_masks = masks->data;
+  pillars.source_index = source ? source->data : nullptr;
   DK_CALL (voxelize_pillar_points, work->job->stream, work->state, &work->params, &pillars);
   return TRUE;
 }
@@ -263,7 +281,8 @@ make_ptv3 (Work *work, GError **error)
        in < work->cloud->arrays + work->cloud->n_arrays; in++) {
     GstDepthArray renamed = *in;
 
-    if (g_str_equal (in->name, "position") || g_str_equal (in->name, "intensity"))
+    if (g_str_equal (in->name, "position") || g_str_equal (in->name, "intensity") ||
+        gst_depth_cloud_depends_on_rows (work->cloud, in))
       continue;
     if (g_snprintf (renamed.name, sizeof renamed.name, "source_%s", in->name) >=
             (gint) sizeof renamed.name &&
@@ -298,7 +317,7 @@ make_ptv3 (Work *work, GError **error)
 
 gboolean
 gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state, GstDepthJob *job,
-                       const GstDepthFrame *cloud, GError **error)
+                       GstDepthInFlight *in_flight, const GstDepthFrame *cloud, GError **error)
 {
   static gboolean (*const makers[]) (Work *, GError **) = { make_thin,          make_thin,
                                                             make_hard,          make_hard,
@@ -307,6 +326,7 @@ gst_depth_voxels_make (const GstDepthVoxelSettings *settings, DkVoxelize *state,
   Work work = { settings,
                 state,
                 job,
+                in_flight,
                 cloud,
                 &out,
                 .params = { .positions = gst_depth_cloud_positions (cloud),

@@ -2,20 +2,20 @@
  *
  * Sums are in fixed point, so that their order doesn't matter. Positions are summed as offsets from
  * the voxel's first point. Other values are scaled by the exponent of the largest one in their
- * voxel. */
+ * voxel. Unknown values are counted, and not the known ones, so that a clean cloud needs no further
+ * atomics. */
 #include "kernels/core/columns.h"
 #include "voxelhash.h"
 
 /* A voxel's largest value is scaled to between 2^VALUE_BITS and twice that. */
 constexpr int VALUE_BITS = 33;
-/* This stands for the exponent of an infinity or a NaN, and exceeds all others. */
-constexpr uint32_t NOT_FINITE = UINT32_MAX;
 /* This makes every exponent positive, so that 0 can mean that there is no value yet. */
 constexpr int EXPONENT_BIAS = 2000;
 
 typedef struct {
   int64_t sum;
   uint32_t exponent;
+  uint32_t n_unknown; /* is used only in a column's first element */
 } ValueSum;
 
 typedef struct {
@@ -26,6 +26,7 @@ typedef struct {
   ValueSum *value_sums;
   uint32_t n_values;
   DkColumn copied;
+  int32_t *new_rows; /* only with neighbour lists */
 } Args;
 
 /* Integers of up to 32 bits are summed as they are. */
@@ -69,14 +70,21 @@ exponent_of (double value)
 
   memcpy (&bits, &value, sizeof bits);
   uint32_t field = (uint32_t) (bits >> 52) & 2047;
-  return value == 0 ? 0 : field == 2047 ? NOT_FINITE : field - 1023 + EXPONENT_BIAS;
+  return value == 0 ? 0 : field - 1023 + EXPONENT_BIAS;
 }
 
-#define EACH_VALUE(column, k, index, a)                                                  \
-  for (uint32_t column##_number = 0, index = 0; column##_number < (a)->p.n_averaged;     \
-       column##_number++)                                                                \
-    for (uint32_t k = 0; (k) < (a)->p.averaged[column##_number].width; (k)++, (index)++) \
-      for (const DkColumn *column = &(a)->p.averaged[column##_number]; column; (column) = nullptr)
+/* An averaged column, and the place of its first element among a voxel's sums. */
+typedef struct {
+  const DkColumn *column;
+  uint32_t number, index;
+} Averaged;
+
+/* The column's address is worked out afresh in each round, which saves the GPU registers. */
+#define EACH_AVERAGED(it, a)                                               \
+  for (Averaged it = { nullptr, 0, 0 };                                    \
+       (it).number < DK_MAX_AVERAGED && (it).number < (a)->p.n_averaged && \
+       ((it).column = &(a)->p.averaged[(it).number], true);                \
+       (it).index += (a)->p.averaged[(it).number++].width)
 
 DK_DEVICE ValueSum *
 value_sum (const Args *a, uint32_t voxel, uint32_t index)
@@ -90,12 +98,38 @@ value_of (const DkColumn *column, uint32_t point, uint32_t k)
   return dk_element_load (column->in, column->type, (size_t) point * column->width + k);
 }
 
+/* Tells whether all of the @n rows from @first on are known. */
+DK_DEVICE bool
+are_known (const Args *a, Averaged it, uint32_t first, uint32_t n)
+{
+  const DkColumn *column = it.column;
+  uint32_t any_unknown = 0;
+
+  if (a->p.is_color[it.number]) {
+    for (uint32_t i = 0; i < n; i++) {
+      uint32_t rgba;
+
+      memcpy (&rgba, (const uint8_t *) column->in + 4 * ((size_t) first + i), sizeof rgba);
+      any_unknown |= rgba == 0;
+    }
+  } else if (column->type == DK_F32) {
+    const float *values = (const float *) column->in + (size_t) first * column->width;
+
+    DK_ROLLED
+    for (uint32_t i = 0; i < n * column->width; i++)
+      any_unknown |= !(fabsf (values[i]) < INFINITY);
+  } else if (dk_type_is_float (column->type)) {
+    DK_ROLLED
+    for (uint32_t i = 0; i < n * column->width; i++)
+      any_unknown |= !isfinite (value_of (column, first, i));
+  }
+  return !any_unknown;
+}
+
 DK_DEVICE int64_t
 steps_of (const DkColumn *column, const ValueSum *sum, double value)
 {
-  return value != 0 && sum->exponent != NOT_FINITE
-             ? (int64_t) times_power_of_two (value, value_shift (column, sum))
-             : 0;
+  return value != 0 ? (int64_t) times_power_of_two (value, value_shift (column, sum)) : 0;
 }
 
 DK_DEVICE void
@@ -109,12 +143,17 @@ raise_exponent (ValueSum *sum, uint32_t exponent)
 DK_DEVICE void
 find_exponents (const Args *a, uint32_t i)
 {
-  EACH_VALUE (column, k, index, a) {
-    uint32_t exponent = needs_exponent (column->type) ? exponent_of (value_of (column, i, k)) : 0;
-    uint32_t voxel = exponent > 0 ? dk_voxel_hash_voxel_of (&a->hash, i) : DK_NONE;
+  EACH_AVERAGED (it, a) {
+    if (!needs_exponent (it.column->type) || !are_known (a, it, i, 1))
+      continue;
+    DK_ROLLED
+    for (uint32_t k = 0; k < it.column->width; k++) {
+      uint32_t exponent = exponent_of (value_of (it.column, i, k));
+      uint32_t voxel = exponent > 0 ? dk_voxel_hash_voxel_of (&a->hash, i) : DK_NONE;
 
-    if (voxel != DK_NONE)
-      raise_exponent (value_sum (a, voxel, index), exponent);
+      if (voxel != DK_NONE)
+        raise_exponent (value_sum (a, voxel, it.index + k), exponent);
+    }
   }
 }
 DK_KERNEL (find_exponents, Args)
@@ -158,11 +197,19 @@ add_point (const Args *a, uint32_t i)
     dk_voxel_hash_offset (hash, hash->positions[i], hash->positions[hash->voxels[voxel].first],
                           offset);
   add_to_totals (peers, offset, a->offset_sums + 4 * (size_t) voxel);
-  EACH_VALUE (column, k, index, a) {
-    ValueSum *sum = value_sum (a, kept ? voxel : 0, index);
-    int64_t steps[1] = { kept ? steps_of (column, sum, value_of (column, i, k)) : 0 };
+  ValueSum *sum = value_sum (a, kept ? voxel : 0, 0);
+  EACH_AVERAGED (it, a) {
+    bool is_known = kept && are_known (a, it, i, 1);
+    DkPeers unknown = dk_peers_where (peers, !is_known);
 
-    add_to_totals (peers, steps, &sum->sum);
+    if (kept && !is_known && dk_peers_leads (unknown))
+      dk_atomic_add (&sum->n_unknown, dk_peers_count (unknown));
+    DK_ROLLED
+    for (uint32_t k = 0; k < it.column->width; k++, sum++) {
+      int64_t steps[1] = { is_known ? steps_of (it.column, sum, value_of (it.column, i, k)) : 0 };
+
+      add_to_totals (peers, steps, &sum->sum);
+    }
   }
 }
 DK_KERNEL (add_point, Args)
@@ -179,8 +226,13 @@ add_points (DkStream *stream, const Args *a)
 typedef struct {
   const DkPointChunk *chunk;
   uint32_t begin;
-  uint32_t voxels[DK_CHUNK_POINTS];
+  /* One more group follows the chunk's own. It has no voxel, and takes the unknown values. */
+  uint32_t voxels[DK_CHUNK_POINTS + 1];
   bool is_whole[DK_CHUNK_POINTS]; /* the group is all of its voxel's points */
+  /* This is each point's group for the column at hand. It points to the chunk's, or to @sorted_out.
+   */
+  const uint16_t *group_of;
+  uint16_t sorted_out[DK_CHUNK_POINTS];
 } Groups;
 
 DK_DEVICE void
@@ -194,6 +246,37 @@ find_groups (const DkVoxelHash *hash, uint32_t number, Groups *groups)
   for (uint32_t g = 0; g < chunk->n_groups; g++)
     groups->is_whole[g] =
         groups->voxels[g] != DK_NONE && hash->voxels[groups->voxels[g]].count == chunk->counts[g];
+  groups->voxels[chunk->n_groups] = DK_NONE;
+}
+
+/* Sets groups->group_of for a column. Returns whether any of its rows is unknown. */
+DK_DEVICE bool
+sort_out_unknown (const Args *a, Averaged it, Groups *groups)
+{
+  const DkPointChunk *chunk = groups->chunk;
+
+  groups->group_of = chunk->group_of;
+  if (are_known (a, it, groups->begin, chunk->n_points))
+    return false;
+  for (uint32_t i = 0; i < chunk->n_points; i++)
+    groups->sorted_out[i] =
+        are_known (a, it, groups->begin + i, 1) ? chunk->group_of[i] : (uint16_t) chunk->n_groups;
+  groups->group_of = groups->sorted_out;
+  return true;
+}
+
+DK_DEVICE void
+count_unknown (const Args *a, Averaged it, const Groups *groups)
+{
+  const DkPointChunk *chunk = groups->chunk;
+  uint16_t counts[DK_CHUNK_POINTS];
+
+  memset (counts, 0, chunk->n_groups * sizeof *counts);
+  for (uint32_t i = 0; i < chunk->n_points; i++)
+    counts[chunk->group_of[i]] += groups->group_of[i] == chunk->n_groups;
+  for (uint32_t g = 0; g < chunk->n_groups; g++)
+    if (counts[g] > 0 && groups->voxels[g] != DK_NONE)
+      dk_atomic_add (&value_sum (a, groups->voxels[g], it.index)->n_unknown, counts[g]);
 }
 
 /* Adds @n sums of group @g to those of its voxel. */
@@ -245,11 +328,11 @@ find_exponents (const Args *a, const Groups *groups, const DkColumn *column, uin
                 uint32_t index)
 {
   const DkPointChunk *chunk = groups->chunk;
-  uint32_t largest[DK_CHUNK_POINTS];
+  uint32_t largest[DK_CHUNK_POINTS + 1];
 
-  memset (largest, 0, chunk->n_groups * sizeof *largest);
+  memset (largest, 0, (chunk->n_groups + 1) * sizeof *largest);
   for (uint32_t i = 0; i < chunk->n_points; i++) {
-    uint32_t g = chunk->group_of[i],
+    uint32_t g = groups->group_of[i],
              exponent = exponent_of (value_of (column, groups->begin + i, k));
 
     largest[g] = DK_MAX (largest[g], exponent);
@@ -264,18 +347,18 @@ add_element (const Args *a, const Groups *groups, const DkColumn *column, uint32
              uint32_t index)
 {
   const DkPointChunk *chunk = groups->chunk;
-  int64_t sums[DK_CHUNK_POINTS];
+  int64_t sums[DK_CHUNK_POINTS + 1];
 
-  memset (sums, 0, chunk->n_groups * sizeof *sums);
+  memset (sums, 0, (chunk->n_groups + 1) * sizeof *sums);
   if (column->type == DK_U8) {
     const uint8_t *bytes =
         (const uint8_t *) column->in + (size_t) groups->begin * column->width + k;
 
     for (size_t i = 0; i < chunk->n_points; i++)
-      sums[chunk->group_of[i]] += bytes[i * column->width];
+      sums[groups->group_of[i]] += bytes[i * column->width];
   } else {
     for (uint32_t i = 0; i < chunk->n_points; i++) {
-      uint32_t g = chunk->group_of[i], voxel = groups->voxels[g];
+      uint32_t g = groups->group_of[i], voxel = groups->voxels[g];
 
       if (voxel != DK_NONE)
         sums[g] +=
@@ -296,11 +379,15 @@ add_chunk (const Args *a, uint32_t number)
 
   find_groups (&a->hash, number, &groups);
   add_offsets (a, &groups);
-  EACH_VALUE (column, k, index, a) {
-    if (needs_exponent (column->type))
-      find_exponents (a, &groups, column, k, index);
-    else
-      add_element (a, &groups, column, k, index);
+  EACH_AVERAGED (it, a) {
+    if (sort_out_unknown (a, it, &groups))
+      count_unknown (a, it, &groups);
+    for (uint32_t k = 0; k < it.column->width; k++) {
+      if (needs_exponent (it.column->type))
+        find_exponents (a, &groups, it.column, k, it.index + k);
+      else
+        add_element (a, &groups, it.column, k, it.index + k);
+    }
   }
 }
 DK_CPU_KERNEL (add_chunk, Args, 1)
@@ -311,9 +398,13 @@ add_scaled_values (const Args *a, uint32_t number)
   Groups groups;
 
   find_groups (&a->hash, number, &groups);
-  EACH_VALUE (column, k, index, a)
-    if (needs_exponent (column->type))
-      add_element (a, &groups, column, k, index);
+  EACH_AVERAGED (it, a) {
+    if (!needs_exponent (it.column->type))
+      continue;
+    sort_out_unknown (a, it, &groups);
+    for (uint32_t k = 0; k < it.column->width; k++)
+      add_element (a, &groups, it.column, k, it.index + k);
+  }
 }
 DK_CPU_KERNEL (add_scaled_values, Args, 1)
 
@@ -340,6 +431,29 @@ store_coords (const DkDownsampleParams *p, size_t voxel, DkCell cell)
   }
 }
 
+/* Also leaves the sums zero for the next frame. */
+DK_DEVICE void
+store_means (const Args *a, Averaged it, uint32_t voxel, uint32_t n_points)
+{
+  const DkColumn *column = it.column;
+  const ValueSum zero = { 0, 0, 0 };
+  uint32_t n_known = n_points;
+
+  DK_ROLLED
+  for (uint32_t k = 0; k < column->width; k++) {
+    ValueSum *stored = value_sum (a, voxel, it.index + k), sum = *stored;
+
+    n_known -= sum.n_unknown;
+    double mean = n_known == 0 && dk_type_is_float (column->type) ? NAN
+                  : sum.sum == 0 ? 0
+                                 : times_power_of_two ((double) sum.sum / n_known,
+                                                       -value_shift (column, &sum));
+
+    *stored = zero;
+    dk_element_store (column->out, column->type, (size_t) voxel * column->width + k, mean);
+  }
+}
+
 DK_DEVICE void
 finish_voxel (const Args *a, uint32_t voxel)
 {
@@ -362,17 +476,8 @@ finish_voxel (const Args *a, uint32_t voxel)
   }
   a->p.positions[voxel] = position;
 
-  EACH_VALUE (column, k, index, a) {
-    const ValueSum zero = { 0, 0 };
-    ValueSum *stored = value_sum (a, voxel, index), sum = *stored;
-    double mean = sum.exponent == NOT_FINITE ? NAN
-                  : sum.sum == 0             ? 0
-                                             : times_power_of_two ((double) sum.sum / head.count,
-                                                                   -value_shift (column, &sum));
-
-    *stored = zero;
-    dk_element_store (column->out, column->type, (size_t) voxel * column->width + k, mean);
-  }
+  EACH_AVERAGED (it, a)
+    store_means (a, it, voxel, head.count);
 }
 DK_KERNEL (finish_voxel, Args)
 
@@ -383,6 +488,44 @@ copy_first_row (const Args *a, uint32_t voxel)
 }
 DK_KERNEL (copy_first_row, Args)
 
+/* With no range, this narrows the cells to those whose coordinates fit 32 bits once the first cell
+ * is added. The margin is a float's step at 2^31. */
+static void
+fit_cells_to_coords (DkVoxelHash *hash, const int64_t first_cell[3])
+{
+  double low[3], high[3];
+
+  for (int axis = 0; axis < 3; axis++) {
+    low[axis] =
+        dk_axis (hash->low, axis) + (first_cell[axis] < 0 ? 128 - (double) first_cell[axis] : 0);
+    high[axis] = dk_axis (hash->high, axis) - (double) DK_MAX (first_cell[axis], 0);
+  }
+  hash->low = dk_vec3_from_doubles (low);
+  hash->high = dk_vec3_from_doubles (high);
+}
+
+DK_DEVICE void
+note_new_row (const Args *a, uint32_t voxel)
+{
+  a->new_rows[a->hash.voxels[voxel].first] = (int32_t) voxel;
+}
+DK_KERNEL (note_new_row, Args)
+
+static void
+renumber_neighbors (DkStream *stream, DkScratch *memory, Args *a, DkRows voxels)
+{
+  size_t bytes = a->hash.points.bound * sizeof (int32_t);
+
+  a->new_rows = (int32_t *) dk_scratch (stream, memory, bytes);
+  DkRenumberParams renumber = { .lists = a->p.neighbors,
+                                .rows = a->hash.points,
+                                .new_rows = a->new_rows };
+
+  dk_fill (stream, a->new_rows, 0xff, bytes);
+  DK_FOR (stream, note_new_row, voxels, a);
+  DK_FN (renumber_neighbors) (stream, &renumber);
+}
+
 void
 DK_FN (voxelize_downsample) (DkStream *stream, DkVoxelize *state, const DkVoxelizeParams *params,
                              const DkDownsampleParams *downsample)
@@ -390,6 +533,8 @@ DK_FN (voxelize_downsample) (DkStream *stream, DkVoxelize *state, const DkVoxeli
   Args a = { .p = *downsample };
 
   DK_FN (voxel_hash_begin) (stream, state, params, DK_CELLS_FROM_MIN, 0, &a.hash);
+  if (!a.hash.bounded && !downsample->wide_coords)
+    fit_cells_to_coords (&a.hash, downsample->first_cell);
   size_t n_summed = downsample->centroid ? a.hash.max_voxels : 0;
   for (uint32_t i = 0; i < downsample->n_averaged; i++)
     a.n_values += downsample->averaged[i].width;
@@ -410,4 +555,6 @@ DK_FN (voxelize_downsample) (DkStream *stream, DkVoxelize *state, const DkVoxeli
     a.copied = downsample->copied[i];
     DK_FOR (stream, copy_first_row, voxels, &a);
   }
+  if (downsample->neighbors.rows.in)
+    renumber_neighbors (stream, &state->extra, &a, voxels);
 }

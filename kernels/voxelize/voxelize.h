@@ -4,12 +4,13 @@
 #pragma once
 
 #include "kernels/core/grid.h"
-#include "kernels/core/rows.h"
+#include "kernels/core/neighborlists.h"
 
 DK_BEGIN_DECLS
 
 constexpr int DK_MAX_VOXEL_POINTS = 256;
 constexpr int DK_MAX_FEATURES = 32;
+constexpr uint32_t DK_MAX_AVERAGED = 3u;
 constexpr int DK_PTV3_AXIS_BITS = 21;
 constexpr int DK_PILLAR_FEATURES = 10;
 constexpr int DK_POINT_FEATURES = 18;
@@ -53,10 +54,15 @@ typedef struct {
   void *coords; /* three int32_t for each voxel, or int64_t with wide_coords */
   bool wide_coords;
   int64_t first_cell[3]; /* is added to the coordinates */
-  DkColumn averaged[3];
+  /* A point's row counts towards a mean only if it is known: all of its floats are finite, or as a
+   * colour it isn't 0,0,0,0. A voxel with no such row gets NaN, or that colour. */
+  DkColumn averaged[DK_MAX_AVERAGED];
+  bool is_color[DK_MAX_AVERAGED];
   uint32_t n_averaged;
   const DkColumn *copied; /* from the first point */
   uint32_t n_copied;
+  /* Unless their input is null, these are cut down to the first points. It needs !centroid. */
+  DkNeighborLists neighbors;
 } DkDownsampleParams;
 
 typedef struct {
@@ -74,10 +80,14 @@ typedef struct {
   DkColumn intensity;
   /* The intensity becomes clamp ((intensity - offset) / divisor, low, high). */
   float offset, divisor, low, high;
+  /* The offset is instead the mean of the points that get a row, and the divisor is their standard
+   * deviation where that is greater. */
+  bool standardizes;
   double center_z;
   int64_t *pillar_ids;
   uint8_t *valid_mask, *pillar_masks;
   float *point_features;
+  int64_t *source_index; /* only with padded rows */
 } DkPillarPointsParams;
 
 typedef struct {
@@ -97,7 +107,8 @@ DK_OPERATOR (voxelize_hard, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkHardParams *hard);
 DK_OPERATOR (voxelize_pillars, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkHardParams *hard);
-/* In this mode the padded rows are points, and the number of voxels has no cap. */
+/* In this mode the padded rows are points, of which only those in the range get one. The number of
+ * voxels has no cap. */
 DK_OPERATOR (voxelize_pillar_points, DkVoxelize *state, const DkVoxelizeParams *params,
              const DkPillarPointsParams *pillars);
 DK_OPERATOR (voxelize_ptv3, DkVoxelize *state, const DkVoxelizeParams *params,

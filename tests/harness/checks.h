@@ -7,6 +7,7 @@
 void check_rank_marks (Harness *h);
 void check_argsort (Harness *h);
 void check_copy_rows (Harness *h);
+void check_renumber_neighbors (Harness *h);
 void check_unpack_records (Harness *h);
 
 /* camera.c */
@@ -23,6 +24,7 @@ void check_colorize (Harness *h);
 void check_bvh_search (Harness *h);
 void check_features (Harness *h);
 void check_filter_points (Harness *h);
+void check_measure_extent (Harness *h);
 
 /* voxelize.c */
 void check_voxelize_downsample (Harness *h);

@@ -70,6 +70,7 @@ typedef enum {
   ONE_VOXEL,
   ALL_EQUAL,
   FAR_AWAY,
+  ALL_HUGE,
   SOME_NON_FINITE,
   SOME_EXTREME,
   ALL_NAN,
@@ -84,6 +85,7 @@ static const char *const shape_names[] = {
   [ONE_VOXEL] = "in one voxel",
   [ALL_EQUAL] = "all equal",
   [FAR_AWAY] = "far away",
+  [ALL_HUGE] = "all huge",
   [SOME_NON_FINITE] = "some not finite",
   [SOME_EXTREME] = "some huge or tiny",
   [ALL_NAN] = "all NaN",
@@ -121,6 +123,7 @@ static const struct {
   { ALL_EQUAL, 600 },
   { SURFACE, 33000 },
   { FAR_AWAY, 300 },
+  { ALL_HUGE, 70 },
   { SOME_NON_FINITE, 40 },
   { SOME_NON_FINITE, 1100, .spare_rows = 100 },
   { SOME_EXTREME, 41 },
@@ -157,6 +160,8 @@ make_point (Harness *h, Shape shape, uint32_t i, uint32_t n)
       return dk_vec3 (0.3f, -0.7f, 1.1f);
     case FAR_AWAY:
       return dk_add (p, dk_vec3 (4e5f, -5e6f, 100));
+    case ALL_HUGE:
+      return dk_scale (p, 1e30f);
     case SOME_NON_FINITE:
       if (below (h, 4) == 0)
         *coordinate = non_finite (h);
@@ -238,6 +243,35 @@ random_normals (Harness *h, const Cloud *cloud)
     normals[i] = cloud->is_extreme && below (h, 8) == 0 ? dk_vec3 (NAN, NAN, NAN)
                                                         : dk_normalize (random_point (h, 1));
   return input_per_point (h, cloud, "normals", DK_F32, 3, normals);
+}
+
+DkColumn
+random_row_numbers (Harness *h, const Cloud *cloud, DkType type, uint32_t width)
+{
+  const double wrong[] = { -1, -1, -7, cloud->n, type == DK_I64 ? 0x1p32 : INT32_MAX };
+  size_t n = (size_t) cloud->n * width;
+  uint8_t *rows = host_array (h, uint8_t, n *dk_type_size (type));
+
+  for (size_t i = 0; i < n; i++)
+    dk_element_store (rows, type, i,
+                      below (h, 8) ? below (h, cloud->n) : wrong[below (h, G_N_ELEMENTS (wrong))]);
+  return (DkColumn){ .in = input_per_point (h, cloud, "neighbors", type, width, rows),
+                     .type = type,
+                     .width = width };
+}
+
+DkNeighborLists
+random_neighbor_lists (Harness *h, const Cloud *cloud, DkRows rows)
+{
+  uint32_t k = cloud->is_large ? 3 : choose (h, "listed", 1, 5, 32, 33, 70);
+  DkType type = choose (h, "row type", DK_I32, DK_I32, DK_I64),
+         distance_type = choose (h, "distance type", DK_F32, DK_F32, DK_F16, DK_F64, DK_N_TYPES);
+  DkNeighborLists lists = { .rows = random_row_numbers (h, cloud, type, k) };
+
+  lists.rows.out = output (h, "neighbors", type, k, rows);
+  if (distance_type != DK_N_TYPES)
+    lists.distances = carried_column (h, cloud, "distances", distance_type, k, rows);
+  return lists;
 }
 
 /* Grids */

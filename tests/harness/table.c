@@ -11,6 +11,7 @@ static const Operator operators[] = {
   { OPERATOR (rank_marks) },
   { OPERATOR (argsort) },
   { OPERATOR (copy_rows), .any_nan = true },
+  { OPERATOR (renumber_neighbors) },
   { OPERATOR (unpack_records) },
   /* camera.c */
   { OPERATOR (ray_table_update) },
@@ -24,6 +25,7 @@ static const Operator operators[] = {
   { OPERATOR (bvh_search), .stages = "bvh_build" },
   { OPERATOR (features) },
   { OPERATOR (filter_points) },
+  { OPERATOR (measure_extent) },
   /* voxelize.c */
   { OPERATOR (voxelize_downsample), .stages = "voxel_hash_begin voxel_hash_group" },
   { OPERATOR (voxelize_hard) },

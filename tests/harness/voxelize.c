@@ -70,6 +70,23 @@ choose_limits (Harness *h, DkVoxelizeParams *params, double n_cells, bool may_pa
   return dk_rows (params->padded_rows);
 }
 
+/* None, a few, most or all of the points are uncoloured. */
+static DkColumn
+random_colors (Harness *h, const Cloud *cloud, DkRows voxels)
+{
+  uint32_t *colors = (uint32_t *) random_bytes (h, 4 * cloud->n);
+  double uncolored = choose (h, "uncoloured", 0, 0.01, 0.7, 1);
+
+  for (uint32_t i = 0; i < cloud->n; i++)
+    colors[i] = uniform (h, 0, 1) < uncolored ? 0 : colors[i];
+  return (DkColumn){
+    .in = partial_input (h, "color", DK_U8, 4 * cloud->n, 4 * cloud->rows.bound, colors),
+    .out = output (h, "color", DK_U8, 4, voxels),
+    .type = DK_U8,
+    .width = 4,
+  };
+}
+
 static void
 run_thin (Harness *h, DkVoxelize *state, const Cloud *cloud)
 {
@@ -88,11 +105,12 @@ run_thin (Harness *h, DkVoxelize *state, const Cloud *cloud)
   thin.positions = output (h, "positions", DK_F32, 3, voxels);
   thin.counts = output (h, "counts", DK_I32, 1, voxels);
   thin.coords = output (h, "coords", thin.wide_coords ? DK_I64 : DK_I32, 3, voxels);
-  if (thin.centroid && choose (h, "averaged", false, true, true)) {
+  if (thin.centroid && (cloud->is_extreme || choose (h, "averaged", false, true, true))) {
     DkType type =
         choose (h, "intensity type", DK_F32, DK_U16, DK_I32, DK_F16, DK_F64, DK_I64, DK_I8);
 
-    thin.averaged[thin.n_averaged++] = carried_column (h, cloud, "color", DK_U8, 4, voxels);
+    thin.is_color[thin.n_averaged] = true;
+    thin.averaged[thin.n_averaged++] = random_colors (h, cloud, voxels);
     thin.averaged[thin.n_averaged++] = carried_column (h, cloud, "intensity", type, 1, voxels);
     thin.averaged[thin.n_averaged++] = carried_column (h, cloud, "normal", DK_F32, 3, voxels);
   }
@@ -100,6 +118,8 @@ run_thin (Harness *h, DkVoxelize *state, const Cloud *cloud)
     copied[thin.n_copied++] = carried_column (h, cloud, "bytes", DK_U8, 3, voxels);
     copied[thin.n_copied++] = carried_column (h, cloud, "doubles", DK_F64, 1, voxels);
   }
+  if (!thin.centroid && choose (h, "neighbor lists", false, true, true))
+    thin.neighbors = random_neighbor_lists (h, cloud, voxels);
   DK_CALL (voxelize_downsample, h->stream, state, &params, &thin);
 }
 
@@ -184,12 +204,14 @@ run_pillar_points (Harness *h, DkVoxelize *state, const Cloud *cloud)
     .divisor = choose (h, "divisor", 1, 255, 1e-6),
     .low = clamps ? 0 : -INFINITY,
     .high = clamps ? 1 : INFINITY,
+    .standardizes = choose (h, "standardizes", false, true),
     .center_z = 0.25,
     .pillar_ids = output (h, "pillar_ids", DK_I64, 1, rows),
     .valid_mask = output (h, "valid_mask", DK_BOOL, 1, rows),
     .pillar_masks =
         output (h, "pillar_masks", DK_BOOL, 1, dk_rows (params.grid.size[0] * params.grid.size[1])),
     .point_features = output (h, "point_features", DK_F32, DK_POINT_FEATURES, rows),
+    .source_index = params.padded_rows ? output (h, "source_index", DK_I64, 1, rows) : nullptr,
   };
   DK_CALL (voxelize_pillar_points, h->stream, state, &params, &pillars);
 }
