@@ -56,6 +56,51 @@ gst_depth_cloud_set_indexes_reference (GstDepthFrame *cloud)
     neighbors->indexes_reference = TRUE;
 }
 
+/* Reads one element of 4 bytes, or a point, from an array that may be unaligned. */
+static void
+load (void *to, gsize size, const GstDepthArray *array, gsize row)
+{
+  memcpy (to, (const guint8 *) array->data + row * gst_depth_array_width (array) * 4, size);
+}
+
+void
+gst_depth_cloud_infer_indexes (GstDepthFrame *cloud)
+{
+  constexpr guint N_SAMPLES = 32;
+  /* This allows for distances that another program has rounded. */
+  constexpr gfloat TOLERANCE = 0.01f;
+  const GstDepthArray *position = gst_depth_frame_find (cloud, "position"),
+                      *neighbors = gst_depth_frame_find (cloud, "neighbors"),
+                      *distances = gst_depth_frame_find (cloud, "distances");
+  gint votes_for_reference = 0;
+
+  if (cloud->kind != GST_DEPTH_POINTS || !gst_depth_array_holds_distances (distances, neighbors) ||
+      neighbors->type != DK_I32 || distances->type != DK_F32 ||
+      gst_depth_array_bytes (neighbors) == 0)
+    return;
+  for (guint i = 0, n_rows = position->shape[0]; i < N_SAMPLES; i++) {
+    guint row = dk_hash (i) % n_rows;
+    DkVec3 point, nearest = { NAN };
+    gfloat stated;
+    gint32 other;
+
+    load (&point, sizeof point, position, row);
+    load (&other, sizeof other, neighbors, row);
+    load (&stated, sizeof stated, distances, row);
+    if (other < 0)
+      continue;
+    if ((guint) other < n_rows)
+      load (&nearest, sizeof nearest, position, other);
+    /* Some libraries state the square of a distance. */
+    gfloat squared = dk_dot (dk_sub (point, nearest), dk_sub (point, nearest));
+    votes_for_reference +=
+        MIN (fabsf (sqrtf (squared) - stated), fabsf (squared - stated)) <= TOLERANCE * stated ? -1
+                                                                                               : 1;
+  }
+  if (votes_for_reference > 0)
+    gst_depth_cloud_set_indexes_reference (cloud);
+}
+
 gboolean
 gst_depth_cloud_depends_on_rows (const GstDepthFrame *cloud, const GstDepthArray *array)
 {

@@ -28,6 +28,9 @@ gboolean gst_depth_array_holds_distances (const GstDepthArray *array,
 gboolean gst_depth_cloud_indexes_reference (const GstDepthFrame *cloud);
 /* Notes that the cloud's neighbours, if it has any, are rows of another cloud. */
 void gst_depth_cloud_set_indexes_reference (GstDepthFrame *cloud);
+/* Does that for a valid cloud in host memory if its distances are not those between its own rows.
+ * Stored frames of format 1 needn't say whose rows they hold. */
+void gst_depth_cloud_infer_indexes (GstDepthFrame *cloud);
 /* Tells whether @array is a part of the cloud's lists of its own rows, which are wrong once rows
  * are removed or merged. */
 gboolean gst_depth_cloud_depends_on_rows (const GstDepthFrame *cloud, const GstDepthArray *array);

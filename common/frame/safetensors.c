@@ -373,9 +373,12 @@ gst_depth_safetensors_parse (const guint8 *data, gsize size, GstDepthFrameKind k
     return gst_depth_fail_in (error, "its header: ");
 
   GstDepthNode *root = fy_document_root (document);
-  return read_metadata (member (root, "__metadata__"), frame, times, error) &&
-         read_arrays (root, header + length, size - LENGTH_BYTES - length, frame, error) &&
-         gst_depth_frame_validate_with_data (frame, error);
+  if (!read_metadata (member (root, "__metadata__"), frame, times, error) ||
+      !read_arrays (root, header + length, size - LENGTH_BYTES - length, frame, error) ||
+      !gst_depth_frame_validate_with_data (frame, error))
+    return FALSE;
+  gst_depth_cloud_infer_indexes (frame);
+  return TRUE;
 }
 
 gboolean

@@ -77,6 +77,26 @@ TEST (neighborlists, a_users_own_are_renumbered_too)
       "neighbors", DK_I64, 2, gint64, 3, -1, 2, -1, -1, -1, 1, 0);
 }
 
+/* The first release stored cudanearest's output with no mark. */
+TEST (neighborlists, distances_tell_whose_rows_unmarked_lists_hold)
+{
+  const gint32 rows[] = { 2, -1, 0, 2, 3 };
+  const gfloat own[] = { 1, INFINITY, 1, 2, 4 }, other[] = { 0.1f, INFINITY, 0.3f, 0.2f, 0.1f };
+
+  assert_array (process_cloud ("cudapointfilter", 5,
+                               (TestArray[]){ POSITIONS (line),
+                                              { "neighbors", "I32", 4, 1, rows },
+                                              { "distances", "F32", 4, 1, own },
+                                              {} }),
+                "neighbors", DK_I32, 1, gint32, 1, 0, 1, 2);
+  assert_array (process_cloud ("cudapointfilter", 5,
+                               (TestArray[]){ POSITIONS (line),
+                                              { "neighbors", "I32", 4, 1, rows },
+                                              { "distances", "F32", 4, 1, other },
+                                              {} }),
+                "neighbors", DK_I32, 1, gint32, 2, 0, 2, 3);
+}
+
 TEST (neighborlists, merging_points_into_voxels_drops_them)
 {
   const gchar *const modes[] = { "centroid", "ptv3 range=0,0,0,8,2,2 source-points=true" };
