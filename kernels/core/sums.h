@@ -55,8 +55,7 @@ dk_sums_add_level (const DkSumsLevel *level, uint32_t part)
     n = dk_sums_parts (n);
   if (part >= dk_sums_parts (n))
     return;
-  DK_EACH_TERM (i, part, n)
-  {
+  DK_EACH_TERM (i, part, n) {
     total.n += level->below[i].n;
     total.sum += level->below[i].sum;
     total.squares += level->below[i].squares;

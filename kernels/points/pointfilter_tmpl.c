@@ -71,8 +71,8 @@ sum_distances (const Args *a, uint32_t part)
   DkSums sums = { 0, 0, 0 };
 
   DK_EACH_TERM (i, part, a->n_points)
-  if (a->counts[i] > 0)
-    dk_sums_add (&sums, mean_distance (a, i));
+    if (a->counts[i] > 0)
+      dk_sums_add (&sums, mean_distance (a, i));
   a->sums[part] = sums;
 }
 DK_KERNEL (sum_distances, Args)

@@ -143,8 +143,7 @@ sum_intensities (const Args *a, uint32_t part)
 
   if (part >= dk_sums_parts (n))
     return;
-  DK_EACH_TERM (i, part, n)
-  {
+  DK_EACH_TERM (i, part, n) {
     float intensity = dk_column_value (&a->p.intensity, i, 0);
 
     if (a->hash.slots[i] != DK_NONE && fabsf (intensity) < INFINITY)
