@@ -6,7 +6,7 @@ constexpr gdouble COARSEST_STEP_M = 100;
 /* A picture this many focal lengths wide would be a pinhole's view of 170 degrees. */
 constexpr gdouble WIDEST_VIEW_FOCALS = 23;
 /* The two cameras of one RGB-D device are nearer together than this, and within 25 degrees. */
-constexpr gdouble LONGEST_BASELINE_M = 0.3;
+constexpr gdouble LONGEST_BASELINE_M = 0.2;
 constexpr gdouble LEAST_AXIS_COSINE = 0.9;
 
 [[gnu::format (printf, 2, 3)]] static void
@@ -65,19 +65,23 @@ gst_depth_warn_of_missing_pose (GstPad *pad, const gdouble world_from_color[16],
       (distance_m > LONGEST_BASELINE_M || MIN (pose[0], pose[10]) < LEAST_AXIS_COSINE);
 
   if (is_doubtful)
-    warn (pad, "the colour camera has no pose, and so is at the origin, but the depth camera has "
-               "been moved or turned far from there. Set pose, or put both cameras in one file");
+    warn (pad, "the colour camera has no pose, and so is at the origin, but the depth was measured "
+               "far from there, or facing another way. Set pose, or put both cameras in one file");
   return is_doubtful;
 }
 
 gboolean
-gst_depth_warn_of_unused_scale (GstPad *pad, const GstCaps *caps, gdouble depth_scale_m)
+gst_depth_warn_of_scale (GstPad *pad, const GstCaps *caps, gdouble depth_scale_m)
 {
-  gboolean is_unused = gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-depth") &&
-                       !isnan (depth_scale_m) && depth_scale_m != 1;
+  gboolean is_float = gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-depth");
 
-  if (is_unused)
+  if (is_float && !isnan (depth_scale_m) && depth_scale_m != 1)
     warn (pad, "depth-scale=%g has no effect, since float depth is always read as metres",
           depth_scale_m);
-  return is_unused;
+  else if (!is_float && depth_scale_m >= 1)
+    warn (pad, "depth-scale=%g makes each step of depth %g m. For millimetres it is 0.001",
+          depth_scale_m, depth_scale_m);
+  else
+    return FALSE;
+  return TRUE;
 }

@@ -15,7 +15,8 @@ gboolean gst_depth_warn_of_lens (GstPad *pad, const DkLens *lens);
 /* A colour camera is at the origin, as one with no pose is, and its depth camera is far from it. */
 gboolean gst_depth_warn_of_missing_pose (GstPad *pad, const gdouble world_from_color[16],
                                          const GstDepthCamera *depth_camera);
-/* The property depth-scale, which may be NaN, is set for video that holds metres. */
-gboolean gst_depth_warn_of_unused_scale (GstPad *pad, const GstCaps *caps, gdouble depth_scale_m);
+/* The property depth-scale, which may be NaN, is set for video that holds metres, or is a metre or
+ * more. */
+gboolean gst_depth_warn_of_scale (GstPad *pad, const GstCaps *caps, gdouble depth_scale_m);
 
 G_END_DECLS

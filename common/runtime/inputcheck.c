@@ -92,35 +92,35 @@ gst_depth_check_input_caps (GstPad *pad, GstCaps *caps, GError **error)
                          GST_PAD_NAME (pad), got, takes);
 }
 
-static const gchar *
-name_of_file (const guint8 *start, gsize size, gboolean has_room_for_header)
+static gboolean
+starts_as_pnm (const guint8 *start)
 {
-  if (gst_depth_point_file_kind (start, size) == GST_DEPTH_FILE_NPY)
-    return "a NumPy";
-  if (has_room_for_header && start[0] == 'P' && memchr ("5fF", start[1], 3) &&
-      g_ascii_isspace (start[2]))
-    return "a PGM or PFM";
-  return nullptr;
+  return start[0] == 'P' && (start[1] == '5' || start[1] == 'f' || start[1] == 'F') &&
+         g_ascii_isspace (start[2]) && (g_ascii_isdigit (start[3]) || start[3] == '#');
 }
 
 gboolean
 gst_depth_check_raw_frame (const GstVideoInfo *video, GstBuffer *buffer, gboolean is_first,
                            GError **error)
 {
-  gsize size = gst_buffer_get_size (buffer), excess = size - MIN (size, video->size);
+  gsize size = gst_buffer_get_size (buffer);
+  gsize excess = gst_buffer_get_video_meta (buffer) ? 0 : size - MIN (size, video->size);
   guint8 start[16] = {};
 
   if (excess == 0 && !is_first)
     return TRUE;
   gst_buffer_extract (buffer, 0, start, sizeof start);
-  const gchar *file = name_of_file (start, sizeof start, excess > 0);
-  if (file)
+  if (starts_as_pnm (start) ||
+      gst_depth_point_file_kind (start, sizeof start) == GST_DEPTH_FILE_NPY)
     return gst_depth_fail_input (error,
-                                 "the buffer is %s file, whose header would be read as pixels: "
-                                 "decode it, or pass only its raw samples",
-                                 file);
-  return excess < (size % PAGE_BYTES == 0 ? MAX (PAGE_BYTES, (gsize) video->stride[0])
-                                          : (gsize) MIN (video->stride[0], video->height)) ||
+                                 "the buffer is from a %s file, whose header would be read as "
+                                 "pixels: decode it, or pass only its raw samples",
+                                 starts_as_pnm (start) ? "PGM or PFM" : "NumPy");
+
+  /* Padding on each row adds at least a byte for each. */
+  gsize allowed = size % PAGE_BYTES == 0 ? MAX (PAGE_BYTES, (gsize) video->stride[0])
+                                         : (gsize) MIN (video->stride[0], video->height);
+  return excess < allowed ||
          gst_depth_fail_input (
              error,
              "a buffer has %zu bytes, but a %dx%d %s frame has %zu: correct the caps, cut the "

@@ -10,8 +10,8 @@ gchar *gst_depth_caps_describe (const GstCaps *caps);
 
 /* Fails unless the template of the sink @pad allows the @caps. */
 gboolean gst_depth_check_input_caps (GstPad *pad, GstCaps *caps, GError **error);
-/* Fails if @buffer, which has no video meta, holds more than a frame, or is a whole file. Only
- * @is_first of its caps, or one of another size than a frame's, is searched for a file's header. */
+/* Fails if @buffer, which is in system memory, holds more than a frame, or starts with a file's
+ * header. That is looked for only if it @is_first of its caps, or too long. */
 gboolean gst_depth_check_raw_frame (const GstVideoInfo *video, GstBuffer *buffer, gboolean is_first,
                                     GError **error);
 /* Fails if the depth on @pad was converted from 8 bits, and warns if it was interpolated. */

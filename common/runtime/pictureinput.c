@@ -102,9 +102,8 @@ read_planes (GstDepthJob *job, GstDepthInputPort *port, GstBuffer *buffer, guint
   gsize upload_size = 0;
   GstMapInfo map;
 
-  gboolean is_bare = gst_depth_form_of (port->caps, 0) == GST_DEPTH_FORM_PLAIN &&
-                     !gst_buffer_get_video_meta (buffer);
-  if ((is_bare && !gst_depth_check_raw_frame (&port->video, buffer, !port->has_read, error)) ||
+  gboolean is_plain = gst_depth_form_of (port->caps, 0) == GST_DEPTH_FORM_PLAIN;
+  if ((is_plain && !gst_depth_check_raw_frame (&port->video, buffer, !port->has_read, error)) ||
       !plan_planes (&port->video, buffer, n, planes, &upload_size, error))
     return nullptr;
   port->has_read = TRUE;

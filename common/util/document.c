@@ -136,6 +136,10 @@ gst_depth_node_numbers (GstDepthNode *node, GstDepthVector *numbers)
   numbers->n = 0;
   if (node && fy_node_is_mapping (node))
     node = gst_depth_node_member (node, "data");
+  /* A list of one matrix, as calibrateCamera() gives for one view, stands for that matrix. */
+  if (node && fy_node_sequence_item_count (node) == 1 &&
+      fy_node_is_sequence (fy_node_sequence_get_by_index (node, 0)))
+    node = fy_node_sequence_get_by_index (node, 0);
   if (!node || !fy_node_is_sequence (node))
     return append_number (node, numbers);
 

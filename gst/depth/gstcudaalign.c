@@ -91,8 +91,8 @@ warn_of_settings (GstCudaAlign *self, GstDepthAggregatorPad **pads)
                             *color = &GST_CUDA_ALIGN_PAD (pads[COLOR])->calibration;
 
   self->has_warned = self->has_warned ||
-                     gst_depth_warn_of_unused_scale (GST_PAD (pads[DEPTH]), pads[DEPTH]->port.caps,
-                                                     depth->depth_scale_m) ||
+                     gst_depth_warn_of_scale (GST_PAD (pads[DEPTH]), pads[DEPTH]->port.caps,
+                                              depth->depth_scale_m) ||
                      (gst_depth_calibration_may_lack_pose (color) &&
                       gst_depth_warn_of_missing_pose (
                           GST_PAD (pads[COLOR]), self->cameras[COLOR].geometry.world_from_camera,

@@ -53,44 +53,64 @@ configure (GstDepthAggregator *base, GstDepthAggregatorPad **pads, guint n_pads,
   return TRUE;
 }
 
-/* Makes the colour camera the @depth_camera, for a picture that may have another size. */
 static gboolean
-register_camera (GstCudaColorize *self, const GstDepthCamera *depth_camera,
-                 const GstVideoInfo *video, GError **error)
+fit_to_picture (GstDepthCamera *camera, guint width, guint height, GError **error)
 {
-  DkLens *lens = &self->camera.geometry.lens;
-  guint width = video->width, height = video->height;
-
-  if (!depth_camera)
-    return gst_depth_fail_setting (error,
-                                   "registered=true is for the cloud of one depth camera, which "
-                                   "this is not: give the colour camera's calibration instead");
-  self->camera = *depth_camera;
+  DkLens *lens = &camera->geometry.lens;
+  guint factor = width / MAX (lens->width, 1);
 
   /* Decimation drops the rows and columns that fill no block, which a plain fit would stretch over.
    */
-  guint factor = width / MAX (lens->width, 1);
   if (factor > 0 && width / factor == lens->width && height / factor == lens->height) {
     dk_lens_resample (lens, 0, 0, 1.0 / factor, 1.0 / factor);
-    gst_depth_camera_set_size (&self->camera, width, height);
+    gst_depth_camera_set_size (camera, width, height);
     return TRUE;
   }
-  return gst_depth_camera_fit (&self->camera, width, height, nullptr) ||
+  return gst_depth_camera_fit (camera, width, height, nullptr) ||
          gst_depth_fail_input (
              error,
              "registered=true, but the depth is %ux%u and the picture %ux%u, another aspect ratio",
              lens->width, lens->height, width, height);
 }
 
+/* Makes the colour camera the @depth_camera, for a picture that may have another size or a
+ * rotation. */
 static gboolean
-find_camera (GstCudaColorize *self, const GstDepthCamera *depth_camera,
-             GstDepthAggregatorPad *color, GError **error)
+register_camera (GstCudaColorize *self, const GstDepthCamera *depth_camera,
+                 GstDepthAggregatorPad *color, GError **error)
 {
+  GstVideoOrientationMethod pending = gst_depth_orientation_pending (GST_PAD (color));
+  gint turns = gst_depth_orientation_quarter_turns (pending);
+  guint width = color->port.video.width, height = color->port.video.height;
+
+  if (!depth_camera)
+    return gst_depth_fail_setting (error,
+                                   "registered=true is for the cloud of one depth camera, which "
+                                   "this is not: give the colour camera's calibration instead");
+  if (turns < 0)
+    return gst_depth_orientation_refuse (pending, error);
+
+  const DkLens *lens = &depth_camera->geometry.lens;
+  if (turns % 2 && width != height && (width > height) == (lens->width > lens->height))
+    turns = 0;
+  self->camera = *depth_camera;
+  if (!fit_to_picture (&self->camera, turns % 2 ? height : width, turns % 2 ? width : height,
+                       error))
+    return FALSE;
+  gst_depth_camera_turn_back (&self->camera, turns);
+  return TRUE;
+}
+
+static gboolean
+find_camera (GstCudaColorize *self, const GstDepthFrame *cloud, GstDepthAggregatorPad *color,
+             GError **error)
+{
+  const GstDepthCamera *depth_camera = gst_depth_cloud_camera (cloud);
   GstDepthCalibration *calibration = &self->calibration;
   gdouble *pose = self->camera.geometry.world_from_camera;
 
   if (self->registered)
-    return register_camera (self, depth_camera, &color->port.video, error);
+    return register_camera (self, depth_camera, color, error);
   if (depth_camera && !gst_depth_calibration_is_given (calibration, color->port.caps))
     return gst_depth_fail_setting (
         error, "the stream has no calibration: set calibration to a file, or all of fx, fy, cx and "
@@ -104,11 +124,18 @@ find_camera (GstCudaColorize *self, const GstDepthCamera *depth_camera,
   self->camera = *camera;
   gst_depth_calibration_pose_beside (calibration, depth_camera, pose);
 
-  /* Intrinsics alone describe a camera that is wherever the depth camera is. */
-  if (depth_camera && gst_depth_calibration_lacks_pose (calibration))
+  /* Intrinsics alone describe a camera that is wherever the depth camera is. A viewpoint with no
+   * lens may be a lidar's, from which the cloud has been moved into the camera's frame on purpose.
+   */
+  gboolean lacks_pose = gst_depth_calibration_lacks_pose (calibration);
+  gboolean is_doubtful = depth_camera
+                             ? gst_depth_calibration_may_lack_pose (calibration)
+                             : lacks_pose && cloud->cameras && cloud->cameras->n_cameras == 1;
+  if (depth_camera && lacks_pose)
     gst_depth_pose_multiply (pose, depth_camera->geometry.world_from_camera, pose);
-  else if (depth_camera && !self->has_warned && gst_depth_calibration_may_lack_pose (calibration))
-    self->has_warned = gst_depth_warn_of_missing_pose (GST_PAD (color), pose, depth_camera);
+  else if (is_doubtful && !self->has_warned)
+    self->has_warned =
+        gst_depth_warn_of_missing_pose (GST_PAD (color), pose, cloud->cameras->cameras);
   return TRUE;
 }
 
@@ -155,7 +182,7 @@ process (GstDepthAggregator *base, GstDepthJob *job, GstDepthAggregatorPad **pad
   if (!gst_depth_job_read_frame (job, &points->port, points->buffer, &in, error))
     return gst_depth_fail_in (error, "points: ");
   if (color->buffer &&
-      (!find_camera (self, gst_depth_cloud_camera (&in), color, error) ||
+      (!find_camera (self, &in, color, error) ||
        !gst_depth_job_read_picture (job, &color->port, color->buffer, &picture, error)))
     return gst_depth_fail_in (error, "color: ");
 

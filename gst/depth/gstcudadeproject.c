@@ -109,8 +109,8 @@ process (GstDepthTransform *base, GstDepthJob *job, GstBuffer *input, GError **e
   if (!camera || !gst_depth_job_read_depth (job, &base->port, input, &depth, error))
     return FALSE;
   if (!self->has_warned_of_scale)
-    self->has_warned_of_scale = gst_depth_warn_of_unused_scale (base->port.pad, base->port.caps,
-                                                                self->calibration.depth_scale_m);
+    self->has_warned_of_scale =
+        gst_depth_warn_of_scale (base->port.pad, base->port.caps, self->calibration.depth_scale_m);
 
   g_auto (GstDepthFrame) cloud;
   gst_depth_frame_init (&cloud, GST_DEPTH_POINTS, self->calibration.current);

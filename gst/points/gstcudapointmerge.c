@@ -122,6 +122,12 @@ plan_output (GstCudaPointMerge *self, GstDepthFrame *out, GError **error)
                                  DK_MAX_ROWS, GST_DEPTH_MAX_CAMERAS);
   gst_depth_rig_update (&self->cameras, (const GstDepthCamera *) cameras->data, cameras->len);
 
+  /* An integer has no NaN with which to mark the rows of an input that has no intensity. */
+  GstDepthArray *intensity = (GstDepthArray *) gst_depth_frame_find (&self->shape, "intensity");
+  EACH_INPUT (in, self)
+    if (intensity && !dk_type_is_float (intensity->type) && !gst_depth_frame_find (in, "intensity"))
+      intensity->type = fits_float (intensity->type) ? DK_F32 : DK_F64;
+
   gst_depth_frame_init (out, GST_DEPTH_POINTS, self->cameras);
   gint counter =
       self->inputs->len ? gst_depth_frame_add_counter (out, "points") : GST_DEPTH_UNCOUNTED;

@@ -109,7 +109,11 @@ DK_KERNEL (find_normal, Args)
 DK_DEVICE void
 normalize_given (const Args *a, uint32_t i)
 {
-  a->normals[i] = dk_normalize (a->p.given_normals[i]);
+  DkVec3 normal = a->p.given_normals[i];
+
+  /* Scaling a unit normal again would change its last bits, and with them the bins of some pairs.
+   */
+  a->normals[i] = fabsf (dk_dot (normal, normal) - 1) < 1e-4f ? normal : dk_normalize (normal);
 }
 DK_KERNEL (normalize_given, Args)
 

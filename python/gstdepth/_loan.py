@@ -59,13 +59,18 @@ def _wrap_cloud(
     arrays: Mapping[str, SupportsDLPack], origin: Sequence[float] | None, copy: bool
 ) -> tuple[Gst.Buffer, Gst.Caps]:
     _check_arrays(arrays)
-    if origin is None and isinstance(arrays, Frame):
-        origin = arrays.origin
     if copy:
         arrays, origin = _convert.copy_cloud(arrays, origin)
     loan = _lend({name: _as_writable(array) for name, array in arrays.items()})
     buffer, caps = loan.to_cloud(origin, None)
     return buffer, caps
+
+
+def _wrap_frame(frame: Frame) -> tuple[Gst.Buffer, Gst.Caps]:
+    """A frame can't change, so it needs no copy, and keeps all that it knows of itself."""
+    whole = frame.sample.get_buffer()
+    parts = Gst.BufferCopyFlags.MEMORY | Gst.BufferCopyFlags.META
+    return whole.copy_region(parts, 0, whole.get_size()), frame.sample.get_caps()
 
 
 def _wrap_image(image: SupportsDLPack, copy: bool) -> tuple[Gst.Buffer, Gst.Caps]:
@@ -100,7 +105,9 @@ def wrap(
     for time in (pts, duration):
         if time is not None and time < Gst.MSECOND and time % 1:
             raise ValueError(f"times are in nanoseconds, but {time} looks like seconds")
-    if isinstance(data, Mapping):
+    if isinstance(data, Frame) and origin is None:
+        buffer, caps = _wrap_frame(data)
+    elif isinstance(data, Mapping):
         buffer, caps = _wrap_cloud(data, origin, copy)
     elif origin is not None:
         raise TypeError("only a cloud has an origin")

@@ -64,7 +64,7 @@ TEST (clouds, a_sensor_with_no_intensity_does_not_dilute_a_voxels_mean)
   run_push (
       run, "b", POINTS,
       make_cloud (
-          1, (TestArray[]){ POSITIONS (four), { "intensity", "F32", 4, 0, (gfloat[]){ 80 } }, {} }),
+          1, (TestArray[]){ POSITIONS (four), { "intensity", "U8", 1, 0, (guint8[]){ 80 } }, {} }),
       0);
   const GstDepthFrame *voxels = run_pull_frame (run, "out");
   assert_array (voxels, "count", DK_I32, 1, gint32, 2);

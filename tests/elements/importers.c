@@ -215,6 +215,8 @@ TEST (importers, a_single_cameras_extrinsics_become_its_pose)
   const gchar *const files[] = {
     "{K: " K ", D: [], rvec: [[0], [0], [1.5707963267948966]], tvec: [0.1, 0, 0]}",
     "{K: " K ", D: [], rvecs: [0, 0, 1.5707963267948966], tvecs: [0.1, 0, 0]}",
+    "{K: " K ", D: [], rvecs: [[[0], [0], [1.5707963267948966]]], tvecs: [[[0.1], [0], [0]]]}",
+    "{K: " K ", D: [], extrinsics: {rvec: [0, 0, 1.5707963267948966], tvec: [0.1, 0, 0]}}",
     "{K: " K ", D: [], R: [0, -1, 0, 1, 0, 0, 0, 0, 1], T: [0.1, 0, 0]}",
     "{K: " K ", D: [], extrinsic_matrix: [0, -1, 0, 0.1, 1, 0, 0, 0, 0, 0, 1, 0]}",
     RS ", rot_matrix: [0, -1, 0, 1, 0, 0, 0, 0, 1], tvec: [0.1, 0, 0]}",
@@ -231,6 +233,11 @@ TEST (importers, a_single_cameras_extrinsics_become_its_pose)
     assert_near (rig->cameras->geometry.world_from_camera[1], 1, 1e-12);
     g_assert_cmpstr (caveats_of (rig), ==, "");
   }
+
+  /* A key of this name doesn't say which way it maps. */
+  assert_contains (
+      caveats_of (load_rig_text ("{K: " K ", D: [], pose: {rvec: [0, 0, 1], tvec: [1, 0, 0]}}")),
+      "\"pose\" is not read");
 
   const GstDepthRig *views = load_rig_text (
       "{K: " K ", D: [], rvecs: [[0, 0, 1], [0, 1, 0]], tvecs: [[1, 2, 3], [4, 5, 6]]}");

@@ -58,6 +58,12 @@ TEST (mistakes, a_buffer_that_is_more_than_a_frame)
   expect_refusal (deproject, steps, bytes_after ("\x93NUMPY", 5120), "a NumPy file");
   expect_refusal (deproject, steps, bytes_after ("P5 64 40 65535\n", 5120 + 15),
                   "a PGM or PFM file");
+  const gchar *file = temp_file ("depth.npy", text ("\x93NUMPY%5242s", ""));
+  run_expect_error (
+      run_alone (
+          text ("filesrc location=%s ! rawvideoparse format=gray16-le width=64 height=40 ! %s",
+                file, deproject)),
+      "a NumPy file");
   expect_refusal (deproject, steps, bytes_after ("", 10240),
                   "has 10240 bytes, but a 64x40 GRAY16_LE frame has 5120");
   expect_refusal (deproject, steps, bytes_after ("", 130 * 40), "padded rows");
@@ -131,6 +137,11 @@ TEST (mistakes, warnings)
       "max-depth=4000 are in metres, and cut nothing" },
     { text ("%s ! cudadeproject depth-scale=0.001 " LENS, floats),
       "depth-scale=0.001 has no effect" },
+    { DEPTH "cudadeproject " LENS " depth-scale=1", "depth-scale=1 makes each step" },
+    { DEPTH "cudadeproject " LENS " " FAR
+            " ! pointcloudenc format=pcd ! pointclouddec ! c.points " PICTURE
+            "c.color cudacolorize name=c " LENS,
+      "the colour camera has no pose" },
     { DEPTH "cudadeproject fx=50 fy=50 cx=319.5 cy=239.5",
       "cx=319.5 cy=239.5, is outside the picture of 64x40" },
     { DEPTH "cudadeproject fx=0.8 fy=0.8 cx=0.5 cy=0.5", "focal lengths are in pixels" },

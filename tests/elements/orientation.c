@@ -124,6 +124,32 @@ TEST (orientation, colour_follows_the_tag)
   }
 }
 
+TEST (orientation, registered_colour_follows_the_tag)
+{
+  if (!test_needs_elements ("videoflip taginject"))
+    return;
+
+  const guint8 *shown = buffer_bytes (
+      keep (noise (GST_VIDEO_FORMAT_RGBx, WIDTH, HEIGHT), (GDestroyNotify) gst_buffer_unref));
+  guint16 depth[WIDTH * HEIGHT];
+
+  memset (depth, 7, sizeof depth);
+  for (gsize i = 0; i < G_N_ELEMENTS (ways); i++) {
+    Run *run = run_start (text (
+        IN
+        "! cudadeproject fx=50 fy=56 cx=27 cy=21 ! c.points appsrc name=rgb format=time ! "
+        "taginject tags=image-orientation=%s ! c.color cudacolorize name=c registered=true !" OUT,
+        ways[i][1]));
+
+    run_push (run, "in", video_caps (GST_VIDEO_FORMAT_GRAY16_LE, WIDTH, HEIGHT),
+              make_picture (GST_VIDEO_FORMAT_GRAY16_LE, WIDTH, HEIGHT, depth, 0), 0);
+    push_stored (run, "rgb", GST_VIDEO_FORMAT_RGBx, ways[i][0]);
+    const guint8 (*colors)[4] = array_of (run_pull_frame (run, "out"), "color", DK_U8, 4);
+    for (guint pixel = 0; pixel < WIDTH * HEIGHT; pixel++)
+      g_assert_cmpmem (colors[pixel], 3, shown + 4 * pixel, 3);
+  }
+}
+
 #define DEPTH "videotestsrc ! video/x-raw,format=GRAY16_LE,width=64,height=40"
 #define LENS "fx=50 fy=50 cx=31 cy=20"
 #define TAG(name) " ! taginject tags=image-orientation=" name " ! "

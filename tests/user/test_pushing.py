@@ -227,3 +227,13 @@ def test_a_cloud_is_not_decoded_again():
 def test_seconds_are_not_taken_for_nanoseconds():
     with pytest.raises(ValueError, match="looks like seconds"):
         gstdepth.wrap(RAMP, pts=1 / 30)
+
+
+@pytest.mark.parametrize("form", ["", "! application/x-point-cloud"])
+def test_a_frame_that_is_pushed_again_keeps_what_it_knows(form):
+    frame = through(f"{DEPROJECT} pose=1,0,0,5e5,0,1,0,0,0,0,1,0 {form}", RAMP)
+    again = through("appsrc name=in ! cudapointfilter keep-organized=true", frame)
+
+    assert frame.cameras and frame.origin[0] > 0
+    assert (again.cameras, again.origin, again.image_size) == (frame.cameras, frame.origin, (3, 2))
+    assert numpy.array_equal(again["position"], frame["position"])

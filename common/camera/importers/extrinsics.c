@@ -62,7 +62,8 @@ note_unread_pose (GstDepthImport *import)
                             "(.*(rot|transl|transf|extrinsic|pose|position|[rt]vec).*|t|rt)",
                             nullptr);
 
-  if (gst_depth_import_count (import->root, key) >= 3)
+  if (gst_depth_import_count (import->root, key) >= 3 ||
+      (key && fy_node_is_mapping (gst_depth_node_member (import->root, key))))
     gst_depth_import_caveat (
         import, GST_DEPTH_CAVEAT_OTHER,
         "\"%.60s\" is not read, so the camera is at the origin. A pose takes both rvec and tvec",
@@ -76,9 +77,12 @@ gst_depth_import_add_single (GstDepthImport *import, GstDepthCamera *camera, con
   GstDepthNode *root = import->root;
   const gchar *matrix = gst_depth_import_key (root, "extrinsics?(matrix|mat)?", "extrinsics");
   gdouble *pose = camera->geometry.world_from_camera, camera_from_world[16];
+  GstDepthNode *nested = gst_depth_node_member (root, matrix);
+  GstDepthNode *holder =
+      nested && fy_node_is_mapping (nested) && has_extrinsics (nested) ? nested : root;
 
-  if (has_extrinsics (root)) {
-    if (!gst_depth_import_any_extrinsics (root, pose, error))
+  if (has_extrinsics (holder)) {
+    if (!gst_depth_import_any_extrinsics (holder, pose, error))
       return FALSE;
   } else if (gst_depth_import_pose (root, matrix, FALSE, camera_from_world, nullptr)) {
     gst_depth_pose_invert (pose, camera_from_world);
