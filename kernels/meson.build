@@ -124,7 +124,7 @@ if nvcc.found()
         '-o', '@OUTPUT@'])
   endforeach
   kernel_sources += files('backend/cuda/cuda_driver.c')
-  kernel_deps += [cuda_dep, dependency('dl'), cc.find_library('stdc++')]
+  kernel_deps += [cuda_dep, dependency('dl')]
 endif
 
 # Splitting a short loop over a batch, or turning it into a call of memset, makes it slower: by 12 %

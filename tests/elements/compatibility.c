@@ -225,7 +225,9 @@ check_stored_frames (const Sample *sample)
 
   for (guint i = 0; i < sample->n_frames; i++) {
     g_assert_cmpint (end - at, >, 8);
-    guint64 header_size = GST_READ_UINT64_LE (at);
+    guint64 header_size;
+    memcpy (&header_size, at, sizeof header_size);
+    header_size = GUINT64_FROM_LE (header_size);
     g_assert_cmpuint (header_size, <=, end - at - 8);
     const gchar *header = text ("%.*s", (gint) header_size, at + 8);
     at += 8 + header_size;

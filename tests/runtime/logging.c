@@ -15,19 +15,28 @@ collect (GstDebugCategory *category, GstDebugLevel, const gchar *, const gchar *
   G_UNLOCK (lines);
 }
 
+/* GStreamer leaks its old list of log functions on purpose, since other threads may be reading it.
+ */
+static void
+replace_log_function (GstLogFunction old, GstLogFunction new)
+{
+  test_count_leaks (false);
+  gst_debug_remove_log_function (old);
+  gst_debug_add_log_function (new, nullptr, nullptr);
+  test_count_leaks (true);
+}
+
 static const gchar *
 log_of (Run *run)
 {
   lines = g_string_new ("");
-  gst_debug_remove_log_function (gst_debug_log_default);
-  gst_debug_add_log_function (collect, nullptr, nullptr);
+  replace_log_function (gst_debug_log_default, collect);
   gst_debug_set_threshold_for_name ("depth*", GST_LEVEL_DEBUG);
   run_set_state (run, GST_STATE_PLAYING);
   run_to_end (run);
   run_set_state (run, GST_STATE_NULL);
   gst_debug_unset_threshold_for_name ("depth*");
-  gst_debug_remove_log_function (collect);
-  gst_debug_add_log_function (gst_debug_log_default, nullptr, nullptr);
+  replace_log_function (collect, gst_debug_log_default);
   return keep (g_string_free (lines, FALSE), g_free);
 }
 

@@ -131,17 +131,22 @@ test_needs_data (void)
  */
 __attribute__ ((used, section (".preinit_array"))) static void (*const ignore_leaks) (void) =
     __lsan_disable;
-#define count_leaks __lsan_enable
-#else
-#define count_leaks()
 #endif
+
+void
+test_count_leaks (bool counts)
+{
+#ifdef __SANITIZE_ADDRESS__
+  (counts ? __lsan_enable : __lsan_disable) ();
+#endif
+}
 
 int
 main (int argc, char **argv)
 {
   g_setenv ("GST_DEPTH_POISON", "1", TRUE);
   gst_init (nullptr, nullptr);
-  count_leaks ();
+  test_count_leaks (true);
   g_test_init (&argc, &argv, nullptr);
   for (guint i = 0; i < n_tests; i++)
     g_test_add_func (tests[i].path, tests[i].func);

@@ -151,13 +151,22 @@ run_new (const gchar *description)
   return run;
 }
 
+/* A pipeline counts as failed a moment before a streaming thread's error reaches its bus. */
+static bool
+error_follows (Run *run)
+{
+  for (guint i = 0; i < 10 * GST_SECOND / ERROR_POLL_INTERVAL && !first_error (run); i++)
+    g_usleep (GST_TIME_AS_USECONDS (ERROR_POLL_INTERVAL));
+  return first_error (run);
+}
+
 void
 run_set_state (Run *run, GstState state)
 {
   /* An error that explains a failure may be one that the test is about to expect, so it is left for
    * the next pull or wait to report. */
   FOR_BOTH (pipeline, run)
-    if (gst_element_set_state (pipeline, state) == GST_STATE_CHANGE_FAILURE && !first_error (run))
+    if (gst_element_set_state (pipeline, state) == GST_STATE_CHANGE_FAILURE && !error_follows (run))
       g_error ("the change to %s failed, and no error says why",
                g_enum_to_string (GST_TYPE_STATE, state));
 

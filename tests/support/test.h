@@ -36,6 +36,9 @@ gboolean test_needs_gpu (void);
 gboolean test_needs_elements (const gchar *names);
 const gchar *test_needs_data (void);
 
+/* Under a sanitizer, what this thread allocates between false and true may leak. */
+void test_count_leaks (bool counts);
+
 /* Formats a string that lives until the test is over. */
 const gchar *text (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 /* Returns @data, and calls @destroy on it when the test is over. */
