@@ -175,6 +175,9 @@ retire (GstDepthInFlight *self, GstDepthInFlightFrame *frame, GError **error)
        (!frame->is_submitted || run_reviews (self, frame, error));
   g_clear_slist (&frame->reviews, g_free);
   frame->is_submitted = FALSE;
+  /* The frames behind one that has failed would only repeat its error. */
+  for (guint i = 0; i < GST_DEPTH_FRAMES_IN_FLIGHT && !ok; i++)
+    self->frames[i].is_submitted = FALSE;
   return ok;
 }
 

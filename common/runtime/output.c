@@ -127,6 +127,8 @@ gst_depth_job_write_frame_from_host (GstDepthJob *job, GstDepthFrame *frame, GEr
 
   if (!job->stream->is_cuda)
     return gst_depth_job_write_frame (job, frame, error);
+  if (!gst_depth_frame_validate (frame, error))
+    return FALSE;
 
   for (guint i = 0; i < frame->n_arrays; i++)
     dk_layout_take (&layout, gst_depth_array_bytes (&frame->arrays[i]));

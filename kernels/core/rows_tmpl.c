@@ -17,9 +17,13 @@ append_column (const Args *a, uint32_t index, size_t to, size_t from, uint32_t n
   DkType in_type = (DkType) a->append.in_types[index];
 
   if (index == 0) {
-    DK_EACH_LANE (i, n)
+    DK_EACH_LANE (i, n) {
+      float x = ((const float *) column->in)[from + i];
+
+      /* A sum with a NaN has other bits on a GPU than on a CPU, so a hole is only copied. */
       ((float *) column->out)[to + i] =
-          ((const float *) column->in)[from + i] + dk_axis (a->append.shift, (int) (i % 3));
+          isnan (x) ? x : x + dk_axis (a->append.shift, (int) (i % 3));
+    }
   } else if (index == 1) {
     DK_EACH_LANE (i, n)
       ((uint16_t *) column->out)[to + i] =

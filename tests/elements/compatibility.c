@@ -5,6 +5,22 @@
  * because the files never change. */
 #include "tests/support/test.h"
 
+/* These read integers of @size bytes at any alignment, which GStreamer's macros assume on x86. */
+static guint64
+little_endian (gconstpointer at, guint size)
+{
+  guint64 value = 0;
+
+  memcpy (&value, at, size);
+  return GUINT64_FROM_LE (value);
+}
+
+static guint64
+big_endian (gconstpointer at, guint size)
+{
+  return GUINT64_SWAP_LE_BE (little_endian (at, size)) >> (64 - 8 * size);
+}
+
 typedef enum {
   STORED_FRAMES,
   GDP_STREAM,
@@ -225,9 +241,7 @@ check_stored_frames (const Sample *sample)
 
   for (guint i = 0; i < sample->n_frames; i++) {
     g_assert_cmpint (end - at, >, 8);
-    guint64 header_size;
-    memcpy (&header_size, at, sizeof header_size);
-    header_size = GUINT64_FROM_LE (header_size);
+    guint64 header_size = little_endian (at, 8);
     g_assert_cmpuint (header_size, <=, end - at - 8);
     const gchar *header = text ("%.*s", (gint) header_size, at + 8);
     at += 8 + header_size;
@@ -271,7 +285,7 @@ check_deprojection (const GstDepthFrame *cloud, const gchar *calibration, const 
   g_assert_cmpuint (size, ==, 2 * n_pixels);
   g_assert_cmpuint (rows_of (cloud, "position"), ==, n_pixels);
   for (guint i = 0; i < n_pixels; i++) {
-    gdouble depth_m = GST_READ_UINT16_LE (pixels + 2 * i) * scale_m, ray[3];
+    gdouble depth_m = (gdouble) little_endian (pixels + 2 * i, 2) * scale_m, ray[3];
 
     guint u = i % camera.width, v = i / camera.width;
 
@@ -295,8 +309,8 @@ check_gdp_stream (const Sample *sample)
   while (at < end) {
     g_assert_cmpint (end - at, >=, GDP_HEADER_SIZE);
     const guint8 *payload = at + GDP_HEADER_SIZE;
-    guint type = GST_READ_UINT16_BE (at + GDP_TYPE_OFFSET),
-          size = GST_READ_UINT32_BE (at + GDP_LENGTH_OFFSET);
+    guint type = big_endian (at + GDP_TYPE_OFFSET, 2),
+          size = big_endian (at + GDP_LENGTH_OFFSET, 4);
     g_assert_cmpint (end - payload, >=, size);
 
     if (type == GDP_TYPE_CAPS) {
@@ -308,7 +322,7 @@ check_gdp_stream (const Sample *sample)
       GstBuffer *buffer = run_pull (run, "out");
       const GstDepthFrame *cloud = parse_frame (buffer);
 
-      g_assert_cmpuint (GST_BUFFER_PTS (buffer), ==, GST_READ_UINT64_BE (at + GDP_PTS_OFFSET));
+      g_assert_cmpuint (GST_BUFFER_PTS (buffer), ==, big_endian (at + GDP_PTS_OFFSET, 8));
       assert_rig_is (cloud->cameras, calibration, sample->n_cameras);
       check_deprojection (cloud, calibration, payload, size);
       n_frames++;
