@@ -56,19 +56,21 @@ TEST (clouds, merging_invents_no_normals_and_no_viewpoints)
 
 TEST (clouds, a_sensor_with_no_intensity_does_not_dilute_a_voxels_mean)
 {
-  Run *run =
-      run_start ("cudapointmerge name=m ! cudavoxelize !" OUT
-                 "appsrc format=time name=a ! m.sink_0 appsrc format=time name=b ! m.sink_1");
+  const TestArray intensities[] = { { "intensity", "F32", 4, 0, (gfloat[]){ 80 } },
+                                    { "intensity", "U8", 1, 0, (guint8[]){ 80 } } };
 
-  run_push (run, "a", POINTS, make_cloud (1, (TestArray[]){ POSITIONS (four), {} }), 0);
-  run_push (
-      run, "b", POINTS,
-      make_cloud (
-          1, (TestArray[]){ POSITIONS (four), { "intensity", "U8", 1, 0, (guint8[]){ 80 } }, {} }),
-      0);
-  const GstDepthFrame *voxels = run_pull_frame (run, "out");
-  assert_array (voxels, "count", DK_I32, 1, gint32, 2);
-  assert_array (voxels, "intensity", DK_F32, 1, gfloat, 80);
+  for (gsize i = 0; i < G_N_ELEMENTS (intensities); i++) {
+    Run *run =
+        run_start ("cudapointmerge name=m ! cudavoxelize !" OUT
+                   "appsrc format=time name=a ! m.sink_0 appsrc format=time name=b ! m.sink_1");
+
+    run_push (run, "a", POINTS, make_cloud (1, (TestArray[]){ POSITIONS (four), {} }), 0);
+    run_push (run, "b", POINTS,
+              make_cloud (1, (TestArray[]){ POSITIONS (four), intensities[i], {} }), 0);
+    const GstDepthFrame *voxels = run_pull_frame (run, "out");
+    assert_array (voxels, "count", DK_I32, 1, gint32, 2);
+    assert_array (voxels, "intensity", DK_F32, 1, gfloat, 80);
+  }
 }
 
 TEST (clouds, arrays_of_different_widths_cannot_be_merged)
